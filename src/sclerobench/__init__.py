@@ -1,0 +1,1 @@
+"""A model zoo and benchmark for the image models of fisheries and reef science."""

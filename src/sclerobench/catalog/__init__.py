@@ -1,0 +1,1 @@
+"""Cards: their schemas, look-up by name, and the code that they name."""

@@ -1,0 +1,115 @@
+"""The schemas of the YAML cards. Unknown keys are refused."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
+Text = Annotated[str, Meta(min_length=1)]
+Task = Literal["detection", "segmentation"]
+
+
+class Strict(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Base of everything on a card."""
+
+
+class Card(Strict, frozen=True, kw_only=True):
+    name: Name
+    version: int
+    """Raised by any change that moves a score."""
+    title: Text
+
+
+class PaperFigure(Strict, frozen=True, kw_only=True):
+    """A published result, measured on the paper's own data."""
+
+    label: Text
+    metrics: dict[str, float]
+
+
+class BenchmarkCard(Card, frozen=True, kw_only=True):
+    task: Task
+    classes: tuple[str, ...]
+    evaluator: Name
+    datasets: tuple[Name, ...]
+    """What `run` scores on, real sets first."""
+    training_data: Name
+    """What a model with no weights trains on at first use."""
+    recommended: Name
+    metrics: tuple[str, ...]
+    """The leaderboard's columns. Models are ranked by the first."""
+    margins: dict[str, float]
+    """The gated metrics, and the loss in each that a candidate may show."""
+    threshold: float | None = None
+    """For outside models that bring none."""
+    id_pattern: str | None = None
+    """A regular expression for ids. Its group `specimen` is that; other groups are strata."""
+    image_noun: str = "image"
+    specimen_noun: str = "specimen"
+    citation: Text
+    paper_figures: tuple[PaperFigure, ...] = ()
+
+
+class Download(Strict, frozen=True, kw_only=True):
+    path: Text
+    """Within the data set's folder."""
+    sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}$")]
+    remote: str | None = None
+    """Relative to the card's `base_url`, where that differs from `path`."""
+
+
+class Counts(Strict, frozen=True, kw_only=True):
+    """Of the samples that are scored. Loading checks them."""
+
+    samples: int
+    specimens: int
+
+
+class DatasetCard(Card, frozen=True, kw_only=True):
+    kind: Literal["real", "stand-in", "simulated"]
+    licence: Text
+    citation: Text
+    counts: Counts
+    note: str = ""
+    """What a reader of the leaderboard should know about this set."""
+    simulator: Name | None = None
+    adapter: Name | None = None
+    """The format of the files. Without it, the format is recognised from them."""
+    options: dict[str, Any] = {}
+    """Passed to the simulator."""
+    folder: str | None = None
+    """Relative to the card. Without it, the files are in SCLEROBENCH_DATA under the name."""
+    id_pattern: str | None = None
+    """As on a benchmark's card, which it overrides."""
+    cross_validate: bool = False
+    """Train and score on this set, leaving one specimen out at a time."""
+    published: dict[Name, str] = {}
+    """Other people's predictions that come with the set: contender name to file."""
+    base_url: str | None = None
+    files: tuple[Download, ...] = ()
+
+
+class EvaluatorCard(Card, frozen=True, kw_only=True):
+    task: Task
+    protocol: Name
+    """The module of `sclerobench.evaluators` that does the matching."""
+    options: dict[str, Any] = {}
+    margins: dict[str, float]
+    """The gate's margins where no benchmark is named. Comparisons lead with the first."""
+
+
+class ModelCard(Card, frozen=True, kw_only=True):
+    benchmark: Name
+    backend: Name
+    """The module of `sclerobench.zoo.backends` that runs it."""
+    origin: Literal["paper", "alternative", "baseline", "ours"]
+    schedules: dict[Name, str] = {}
+    """Schedule name to config, under `configs/` or beside the card. Empty if it never trains."""
+    pretraining: dict[Name, str] = {}
+    """Schedule name to the outside weights that it starts from."""
+    weights: str | None = None
+    """A checkpoint beside the card, used in place of training at first use."""
+    threshold: float | None = None
+    """For a model that never trains; chosen on validation data."""
+    options: dict[str, Any] = {}
+    """Passed to the back end."""

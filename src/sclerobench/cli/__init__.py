@@ -1,0 +1,1 @@
+"""The `bench` command. Only this package prints results or exits."""

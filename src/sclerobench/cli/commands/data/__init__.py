@@ -1,0 +1,1 @@
+"""Fetch, convert, audit and split data sets."""

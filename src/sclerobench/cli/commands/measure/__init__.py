@@ -1,0 +1,1 @@
+"""Run a model over images and write growth tables."""

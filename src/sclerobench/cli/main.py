@@ -1,0 +1,77 @@
+"""Assembles the commands, and turns errors into one line and an exit status."""
+
+import pkgutil
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated
+
+import typer
+
+from sclerobench.cli import commands
+from sclerobench.cli.status import Status
+from sclerobench.core.errors import BenchError
+
+_ORDER = ("list", "run", "score", "train", "compare", "gate", "agree", "report", "leaderboard")
+
+
+def _group(package: ModuleType) -> typer.Typer:
+    """A command for each module of the package, and a group for each subpackage."""
+    # Plain help, because rich's takes longer to import than all the rest.
+    group = typer.Typer(
+        help=package.__doc__,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    modules = {each.name: each.ispkg for each in pkgutil.iter_modules(package.__path__)}
+    for name in dict.fromkeys([*(name for name in _ORDER if name in modules), *modules]):
+        module = import_module(f"{package.__name__}.{name}")
+        if modules[name]:
+            group.add_typer(_group(module), name=name)
+        else:
+            group.command(name)(module.command)
+    return group
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sclerobench {version('sclerobench')}")
+        raise typer.Exit
+
+
+def _root(
+    debug: Annotated[bool, typer.Option("--debug", help="Show an error's traceback.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Score, compare and run the image models of fisheries and reef science."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit with its status."""
+    given = sys.argv[1:] if arguments is None else arguments
+    app = _group(commands)
+    app.callback(help=_root.__doc__)(_root)
+    try:
+        # --debug is taken out here so that it may stand anywhere on the line.
+        app([argument for argument in given if argument != "--debug"], prog_name="bench")
+    except Exception as error:
+        if "--debug" in given:
+            raise
+        # Even a fault of ours exits with 2: Python's own 1 would read as a gate's FAIL.
+        print(f"error: {_cause(error)}", file=sys.stderr)
+        sys.exit(Status.BAD_INPUT)
+
+
+def _cause(error: Exception) -> str:
+    message = " ".join(str(error).splitlines())
+    if isinstance(error, BenchError):
+        return message
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else message
+    return f"unexpected {type(error).__name__}: {message} (--debug shows where)."

@@ -1,0 +1,40 @@
+"""A data set: samples, their truth, and any further labellers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from sclerobench.core.annotations import Annotations, Sample
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset:
+    """The truth's samples are the data set's. A labeller may cover only some of them."""
+
+    name: str
+    truth: Annotations
+    labellers: Mapping[str, Annotations] = field(default_factory=dict)
+    simulated: bool = False
+    """True of the images, the truth and the labellers alike."""
+
+    @property
+    def samples(self) -> tuple[Sample, ...]:
+        return self.truth.samples
+
+    @property
+    def specimens(self) -> list[str] | None:
+        """Each sample's specimen, or None unless all are known."""
+        known = [sample.specimen for sample in self.samples if sample.specimen is not None]
+        return known if len(known) == len(self.samples) else None
+
+    def where(self, keep: Callable[[Sample], bool]) -> Self:
+        """The samples for which `keep` is true."""
+        kept = [index for index, sample in enumerate(self.samples) if keep(sample)]
+        return replace(self, truth=self.truth.select(kept))
+
+    def with_samples(self, samples: Sequence[Sample]) -> Self:
+        """The same marks, with more known about each sample."""
+        return replace(self, truth=replace(self.truth, samples=tuple(samples)))
+
+    def with_notices(self, *notices: str) -> Self:
+        return replace(self, truth=replace(self.truth, notices=(*self.truth.notices, *notices)))

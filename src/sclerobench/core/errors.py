@@ -1,0 +1,38 @@
+"""Faults that the user can mend. Each message names the cause and the remedy on one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BenchError(Exception):
+    """Base of the errors that the command line reports with no traceback and status 2."""
+
+
+class InputError(BenchError):
+    """A file, option or value that cannot be used as it is."""
+
+
+class SetupError(BenchError):
+    """The installation lacks something that the job needs."""
+
+
+class UnknownNameError(InputError):
+    """A name that is not among the known ones."""
+
+    def __init__(self, kind: str, name: str, known: Iterable[str]) -> None:
+        choices = sorted(known)
+        nearest = get_close_matches(name.casefold(), choices, n=1, cutoff=0.5)
+        hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+        super().__init__(f"Unknown {kind} '{name}'.{hint} Known: {some_of(choices, 12)}.")
+
+
+def some_of(names: Iterable[object], limit: int = 5) -> str:
+    """List the first few names for a message, and count the rest."""
+    listed = [str(name) for name in names]
+    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return (", ".join(listed[:limit]) or "none") + more
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Write a count with its noun: '1 image', '18 images'."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

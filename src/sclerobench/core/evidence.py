@@ -1,0 +1,71 @@
+"""What matching leaves behind. Every statistic is computed from this, for any task."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import msgspec
+
+from sclerobench.core.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric's heading, its range, and which way is better ('zero': nearer to it)."""
+
+    title: str
+    better: Literal["higher", "lower", "zero"]
+    low: float = 0.0
+    high: float = 1.0
+    decimals: int = 3
+
+    @classmethod
+    def count(cls, title: str, better: Literal["higher", "lower"]) -> Self:
+        return cls(title, better, high=math.inf, decimals=0)
+
+
+class Estimate(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A value with its 95% interval. An undefined value is None, never 0 or NaN."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class Evidence(ABC):
+    """Per-sample outcomes, in the order of the truth's samples. NaN means undefined.
+
+    Subclasses are dataclasses of arrays and plain values, so that a run record can hold them.
+    """
+
+    METRICS: ClassVar[dict[str, Metric]]
+    """Every name that the methods below can return, in the order to show them."""
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of samples."""
+
+    @abstractmethod
+    def reduce(self, groups: Ints, weights: Floats) -> dict[str, Floats]:
+        """The metrics that take an interval, once for each row of `weights`.
+
+        Sample i belongs to group `groups[i]`, and row k counts group g `weights[k, g]` times.
+        A row of ones gives the plain values; ones less an identity matrix give a jackknife.
+        """
+
+    @abstractmethod
+    def totals(self) -> dict[str, float]:
+        """The metrics that take no interval, such as counts and medians."""
+
+    @abstractmethod
+    def per_sample(self) -> dict[str, Floats]:
+        """The metrics that have a value on a single image, one value a sample."""
+
+    @abstractmethod
+    def select(self, samples: Ints) -> Self:
+        """The evidence of these samples alone, in this order."""
+
+    def outcomes(self) -> dict[str, Bools]:
+        """Each sample's success, for the metrics that are a plain proportion of samples."""
+        return {}

@@ -1,0 +1,82 @@
+"""Finding, reading and safely writing files."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sclerobench.core.errors import InputError
+
+MAX_ANNOTATION_BYTES = 2**30
+HASH_LENGTH = 20
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    """The path, or an error if nothing is there."""
+    found = Path(path).expanduser()
+    if not found.exists():
+        raise InputError(f"{found}: no such file or folder.")
+    return found
+
+
+def read_bytes(path: Path, limit: int = MAX_ANNOTATION_BYTES) -> bytes:
+    """Read a whole file, unless it is past the size limit."""
+    if (size := existing(path).stat().st_size) > limit:
+        raise InputError(
+            f"{path}: {size / 2**20:,.0f} MiB is past the limit of {limit / 2**20:,.0f} MiB. "
+            "Split it into smaller files."
+        )
+    return path.read_bytes()
+
+
+def list_files(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
+    """Files at any depth, sorted, with these lower-case suffixes in any case; no hidden ones."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    wanted = [path for path in found if suffixes is None or path.suffix.lower() in suffixes]
+    return sorted(wanted, key=Path.as_posix)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which becomes `path` only on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: bytes | str, *, overwrite: bool = False) -> None:
+    """Write all or nothing. A file with other content is kept, unless `overwrite` is set."""
+    data = content.encode() if isinstance(content, str) else content
+    if not overwrite and path.exists() and path.read_bytes() != data:
+        raise already_there(path)
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def already_there(path: Path) -> InputError:
+    return InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+def hash_bytes(*parts: bytes | str) -> str:
+    """A short SHA-256 of the parts, in order."""
+    digest = hashlib.sha256()
+    for part in parts:
+        data = part.encode() if isinstance(part, str) else part
+        digest.update(len(data).to_bytes(8))
+        digest.update(data)
+    return digest.hexdigest()[:HASH_LENGTH]
+
+
+def hash_file(path: Path) -> str:
+    """A short SHA-256 of a file's bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:HASH_LENGTH]

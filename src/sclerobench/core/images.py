@@ -1,0 +1,62 @@
+"""Reading images, in the frame that a labeller sees."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import hash_bytes, hash_file
+
+MAX_PIXELS = 170_000_000
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """An image's header, with every failure to read it turned into an `InputError`."""
+    too_large = InputError(f"{path}: more than {MAX_PIXELS:,} pixels. Crop or shrink it.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            image = Image.open(path)
+        with image:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            yield image
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"{path}: not a readable image ({error}).") from error
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Width and height after EXIF rotation, from the header alone."""
+    with opened(path) as image:
+        # Pillow already reports a TIFF's size as turned.
+        turned = image.format != "TIFF" and (
+            image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        )
+        return (image.height, image.width) if turned else image.size
+
+
+def read_image(path: Path, *, grey: bool = False) -> Array:
+    """Pixels at their stored depth: (height, width) if grey, else (height, width, 3) RGB."""
+    from sclerobench.core.opencv import cv2
+
+    with opened(path):
+        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
+        pixels = cv2.imdecode(np.fromfile(path, dtype=np.uint8), flags)
+    if pixels is None:
+        raise InputError(f"{path}: the image is truncated or damaged.")
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+
+
+def image_hashes(path: Path) -> tuple[str, str]:
+    """Hashes of the file and of its pixels: the second outlives a lossless change of format."""
+    pixels = read_image(path, grey=True)
+    return hash_file(path), hash_bytes(str(pixels.shape), pixels.tobytes())

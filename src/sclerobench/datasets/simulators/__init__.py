@@ -1,0 +1,1 @@
+"""Seeded simulators, so that every benchmark runs with no download."""

@@ -1,0 +1,1 @@
+"""Annotations against truth, reduced to evidence."""

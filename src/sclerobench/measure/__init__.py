@@ -1,0 +1,1 @@
+"""Images to growth tables, one subpackage for each kind of specimen."""

@@ -1,0 +1,1 @@
+"""Results as terminal tables, Markdown, HTML, plots and JUnit."""

@@ -1,0 +1,1 @@
+"""Intervals, paired comparison, verdicts, strata and agreement."""

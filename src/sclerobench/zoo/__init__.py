@@ -1,0 +1,1 @@
+"""Models: the protocol, back ends, networks, training and checkpoints."""

@@ -1,0 +1,37 @@
+"""The model protocol: all that a model of ours, or of a user's, has to do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from sclerobench.core.arrays import Array
+from sclerobench.core.provenance import ModelInfo
+
+
+class Detections(NamedTuple):
+    """The objects on one image, in that image's pixels."""
+
+    xyxy: Array
+    """Shape (n, 4)."""
+    scores: Array
+    labels: Sequence[str] | None = None
+    """Class names. None means the benchmark's only class."""
+
+
+@runtime_checkable
+class Model(Protocol):
+    def predict(self, images: Sequence[Array]) -> Sequence[Detections] | Sequence[Array]:
+        """One output an image: detections, or a (height, width) map of probabilities.
+
+        Images come as `core.images.read_image` gives them: grey or RGB, 8 or 16 bit.
+        """
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """A model that has been identified but not loaded, so a cached run never imports torch."""
+
+    info: ModelInfo
+    load: Callable[[], Model]
+    cache_key: str | None
+    """Changes with the weights, config and inference code. None: never cache its output."""
