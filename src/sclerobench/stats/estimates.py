@@ -1,0 +1,107 @@
+"""Values and paired differences with 95% intervals, for any evidence."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from sclerobench.core.arrays import Bools, Floats
+from sclerobench.core.evidence import Estimate, Evidence, Metric
+from sclerobench.stats.jackknife import Grouping, Jackknife
+from sclerobench.stats.proportions import PairedProportions, wilson
+
+TAIL = 0.025
+"""What a 95% interval leaves out on each side."""
+
+
+@dataclass(frozen=True, eq=False)
+class Resampled:
+    """One contender's metrics on the whole set, and with each specimen left out."""
+
+    metrics: dict[str, Metric]
+    grouping: Grouping
+    rows: dict[str, Floats]
+    totals: dict[str, float]
+    outcomes: dict[str, Bools]
+    """Only of the proportions that take a score interval."""
+
+    @classmethod
+    def of(cls, evidence: Evidence, specimens: Sequence[str] | None) -> Self:
+        grouping = Grouping.of(specimens, len(evidence))
+        scored = grouping.gives_intervals and grouping.one_sample_each
+        return cls(
+            metrics=evidence.METRICS,
+            grouping=grouping,
+            rows=evidence.reduce(grouping.groups, grouping.weights),
+            totals=evidence.totals(),
+            outcomes=evidence.outcomes() if scored else {},
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.metrics if name in self.rows or name in self.totals]
+
+    def value(self, name: str) -> float:
+        """NaN if the metric is undefined or absent."""
+        return float(self.rows[name][0] if name in self.rows else self.totals.get(name, math.nan))
+
+    def estimate(self, name: str) -> Estimate:
+        if name not in self.rows:
+            return _plain(self.totals[name])
+        metric, rows = self.metrics[name], self.rows[name]
+        if name in self.outcomes:
+            bounds = wilson(int(self.outcomes[name].sum()), self.grouping.specimens, TAIL)
+        else:
+            bounds = _jackknife_bounds(Jackknife(rows), metric, self.grouping.specimens)
+        return bounded(float(rows[0]), bounds, metric.low, metric.high)
+
+    def minus(self, first: Self, name: str) -> Jackknife | PairedProportions:
+        """The paired difference in a metric that both have in `rows`."""
+        if name in self.outcomes and name in first.outcomes:
+            return PairedProportions.of(first.outcomes[name], self.outcomes[name])
+        return Jackknife(self.rows[name] - first.rows[name])
+
+    def difference(self, first: Self, name: str) -> Estimate:
+        if name not in self.rows or name not in first.rows:
+            return _plain(
+                self.totals.get(name, math.nan) - first.totals.get(name, math.nan),
+            )
+        paired, span = self.minus(first, name), self.metrics[name].high - self.metrics[name].low
+        return bounded(paired.value, paired.bounds(TAIL), -span, span)
+
+
+def estimate(evidence: Evidence, specimens: Sequence[str] | None) -> dict[str, Estimate]:
+    """Every metric. There is no interval under five specimens, or where they are not known."""
+    resampled = Resampled.of(evidence, specimens)
+    return {name: resampled.estimate(name) for name in resampled.names}
+
+
+def differences(
+    first: Evidence, second: Evidence, specimens: Sequence[str] | None
+) -> dict[str, Estimate]:
+    """Second minus first, paired by specimen, in the metrics that both have."""
+    before, after = Resampled.of(first, specimens), Resampled.of(second, specimens)
+    return {name: after.difference(before, name) for name in after.names if name in before.names}
+
+
+def bounded(value: float, bounds: tuple[float, float], low: float, high: float) -> Estimate:
+    """A value with its interval kept inside a range, or without one where that is undefined."""
+    if not all(map(math.isfinite, (value, *bounds))):
+        return _plain(value)
+    return Estimate(value, min(value, max(low, bounds[0])), max(value, min(high, bounds[1])))
+
+
+def defined(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _plain(value: float) -> Estimate:
+    return Estimate(defined(value))
+
+
+def _jackknife_bounds(jackknife: Jackknife, metric: Metric, specimens: int) -> tuple[float, float]:
+    at_an_end = (metric.low, metric.high) == (0, 1) and jackknife.value in (0, 1)
+    if at_an_end and jackknife.standard_error == 0:
+        # Every specimen is perfect, or every one a failure. The jackknife would claim certainty.
+        return wilson(round(jackknife.value) * specimens, specimens, TAIL)
+    return jackknife.bounds(TAIL)

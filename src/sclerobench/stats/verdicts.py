@@ -1,0 +1,151 @@
+"""Whether a candidate is no worse than a baseline: a non-inferiority test for each metric."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import msgspec
+from scipy.special import ndtri
+
+from sclerobench.core.errors import InputError, UnknownNameError, counted
+from sclerobench.core.evidence import Evidence
+from sclerobench.stats.estimates import Resampled, defined
+from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
+from sclerobench.stats.losses import Loss, paired_loss, plain_loss
+
+Outcome = Literal["PASS", "FAIL", "INCONCLUSIVE"]
+
+MIN_FOR_PASS = 20
+RISK = 0.05
+ROUNDING = 1e-12
+"""So that 0.95 - 0.93 is within a margin of 0.02."""
+_PLANNED_POWER = 0.8
+_MOST_WORTH_PLANNING = 100_000
+
+
+class Check(msgspec.Struct, frozen=True, kw_only=True):
+    """The test of one metric."""
+
+    metric: str
+    margin: float
+    baseline: float | None
+    candidate: float | None
+    difference: float | None
+    """Candidate minus baseline."""
+    loss: float | None
+    """How much worse the candidate is. Negative where it is better."""
+    bound: float | None = None
+    """The largest loss that the one-sided 95% bound allows. A PASS needs it within the margin."""
+    least_loss: float | None = None
+    """The one-sided 95% bound on the other side. A FAIL has it beyond the margin."""
+    outcome: Outcome = "INCONCLUSIVE"
+    reason: str = ""
+    specimens_needed: int | None = None
+    """In all, for four chances in five of a decision if the loss stays as it was measured."""
+
+
+class Verdict(msgspec.Struct, frozen=True, kw_only=True):
+    """FAIL if any check fails, PASS if all pass."""
+
+    outcome: Outcome
+    checks: tuple[Check, ...]
+    specimens: int | None
+    unseen_share: float | None
+    """With a PASS: a failure on up to this share of specimens could have gone unseen."""
+    fixed_set: bool = False
+    """Plain values were compared, which says nothing about new specimens."""
+
+
+def judge(
+    baseline: Evidence,
+    candidate: Evidence,
+    specimens: Sequence[str] | None,
+    margins: Mapping[str, float],
+    *,
+    fixed_set: bool = False,
+) -> Verdict:
+    """Test that the candidate loses no more than its margin in each of these metrics."""
+    before, after = Resampled.of(baseline, specimens), Resampled.of(candidate, specimens)
+    _check_margins(margins, before, fixed_set)
+    checks = tuple(
+        _check(before, after, name, margin, fixed_set) for name, margin in margins.items()
+    )
+    outcomes = {check.outcome for check in checks}
+    outcome: Outcome = (
+        "FAIL" if "FAIL" in outcomes else "PASS" if outcomes == {"PASS"} else "INCONCLUSIVE"
+    )
+    count = before.grouping.specimens
+    return Verdict(
+        outcome=outcome,
+        checks=checks,
+        specimens=count or None,
+        unseen_share=1 - RISK ** (1 / count) if outcome == "PASS" and not fixed_set else None,
+        fixed_set=fixed_set,
+    )
+
+
+def _check_margins(margins: Mapping[str, float], baseline: Resampled, fixed_set: bool) -> None:
+    if not margins:
+        raise InputError("No metric is gated. Give a margin, such as --margin f1=0.02.")
+    for name, margin in margins.items():
+        if name not in baseline.metrics:
+            raise UnknownNameError("metric", name, baseline.metrics)
+        span = baseline.metrics[name].high - baseline.metrics[name].low
+        if not 0 <= margin < span:
+            limit = f" and under {span:g}" if math.isfinite(span) else ", and finite"
+            raise InputError(f"The margin for {name} is {margin:g}. It must be 0 or more{limit}.")
+        if name in baseline.totals and not fixed_set:
+            raise InputError(f"{name} has no interval, so it can be gated only with --fixed-set.")
+
+
+def _check(before: Resampled, after: Resampled, name: str, margin: float, fixed_set: bool) -> Check:
+    baseline, candidate = before.value(name), after.value(name)
+    loss = plain_loss(before.metrics[name], baseline, candidate)
+    check = Check(
+        metric=name,
+        margin=margin,
+        baseline=defined(baseline),
+        candidate=defined(candidate),
+        difference=defined(candidate - baseline),
+        loss=defined(loss),
+    )
+    count = before.grouping.specimens
+    if check.loss is None:
+        whose = "candidate" if check.candidate is None else "baseline"
+        return msgspec.structs.replace(check, reason=f"it is undefined for the {whose}")
+    if fixed_set:
+        within = loss <= margin + ROUNDING
+        reason = f"on these images the loss is {'within' if within else 'beyond'} the margin"
+        return msgspec.structs.replace(check, outcome="PASS" if within else "FAIL", reason=reason)
+    if not count:
+        return msgspec.structs.replace(check, reason="the images' specimens are not known")
+    if count < MIN_FOR_INTERVAL:
+        reason = f"{counted(count, 'specimen')} cannot give an interval, and a PASS needs 20"
+        return msgspec.structs.replace(check, reason=reason, specimens_needed=MIN_FOR_PASS)
+    return _tested(check, paired_loss(before, after, name), count)
+
+
+def _tested(check: Check, loss: Loss, count: int) -> Check:
+    least, most = loss.bounds(RISK)
+    if not math.isfinite(least + most):
+        return msgspec.structs.replace(check, reason="its value rests on a single specimen")
+    check = msgspec.structs.replace(check, bound=most, least_loss=least)
+    if least > check.margin + ROUNDING:
+        return msgspec.structs.replace(check, outcome="FAIL", reason="the loss exceeds the margin")
+    if most > check.margin + ROUNDING:
+        reason = "a loss beyond the margin is neither shown nor ruled out"
+    elif count < MIN_FOR_PASS:
+        reason = f"the bound is within the margin, but a PASS needs {MIN_FOR_PASS} specimens"
+    else:
+        reason = "a loss beyond the margin is ruled out"
+        return msgspec.structs.replace(check, outcome="PASS", reason=reason)
+    needed = _specimens_needed(loss.distance(check.margin), count)
+    return msgspec.structs.replace(check, reason=reason, specimens_needed=needed)
+
+
+def _specimens_needed(distance: float, count: int) -> int | None:
+    """None where the loss is so near the margin that no real study would decide it."""
+    wanted = float(ndtri(1 - RISK) + ndtri(_PLANNED_POWER))
+    if count * wanted**2 > _MOST_WORTH_PLANNING * distance**2:
+        return None
+    return max(MIN_FOR_PASS, count + 1, math.ceil(count * (wanted / distance) ** 2))
