@@ -13,7 +13,9 @@ Package = Literal["datasets.adapters", "datasets.simulators", "evaluators", "zoo
 def named_module(package: Package, name: str) -> ModuleType:
     """Import `sclerobench.<package>.<name>`, or the entry point `name` in the group so called."""
     parent = import_module(f"sclerobench.{package}")
-    ours = {each.name.replace("_", "-"): each.name for each in pkgutil.iter_modules(parent.__path__)}
+    ours = {
+        each.name.replace("_", "-"): each.name for each in pkgutil.iter_modules(parent.__path__)
+    }
     if module_name := ours.get(name.replace("_", "-")):
         return import_module(f"{parent.__name__}.{module_name}")
 

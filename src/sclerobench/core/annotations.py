@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -50,3 +50,6 @@ class Annotations(ABC):
     def select(self, indices: Sequence[int]) -> Self:
         """Keep these samples, in this order."""
         return self.on_samples([self.samples[index] for index in indices], indices)
+
+    def with_notices(self, *notices: str) -> Self:
+        return replace(self, notices=(*self.notices, *notices))

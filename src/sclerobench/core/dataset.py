@@ -37,4 +37,4 @@ class Dataset:
         return replace(self, truth=replace(self.truth, samples=tuple(samples)))
 
     def with_notices(self, *notices: str) -> Self:
-        return replace(self, truth=replace(self.truth, notices=(*self.truth.notices, *notices)))
+        return replace(self, truth=self.truth.with_notices(*notices))

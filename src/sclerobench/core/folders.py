@@ -1,6 +1,7 @@
 """Where sclerobench keeps things."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
@@ -22,3 +23,11 @@ def data_folder() -> Path:
 def cache_folder() -> Path:
     """Simulated data, trained weights and predictions: all can be rebuilt."""
     return Path(os.environ.get("SCLEROBENCH_CACHE") or user_cache_path("sclerobench")).expanduser()
+
+
+def locked(entry: Path) -> AbstractContextManager[object]:
+    """Keep other processes from building this cache entry at the same time."""
+    from filelock import FileLock
+
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(entry.with_name(f"{entry.name}.lock"))
