@@ -1,0 +1,83 @@
+"""Detectors built by mmdet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError, counted
+from sclerobench.core.progress import notify
+from sclerobench.zoo.model import Detections
+from sclerobench.zoo.openmmlab.building import as_names, sections_with
+from sclerobench.zoo.openmmlab.inference import Predictor
+
+
+class _NotANumberError(Exception):
+    """A head gave NaN, which mmdet's score filter would turn into 'nothing found'."""
+
+
+class Detector(Predictor):
+    def __init__(self, config: Any, weights: Path) -> None:
+        super().__init__(config, weights)
+        caps = [each["max_per_img"] for each in sections_with("max_per_img", _last_stage(config))]
+        self.cap = min(caps, default=None)
+        self.names = _class_names(config, self.classes)
+        for name, module in self.network.named_modules():
+            if "_head" in name and name.count(".") <= 2:
+                module.register_forward_hook(lambda _, __, output: _stop_at_nan(output))
+
+    def predict(self, images: Sequence[Array]) -> list[Detections]:
+        found = [self._detect(image) for image in images]
+        if capped := sum(len(each.scores) == self.cap for each in found):
+            notify(
+                f"{counted(capped, 'image')} reached the model's cap of {self.cap} boxes, so some "
+                "objects may be missing. Raise `max_per_img` in its config."
+            )
+        return found
+
+    def _detect(self, image: Array) -> Detections:
+        try:
+            found = self.run(image).pred_instances.numpy()
+        except _NotANumberError:
+            first = self.names and self.names[:1]
+            return Detections(np.full((1, 4), np.nan), np.full(1, np.nan), first)
+        labels = self.names and [self.names[label] for label in found.labels]
+        return Detections(found.bboxes.astype(float), found.scores.astype(float), labels)
+
+
+def load(card: ModelCard, weights: Path | None) -> Detector:
+    return Detector.from_card(card, weights)
+
+
+def _last_stage(config: Any) -> Any:
+    """The test settings of the boxes that are reported, and not of proposals."""
+    settings = config.model.get("test_cfg") or {}
+    return settings.get("rcnn", settings)
+
+
+def _class_names(config: Any, saved: tuple[str, ...]) -> tuple[str, ...] | None:
+    """None for one class, which is the benchmark's whatever its trainer called it."""
+    heads = sections_with("num_classes", config.model.get("roi_head") or config.model)
+    count = max((head["num_classes"] for head in heads), default=len(saved))
+    if count <= 1:
+        return None
+    listed = [as_names(each["classes"]) for each in sections_with("classes", config.to_dict())]
+    if not (names := saved or next(filter(None, listed), ())):
+        raise InputError(
+            f"{config.filename}: the model has {count} classes, and neither it nor the checkpoint "
+            "names them. Add metainfo = dict(classes=(...)) to the config."
+        )
+    # Heads are often left at COCO's 80 outputs for a data set of fewer classes.
+    return (*names, *(f"unnamed class {index}" for index in range(len(names), count)))
+
+
+def _stop_at_nan(output: object) -> None:
+    if isinstance(output, list | tuple):
+        for part in output:
+            _stop_at_nan(part)
+    elif isinstance(output, torch.Tensor) and output.isnan().any():
+        raise _NotANumberError

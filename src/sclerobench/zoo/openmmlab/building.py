@@ -1,0 +1,143 @@
+"""From a config and a file of weights to a network that holds exactly those weights."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from mmengine.config import Config
+from mmengine.model import revert_sync_batchnorm
+from mmengine.registry import MODELS
+
+from sclerobench.core.errors import BenchError, InputError, some_of
+from sclerobench.core.files import existing
+from sclerobench.zoo import checkpoints
+from sclerobench.zoo.openmmlab import transforms  # noqa: F401  (registers them)
+from sclerobench.zoo.openmmlab.compatibility import in_scope
+from sclerobench.zoo.pickles import read_pickled
+
+
+class Weights(NamedTuple):
+    tensors: dict[str, torch.Tensor]
+    classes: tuple[str, ...]
+    """Empty where the file does not name them."""
+
+
+def read_config(path: Path) -> Config:
+    """Run a config. Only ever one that ships with us or that the user has named."""
+    existing(path)
+    try:
+        with in_scope("mmengine"):
+            config = Config.fromfile(path)
+    except Exception as error:  # A config is a program, and can raise anything.
+        raise InputError(f"{path}: the config does not load: {one_line(error)}") from error
+    if "model" not in config:
+        raise InputError(f"{path}: the config defines no `model`.")
+    return config
+
+
+def scope_of(config: Config) -> str:
+    """'mmdet' or 'mmseg'."""
+    scope = config.get("default_scope") or ("mmseg" if "decode_head" in config.model else "mmdet")
+    if scope not in ("mmdet", "mmseg"):
+        raise InputError(f"{config.filename}: its scope is {scope}, not mmdet or mmseg.")
+    return str(scope)
+
+
+def sections_with(key: str, section: Any) -> Iterator[Any]:
+    """Every dictionary, at any depth of a config, that has this key."""
+    if isinstance(section, dict):
+        if key in section:
+            yield section
+        section = list(section.values())
+    if isinstance(section, list | tuple):
+        for child in section:
+            yield from sections_with(key, child)
+
+
+def set_class_count(config: Config, count: int) -> None:
+    """Size a detector's heads. A segmenter's config is left alone: masks have one class."""
+    if scope_of(config) == "mmdet":
+        for section in sections_with("num_classes", config.model):
+            section["num_classes"] = count
+
+
+def drop_pretraining(config: Config) -> None:
+    """For when all the weights come from a file, so that nothing is downloaded."""
+    for section in sections_with("init_cfg", config.model):
+        section["init_cfg"] = None
+    for section in sections_with("pretrained", config.model):
+        section["pretrained"] = False if section["pretrained"] is True else None
+
+
+def build_network(config: Config) -> Any:
+    """The config's model, with its weights not yet initialised."""
+    if "data_preprocessor" in config:
+        config.model.setdefault("data_preprocessor", config.data_preprocessor)
+    scope = scope_of(config)
+    try:
+        with in_scope(scope):
+            return revert_sync_batchnorm(MODELS.build(config.model))
+    except BenchError:
+        raise
+    except Exception as error:  # Each of the hundreds of modules checks its arguments its own way.
+        raise InputError(
+            f"{config.filename}: the model cannot be built: {one_line(error)}"
+        ) from error
+
+
+def read_weights(path: Path) -> Weights:
+    """From our checkpoints, mmengine's, or a bare state dictionary. Any config inside is unread."""
+    if path.suffix.lower() == ".safetensors":
+        arrays = checkpoints.read_tensors(path)
+        classes = checkpoints.read_classes(path) if checkpoints.is_ours(path) else ()
+        return Weights({name: torch.from_numpy(array) for name, array in arrays.items()}, classes)
+    saved = read_pickled(path)
+    tensors = _inside(saved, "state_dict") or saved
+    if not isinstance(tensors, Mapping) or not all(map(torch.is_tensor, tensors.values())):
+        raise InputError(f"{path}: it holds no state dictionary of a network.")
+    names = _inside(saved, "meta", "dataset_meta", "classes") or _inside(saved, "meta", "CLASSES")
+    return Weights(
+        {str(name).removeprefix("module."): tensor for name, tensor in tensors.items()},
+        as_names(names),
+    )
+
+
+def load_exactly(network: Any, tensors: Mapping[str, torch.Tensor], path: Path) -> None:
+    """mmengine only warns of a misfit, and would leave random weights to be scored."""
+    shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
+    faults = {
+        # That counter only matters to training, and older checkpoints lack it.
+        "missing": [n for n in shapes if n not in tensors and "num_batches_tracked" not in n],
+        "unexpected": [n for n in tensors if n not in shapes],
+        "of another shape": [n for n in tensors if n in shapes and tensors[n].shape != shapes[n]],
+    }
+    found = [
+        f"{len(names)} {what} ({some_of(names, 2)})" for what, names in faults.items() if names
+    ]
+    if found:
+        raise InputError(
+            f"{path}: its tensors do not fit the model: {'; '.join(found)}. "
+            "Name the config that it was trained with, as CONFIG.py::FILE."
+        )
+    # Some layers rename the keys of a dictionary that lacks their version, as if it were old.
+    state = network.state_dict()
+    state.update(tensors)
+    network.load_state_dict(state)
+
+
+def as_names(classes: object) -> tuple[str, ...]:
+    """Class names as configs give them. `("ring")` is a common slip for `("ring",)`."""
+    if isinstance(classes, str):
+        return (classes,)
+    return tuple(map(str, classes)) if isinstance(classes, list | tuple) else ()
+
+
+def one_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def _inside(saved: Any, *keys: str) -> Any:
+    for key in keys:
+        saved = saved.get(key) if isinstance(saved, Mapping) else None
+    return saved

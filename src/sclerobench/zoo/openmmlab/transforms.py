@@ -1,0 +1,78 @@
+"""Pipeline steps for any model. Pixels are float32 from 0 to 255, grey or BGR."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine.registry import TRANSFORMS
+
+from sclerobench.core.arrays import Array
+from sclerobench.core.images import read_image
+from sclerobench.core.opencv import cv2
+from sclerobench.zoo.pixels import on_byte_scale, with_channels
+
+Results = dict[str, Any]
+
+
+@TRANSFORMS.register_module()
+class LoadPixels:
+    """The first step of our pipelines: the array in `img`, or else the file at `img_path`."""
+
+    def __init__(self, grey: bool = False) -> None:
+        self.channels = 1 if grey else 3
+
+    def __call__(self, results: Results) -> Results:
+        return _loaded(results, on_byte_scale(with_channels(_image(results), self.channels)))
+
+
+@TRANSFORMS.register_module()
+class LoadLikeFile:
+    """Gives a user's pipeline what mmcv's `LoadImageFromFile` would have read from the file."""
+
+    def __init__(self, color_type: str = "color", to_float32: bool = False, **_: object) -> None:
+        self.color_type = color_type
+        self.to_float32 = to_float32
+
+    def __call__(self, results: Results) -> Results:
+        image = _image(results)
+        if self.color_type != "unchanged":
+            image = with_channels(image, 1 if self.color_type.startswith("grayscale") else 3)
+            image = image >> 8 if image.dtype == np.uint16 else on_byte_scale(image)
+            image = image.astype(np.uint8)
+        return _loaded(results, image.astype(np.float32) if self.to_float32 else image)
+
+
+@TRANSFORMS.register_module()
+class Standardise:
+    """Zero mean and unit spread in each image, so that exposure and bit depth do not matter."""
+
+    def __call__(self, results: Results) -> Results:
+        image = results["img"]
+        results["img"] = (image - image.mean()) / max(image.std(), np.float32(1e-2))
+        return results
+
+
+@TRANSFORMS.register_module()
+class VaryAppearance:
+    """Random gamma, blur and noise. Noise is a share of the image's own spread."""
+
+    def __init__(self, gamma: float = 1.5, blur: float = 1.5, noise: float = 0.15) -> None:
+        self.gamma, self.blur, self.noise = gamma, blur, noise
+
+    def __call__(self, results: Results) -> Results:
+        image = 255 * (results["img"].clip(0) / 255) ** (self.gamma ** np.random.uniform(-1, 1))
+        if np.random.rand() < 0.5:
+            image = cv2.GaussianBlur(image, (0, 0), np.random.uniform(0.1, 1) * self.blur + 1e-3)
+        spread = np.random.rand() * self.noise * image.std()
+        results["img"] = (image + np.random.normal(0, spread, image.shape)).astype(np.float32)
+        return results
+
+
+def _image(results: Results) -> Array:
+    image: Array = results["img"] if "img" in results else read_image(Path(results["img_path"]))
+    return image
+
+
+def _loaded(results: Results, image: Array) -> Results:
+    image = image if image.ndim == 2 else np.ascontiguousarray(image[..., ::-1])
+    return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}

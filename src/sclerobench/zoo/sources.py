@@ -1,0 +1,133 @@
+"""Identifying each kind of model. Nothing here imports torch until a source is loaded."""
+
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.catalog.code import named_module
+from sclerobench.catalog.lookup import card_folder, model_card
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import existing, hash_bytes, hash_file
+from sclerobench.core.progress import notify
+from sclerobench.core.provenance import ModelInfo
+from sclerobench.zoo.checkpoints import is_ours, read_info
+from sclerobench.zoo.configs import config_path, custom_imports, fingerprint, hash_config
+from sclerobench.zoo.model import Model, ModelSource
+
+_OUR_BACKENDS = Path(__file__).with_name("backends")
+_LIBRARIES = ("mmdet", "mmsegmentation", "numpy", "torch")
+
+
+def card_source(card: ModelCard) -> ModelSource | None:
+    """A model that ships its weights or never trains; None if it has to be trained first."""
+    if card.weights:
+        weights = existing(card_folder(card) / card.weights)
+        if is_ours(weights):
+            return _from_card(card, weights, read_info(weights))
+        return _from_card(card, weights, _described(card, weights_hash=hash_file(weights)))
+    if card.schedules:
+        return None
+    return _from_card(card, None, _described(card, weights_hash=None))
+
+
+def checkpoint_source(path: Path) -> ModelSource:
+    """One of our checkpoints, which names its model."""
+    info = read_info(path)
+    if info.benchmark is None:
+        raise InputError(f"{path} does not name its benchmark. Give it as CONFIG.py::{path.name}.")
+    card = model_card(info.benchmark, info.name)
+    if info.config_hash not in (None, fingerprint(card, info.schedule)):
+        notify(f"{path.name}: the config of {card.name} has changed since this was trained.")
+    return _from_card(card, path, info)
+
+
+def external_source(model: ModelCard | Path, weights: Path) -> ModelSource:
+    """Someone else's weights, in a zoo model or in the config that the user names."""
+    weights_hash = hash_file(existing(weights))
+    # Our own checkpoints keep their history under any name, so that leakage is still seen.
+    known = (
+        read_info(weights) if is_ours(weights) else ModelInfo(name="", weights_hash=weights_hash)
+    )
+    if isinstance(model, ModelCard):
+        info = msgspec.structs.replace(
+            known,
+            name=f"{model.name}::{weights.name}",
+            benchmark=model.benchmark,
+            config_hash=fingerprint(model, known.schedule),
+        )
+        return _from_card(model, weights, info)
+
+    def load() -> Model:
+        from sclerobench.zoo.backends import mmdet, mmseg
+        from sclerobench.zoo.openmmlab.building import read_config, scope_of
+
+        config = read_config(model)
+        runs = mmseg.Segmenter if scope_of(config) == "mmseg" else mmdet.Detector
+        return runs(config, weights)
+
+    info = msgspec.structs.replace(
+        known, name=f"{model.name}::{weights.name}", config_hash=hash_config(existing(model))
+    )
+    # A user's config is a program that may read anything, so its output is never cached.
+    return ModelSource(info, load, cache_key=None)
+
+
+def onnx_source(path: Path) -> ModelSource:
+    def load() -> Model:
+        from sclerobench.zoo.backends.onnx import OnnxModel
+
+        return OnnxModel(path)
+
+    info = ModelInfo(name=path.name, weights_hash=hash_file(existing(path)))
+    # Large ONNX models keep their weights in further files, which that hash does not cover.
+    return ModelSource(info, load, cache_key=None)
+
+
+def object_source(model: Model) -> ModelSource:
+    """A Python object with a `predict` method. Its `name`, if it has one, labels the results."""
+    if isinstance(model, type) or not isinstance(model, Model):
+        raise InputError(f"{model!r} is not a model: give an object with a predict(images) method.")
+    info = ModelInfo(name=str(getattr(model, "name", type(model).__name__)))
+    return ModelSource(info, lambda: model, cache_key=None)
+
+
+def _described(card: ModelCard, weights_hash: str | None) -> ModelInfo:
+    return ModelInfo(
+        name=card.name,
+        benchmark=card.benchmark,
+        weights_hash=weights_hash,
+        config_hash=hash_bytes(str(card.version), msgspec.json.encode(card.options)),
+        threshold=card.threshold,
+        trained_on=None if weights_hash else (),
+    )
+
+
+def _from_card(card: ModelCard, weights: Path | None, info: ModelInfo) -> ModelSource:
+    def load() -> Model:
+        model: Model = named_module("zoo.backends", card.backend).load(card, weights)
+        return model
+
+    modules = custom_imports(config_path(card, info.schedule)) if card.schedules else []
+    only_our_code = (_OUR_BACKENDS / f"{card.backend.replace('-', '_')}.py").is_file() and all(
+        module.startswith("sclerobench.") for module in modules
+    )
+    if not only_our_code or card.backend == "onnx":
+        return ModelSource(info, load, cache_key=None)
+    # The file's own bytes, and not the hash written in it, which damage would leave as it was.
+    key = hash_bytes(
+        hash_file(weights) if weights else "",
+        msgspec.json.encode(card),
+        fingerprint(card, info.schedule) if card.schedules else "",
+        _inference_code(),
+    )
+    return ModelSource(info, load, key)
+
+
+@cache
+def _inference_code() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted([*(package / "zoo").rglob("*.py"), package / "core" / "images.py"])
+    return hash_bytes(*(file.read_bytes() for file in files), *map(version, _LIBRARIES))

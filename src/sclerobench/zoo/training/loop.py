@@ -1,0 +1,182 @@
+"""The one training loop."""
+
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from mmengine.config import Config
+from mmengine.runner import Runner, set_random_seed
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, SetupError
+from sclerobench.core.files import hash_bytes, hash_file
+from sclerobench.core.progress import notify, progress
+from sclerobench.core.provenance import ModelInfo
+from sclerobench.zoo.checkpoints import write_checkpoint
+from sclerobench.zoo.configs import config_path, fingerprint
+from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.openmmlab.compatibility import device, in_scope
+from sclerobench.zoo.openmmlab.transforms import Results
+from sclerobench.zoo.training import feeding, hooks
+from sclerobench.zoo.training.precision import FastParts
+
+# Of the saved state. It is part of a run's key, so another version starts afresh.
+_STATE_VERSION = 1
+
+
+def train(
+    card: ModelCard,
+    training: Dataset,
+    validation: Dataset | None,
+    *,
+    classes: Sequence[str],
+    schedule: str,
+    seed: int,
+    work_dir: Path,
+    out: Path,
+    info: ModelInfo,
+    init: Path | None = None,
+) -> None:
+    """Train, or carry on from the state in `work_dir`, and write the checkpoint `out`.
+
+    `init` holds weights to start from. `work_dir` keeps the log, and the state until the end.
+    """
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
+    config = building.read_config(config_path(card, schedule))
+    building.set_class_count(config, len(classes))
+    scope, config_hash = building.scope_of(config), fingerprint(card, schedule)
+    images = feeding.records(training, classes, scope)
+    held_out = []
+    if validation and validation.samples and "early_stopping" in config:
+        held_out = feeding.records(validation, classes, scope)
+    elif "early_stopping" in config:
+        notify("With no validation images, training runs to its end at a constant learning rate.")
+
+    recipe = (_STATE_VERSION, config_hash, seed, tuple(classes), init and hash_file(init))
+    state = work_dir / f"unfinished-{_run_key(recipe, images, held_out)}" / "state.pth"
+    if state.exists():
+        notify(f"Resuming the interrupted training of {card.name}.")
+    with in_scope(scope):
+        set_random_seed(seed)
+        network = _initial_network(config, init)
+        with _runner(config, network, images, held_out, classes, seed, work_dir) as runner:
+            runner.register_hook(hooks.Resume(state, config.get("save_seconds", 60)), "LOW")
+            with progress(f"Training {card.name}", runner.max_iters) as advance:
+                runner.register_hook(hooks.Watch(advance), "VERY_LOW")
+                runner.train()
+            weights = hooks.final_weights(runner)
+
+    completed = msgspec.structs.replace(
+        info,
+        name=card.name,
+        benchmark=card.benchmark,
+        config_hash=config_hash,
+        parameters=sum(parameter.numel() for parameter in network.parameters()),
+        schedule=schedule,
+        seed=seed,
+        pretraining=info.pretraining or (None if init else card.pretraining.get(schedule)),
+        score_floor=_score_floor(config),
+    )
+    arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
+    write_checkpoint(out, arrays, completed, classes)
+    shutil.rmtree(state.parent, ignore_errors=True)
+
+
+def _run_key(recipe: object, *sets: list[Results]) -> str:
+    """Tells runs apart, so that one never resumes from the state of another."""
+    parts: list[bytes | str] = [repr((recipe, [len(images) for images in sets]))]
+    for image in (image for images in sets for image in images):
+        marks = image["gt_seg_map"].tobytes() if "gt_seg_map" in image else repr(image["instances"])
+        parts.append(hash_bytes(hash_file(Path(image["img_path"])), marks))
+    return hash_bytes(*parts)
+
+
+def _initial_network(config: Config, init: Path | None) -> Any:
+    if init:
+        building.drop_pretraining(config)
+    network = building.build_network(config)
+    if init:
+        building.load_exactly(network, building.read_weights(init).tensors, init)
+        return network
+    try:
+        network.init_weights()
+    except OSError as error:
+        raise SetupError(
+            f"The pretrained weights that this schedule starts from cannot be fetched ({error}). "
+            "Connect to the internet, or use --schedule quick."
+        ) from error
+    return network
+
+
+class _Runner(Runner):
+    def _init_model_weights(self) -> None:
+        """They are set already, and must not be drawn again."""
+
+    def setup_env(self, env_cfg: object) -> None:
+        """The stock method changes how the whole program starts processes and threads."""
+        self._rank, self._world_size, self._timestamp = 0, 1, "log"
+
+    def _log_env(self, env_cfg: object) -> None:
+        """The stock report starts compilers to ask their versions."""
+
+    def dump_config(self) -> None:
+        """The checkpoint names its config, and the Runner is given only parts of it."""
+
+    def wrap_model(self, model_wrapper_cfg: object, model: Any) -> Any:
+        return model.to(device())
+
+
+@contextmanager
+def _runner(
+    config: Config,
+    network: Any,
+    images: list[Results],
+    held_out: list[Results],
+    classes: Sequence[str],
+    seed: int,
+    work_dir: Path,
+) -> Iterator[Runner]:
+    examples = feeding.Examples(images, config.train_pipeline, classes)
+    draws = feeding.Draws(len(images), seed, endless="max_iters" in config.train_cfg)
+    plain = config.to_dict()
+    schedulers = plain.get("param_scheduler") or []
+    runner = _Runner(
+        model=network,
+        work_dir=str(work_dir),
+        train_dataloader=feeding.loader(examples, draws, config.train_dataloader),
+        train_cfg=plain["train_cfg"],
+        optim_wrapper=plain["optim_wrapper"],
+        param_scheduler=[each for each in schedulers if held_out or "Plateau" not in each["type"]]
+        or None,
+        default_hooks=dict.fromkeys(["runtime_info", "timer", "logger", "checkpoint"]),
+        custom_hooks=[*plain.get("custom_hooks", []), FastParts(config.get("bfloat16", []))],
+        default_scope=building.scope_of(config),
+        randomness={"seed": seed},
+        # mmengine keeps its loggers and message hubs for ever, by name.
+        experiment_name=uuid.uuid4().hex,
+    )
+    if held_out:
+        examples = feeding.Examples(held_out, config.val_pipeline, classes)
+        loader = feeding.loader(examples, feeding.Draws(len(held_out), 0), config.train_dataloader)
+        runner._val_loop = hooks.ValidationLoss(runner, loader)
+        runner.register_hook(hooks.KeepBest(**config.early_stopping))
+    try:
+        yield runner
+    finally:
+        # Windows cannot delete a folder whose log is still open.
+        for handler in list(runner.logger.handlers):
+            runner.logger.removeHandler(handler)
+            handler.close()
+
+
+def _score_floor(config: Config) -> float | None:
+    settings = config.model.get("test_cfg") or {}
+    settings = settings.get("rcnn", settings)
+    # YOLOv3 has one floor for objectness and one for the class, and reports their product.
+    return max(settings.get("conf_thr", 0), settings.get("score_thr", 0)) or None
