@@ -1,5 +1,5 @@
 name: simulated-scales
-version: 1
+version: 2
 title: Whole simulated salmon scales, with a box round the focus
 kind: simulated
 licence: CC0-1.0

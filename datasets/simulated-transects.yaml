@@ -1,5 +1,5 @@
 name: simulated-transects
-version: 1
+version: 2
 title: Transects of simulated salmon scales
 kind: simulated
 licence: CC0-1.0

@@ -32,13 +32,13 @@ def wild_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> 
     sea_years = int(usual) if winters_at_sea is None else winters_at_sea
     river_years = 0 if leaves_as_fry else int(rng.choice([1, 2, 3], p=[0.15, 0.55, 0.3]))
 
-    river_summer = rng.uniform(6, 11)
+    river_summer = rng.uniform(6.5, 11)
     river_lengths = np.round(rng.uniform(15, 28) * rng.dirichlet(np.full(river_years or 1, 20)))
     river, river_winters = _seasons(
         rng, river_lengths[:river_years], river_summer, rng.uniform(0.55, 0.75), extra=2
     )
 
-    sea_summer = rng.uniform(12, 19) if leaves_as_fry else rng.uniform(19, 32)
+    sea_summer = rng.uniform(12, 19) if leaves_as_fry else rng.uniform(19, 30)
     usual_lengths = np.take(_CIRCULI_A_SEA_YEAR, np.arange(sea_years), mode="clip")
     sea_lengths = np.round(usual_lengths * rng.uniform(0.8, 1.2, sea_years))
     sea, sea_winters = _seasons(

@@ -9,7 +9,7 @@ from sclerobench.datasets.simulators.scale.ridges import Shading
 
 # Ink along a circulus, averaged over the strip's rows, below which it goes unnoticed.
 _VISIBLE = 0.09
-_LEAST_ROW_SHARE = 0.4
+_LEAST_ROW_SHARE = 0.35
 _NARROWEST_BOX = 6
 
 
@@ -23,7 +23,7 @@ class Crossings(NamedTuple):
     height: int
 
 
-def find_crossings(strip: Shading, full_ink: float) -> Crossings:
+def find_crossings(strip: Shading, full_ink: float, faintest_ink: float) -> Crossings:
     """The extent of each circulus that crosses enough of the strip's rows, darkly enough."""
     height = len(strip.ink)
     rows, columns = np.nonzero(strip.footprint)
@@ -34,7 +34,8 @@ def find_crossings(strip: Shading, full_ink: float) -> Crossings:
     np.maximum.at(right, cell, columns + 1)
     np.maximum.at(darkest, cell, strip.ridge_ink[rows, columns] / full_ink)
     clarity = np.minimum(darkest.mean(axis=1), 1)
-    seen = (clarity > _VISIBLE) & ((darkest > _VISIBLE / 2).mean(axis=1) >= _LEAST_ROW_SHARE)
+    visible = max(_VISIBLE, faintest_ink / full_ink)
+    seen = (clarity > visible) & ((darkest > visible / 2).mean(axis=1) >= _LEAST_ROW_SHARE)
     return Crossings(left[seen].min(axis=1), right[seen].max(axis=1), clarity[seen], height)
 
 
@@ -51,12 +52,12 @@ def second_labeller(rng: np.random.Generator, crossings: Crossings, first: Float
     centres, widths = (first[:, 0] + first[:, 2]) / 2, first[:, 2] - first[:, 0]
     # Most transects are read alike and a few very differently, mostly at their faint ridges.
     doubt = rng.gamma(1.3, 1 / 1.3) * (1.25 - crossings.clarity)
-    kept = rng.random(len(centres)) > 0.062 * doubt
-    split = rng.random(len(centres))[1:] < 0.14 * doubt[1:]
+    kept = rng.random(len(centres)) > 0.075 * doubt
+    split = rng.random(len(centres))[1:] < 0.16 * doubt[1:]
     extra = ((centres[1:] + centres[:-1]) / 2)[split]
     centres = np.concatenate([centres[kept], extra])
     widths = np.concatenate([widths[kept], widths[1:][split]])
-    centres += rng.normal(0, 0.85 * rng.lognormal(0, 0.2), len(centres))
+    centres += rng.normal(0, 0.83 * rng.lognormal(0, 0.2), len(centres))
     widths = np.maximum(widths * rng.lognormal(0, 0.1, len(widths)), _NARROWEST_BOX)
     order = np.argsort(centres)
     return _boxes(centres[order], widths[order], crossings.height)

@@ -116,7 +116,9 @@ class SimulatedScale:
         )
 
         strip = Shading(*(layer[margin:-margin, margin:-margin] for layer in shading))
-        crossings = find_crossings(strip, full_ink=1 - np.exp(-self.ridges.density))
+        crossings = find_crossings(
+            strip, 1 - np.exp(-self.ridges.density), self.camera.faintest_ink
+        )
         crossings = crossings._replace(left=crossings.left - slip_x, right=crossings.right - slip_x)
         boxes = first_labeller(rng, crossings)
         return Transect(image, boxes, second_labeller(rng, crossings, boxes))

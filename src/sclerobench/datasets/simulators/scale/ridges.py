@@ -47,16 +47,16 @@ class Ridges:
         return cls(
             rings=rings,
             noise=Noise(rng),
-            fill=rng.uniform(0.26, 0.5) if impression else rng.uniform(0.2, 0.45),
-            density=rng.uniform(2.2, 4) if impression else log_uniform(rng, 0.5, 2.5),
+            fill=rng.uniform(0.26, 0.52) if impression else rng.uniform(0.2, 0.45),
+            density=rng.uniform(2.2, 4) if impression else log_uniform(rng, 0.7, 3),
             waviness=rng.uniform(0.4, 1.4),
-            raggedness=rng.uniform(0.15, 0.6),
-            break_level=rng.uniform(1.3, 2.4),
-            faint_level=rng.uniform(0.3, 2),
-            hollow_level=rng.uniform(0.4, 2),
-            clutter_level=rng.uniform(0.3, 1.8),
-            haze=rng.uniform(0, 0.25),
-            outline_ink=rng.uniform(0, 0.08) if impression else rng.uniform(0, 0.6),
+            raggedness=rng.uniform(0.15, 0.45),
+            break_level=rng.uniform(1.8, 3),
+            faint_level=rng.uniform(0.5, 2),
+            hollow_level=rng.uniform(0.2, 1.8),
+            clutter_level=rng.uniform(0.2, 1.7),
+            haze=rng.uniform(0, 0.2),
+            outline_ink=rng.uniform(0, 0.05) if impression else rng.uniform(0, 0.6),
             relief=0 if impression or rng.random() < 0.5 else rng.uniform(-0.3, 0.3),
         )
 
@@ -83,34 +83,38 @@ class Ridges:
         # Each circulus reads the noise in a lane of its own.
         arc, lane = column * look_up(rings.radius, circulus, row + 512) / 200, circulus * 2.3
         grain, speckle = noise(3, x / 3.2, y / 3.2), noise(4, x / 5.5, y / 5.5)
-        rough = ramp(noise(5, x / 110, y / 110) - self.clutter_level, -0.5, 0.8)
+        river = ramp(radius, 280, 140)
+        rough = ramp(noise(5, x / 90, y / 90) + 0.7 * river - self.clutter_level, -0.5, 1)
         # An impression takes worst at the thin centre of the scale and at its rim.
-        thin = 0.8 * ramp(radius, 300, 0) + 1.3 * ramp(past_edge, -45, -10)
+        thin = 0.5 * river + 0.6 * ramp(radius, 60, 20) + 1.3 * ramp(past_edge, -45, -10)
         weakness = noise(6, x / 170, y / 170) + 0.55 * noise(7, arc / 60, lane) + thin
         faint = ramp(weakness - self.faint_level, -0.5, 1.3)
         hollow = ramp(
             noise(8, x / 130, y / 130) + 0.6 * noise(9, arc / 45, lane) - self.hollow_level, 0, 0.8
         )
-        whole = ramp(noise(10, arc / 15, lane) + 0.9 * (rough + faint) - self.break_level, 0.5, 0)
+        whole = ramp(
+            noise(10, arc / 15, lane) + 0.9 * (rough + faint) - self.break_level, 0.5, -0.6
+        )
 
-        offset += noise(11, arc / 20, lane) * (0.25 + spacing * (0.012 + 0.05 * rough))
+        offset += noise(11, arc / 20, lane) * (0.3 + 0.3 * rough + spacing * (0.012 + 0.06 * rough))
         stoutness = np.exp(0.16 * noise(12, x / 200, y / 200) + 0.15 * noise(13, arc / 50, lane))
         half = self.fill / 2 * np.minimum(spacing, 13 + 0.35 * spacing) * stoutness
-        half *= (0.72 + 0.28 * ramp(spacing, 7, 14)) * (1 - 0.62 * faint * (1 - hollow))
-        outside = np.abs(offset) - half * np.sqrt(standing * (0.25 + 0.75 * whole))
+        half *= (0.8 + 0.2 * ramp(spacing, 7, 14)) * (1 - 0.68 * ramp(faint, 0, 0.7) * (1 - hollow))
+        outside = np.abs(offset) - half * standing**0.7 * (0.15 + 0.85 * whole)
         outside += grain * self.raggedness * (0.5 + rough + hollow) * ramp(half, -1, 3)
         cover = ramp(outside, 0.7 * pixel, -0.7 * pixel) * ramp(standing * whole, 0, 0.5)
         # A ridge that touched the acetate only with its flanks prints as two mottled lines.
         cover *= 1 - hollow * np.maximum(ramp(outside, -0.6, -1.6), 0.6) * ramp(speckle, 1.6, -0.2)
-        strength = self.density * (1 - 0.86 * faint) * (0.45 + 0.55 * ramp(half, 0.7, 2.5))
-        ridge_ink = cover * (1 - np.exp(-strength * np.exp(0.25 * speckle)))
+        strength = self.density * 0.13**faint * (0.35 + 0.65 * ramp(half, 0.7, 3))
+        strength *= np.exp(0.3 * noise(18, arc / 35, lane))
+        ridge_ink = cover * (1 - np.exp(-strength * np.exp(0.3 * speckle)))
 
         marks = ringed * self._false_ridges(offset, spacing, arc, lane, rough, pixel)
-        marks += ringed * ramp(0.8 * speckle + 0.6 * grain + 1.5 * rough, 2.5, 3.6) * 0.7
+        marks += ringed * ramp(0.8 * speckle + 0.6 * grain + 1.6 * rough, 2.2, 3.4) * 0.8
         marks *= (1 - np.exp(-0.5 * strength)) * (radius > rings.radius[0].min() * 0.6)
         haze = (
             ringed
-            * (self.haze + 0.25 * rough)
+            * (self.haze + 0.2 * rough)
             * ramp(noise(14, x / 60, y / 60) + 0.5 * grain, -1, 2)
         )
         net = posterior * ramp(np.abs(past_rings), 40, 10) * (past_edge < 0)
@@ -136,6 +140,6 @@ class Ridges:
     ) -> Array:
         """Short spurs that leave a circulus, cross it or run beside it."""
         course = offset - 0.24 * spacing * self.noise(16, arc / 22, lane)
-        present = ramp(self.noise(17, arc / 18, lane) + 1.3 * rough, 1.7, 2.1)
-        spurs: Array = present * ramp(np.abs(course) - 0.045 * spacing, 0.9 * pixel, -0.4 * pixel)
+        present = ramp(self.noise(17, arc / 18, lane) + 1.5 * rough, 1.7, 2.1)
+        spurs: Array = present * ramp(np.abs(course) - 0.04 * spacing, 1.1 * pixel, -0.2 * pixel)
         return spurs

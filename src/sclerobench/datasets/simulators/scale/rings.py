@@ -75,15 +75,19 @@ def lay_rings(rng: np.random.Generator, growth: Growth) -> Rings:
 
     # The flanks have less room, so more of their circuli end there.
     arc = BEARINGS * np.sqrt(reach * 300)
-    ending = rng.uniform(1.3, 2.2) - rng.uniform(0.4, 0.9) * ramp(np.abs(BEARINGS), 0.3, 1.4)
+    ending = rng.uniform(1.5, 2.4) - rng.uniform(0.4, 0.9) * ramp(np.abs(BEARINGS), 0.3, 1.4)
     presence = ramp(noise(1, arc / rng.uniform(150, 350), number * 2.3) + ending, -0.4, 0.4)
     presence[[0, -1]] = 1
-    room = presence * np.exp(rng.uniform(0.06, 0.17) * noise(2, arc / 110, number * 2.3))
+    room = presence * np.exp(rng.uniform(0.08, 0.2) * noise(2, arc / 110, number * 2.3))
     # Neighbours share out what a circulus gives up, so the outline stays smooth.
     shared = cv2.blur(cv2.blur(room, (1, 7)), (1, 7))
     gaps = spacing * np.maximum(1 + room - shared, 0.05)
     gaps[0] = growth.focus_radius * _shape(rng, 0.92, 0.95) ** 0.7
     radius = np.cumsum(gaps, axis=0, dtype=np.float32)
+    # The first rings are often lopsided, so a transect meets them at a slant.
+    lean = rng.uniform(0, 0.16) * np.cos(2 * BEARINGS + rng.uniform(0, 7))
+    lean += rng.uniform(0, 0.07) * np.cos(5 * BEARINGS + rng.uniform(0, 7))
+    radius += lean * 300 * np.tanh(radius / 300)
 
     edge = radius[-1] + spacing[-1] * rng.uniform(0.5, 1.5)
     last_present = np.maximum.accumulate(np.where(presence > _PRESENT, number, 0)).astype(np.intp)
@@ -91,7 +95,7 @@ def lay_rings(rng: np.random.Generator, growth: Growth) -> Rings:
     return Rings(
         radius=radius,
         presence=ramp(presence, _PRESENT, 0.8),
-        spacing=np.asarray(spacing / np.maximum(shared, 0.6), dtype=np.float32),
+        spacing=np.asarray(spacing / np.maximum(shared, 0.8), dtype=np.float32),
         edge=edge,
         ringed=np.minimum(edge, _posterior_limit(rng, growth)),
         _boundaries=(standing + np.arange(COLUMNS + 1) * _COLUMN_STRIDE).T.ravel(),
