@@ -55,6 +55,8 @@ class Boxes(Annotations):
     """COCO's `area`, which sorts truth into sizes. NaN where it is not given."""
     box_area: Floats | None = None
     """The file's width times height: corners round differently, which can flip a tied IoU."""
+    outline: Array | None = None
+    """Objects: a line's or region's COCO `segmentation` as JSON text, and None for the rest."""
 
     @classmethod
     def from_images(

@@ -1,5 +1,6 @@
 """Reading images, in the frame that a labeller sees."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,3 +61,10 @@ def image_hashes(path: Path) -> tuple[str, str]:
     """Hashes of the file and of its pixels: the second outlives a lossless change of format."""
     pixels = read_image(path, grey=True)
     return hash_file(path), hash_bytes(str(pixels.shape), pixels.tobytes())
+
+
+def png_bytes(pixels: Array) -> bytes:
+    """A PNG of 8- or 16-bit grey, or 8-bit RGB."""
+    stream = io.BytesIO()
+    Image.fromarray(pixels).save(stream, "PNG")
+    return stream.getvalue()

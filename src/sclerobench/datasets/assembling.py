@@ -1,0 +1,133 @@
+"""Joins an adapter's parts into one data set: ids, images, splits and labellers."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.boxes import Boxes, Category
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.naming import sample_ids
+from sclerobench.datasets.locating import name_parts, split_among
+from sclerobench.datasets.source import Part, Source
+
+
+def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
+    """Each image's truth is by the first labeller who marked it. The others stay by name."""
+    if not parts:
+        raise InputError(f"{source.root}: no labelled images found.")
+    by_labeller: dict[str | None, list[Part]] = defaultdict(list)
+    for part in _identified(source, parts):
+        by_labeller[part.labeller].append(part)
+    truth, labellers, taken = [], {}, set[str]()
+    for name, own in by_labeller.items():
+        marks = _joined(own)
+        first = [index for index, each in enumerate(marks.samples) if each.id not in taken]
+        again = [index for index, each in enumerate(marks.samples) if each.id in taken]
+        taken.update(each.id for each in marks.samples)
+        truth.append(Part(source.root, marks.select(first) if again else marks))
+        if again:
+            labellers[str(name)] = marks.select(again)
+    name = source.root.absolute().name if source.root.is_dir() else source.root.stem
+    dataset = Dataset(name=name, truth=_joined(truth), labellers=labellers)
+    if source.as_truth:
+        _remark_on_unlabelled(source, dataset.samples)
+    if not labellers:
+        return dataset
+    others = (f"labeller:{k} ({counted(len(v.samples), 'image')})" for k, v in labellers.items())
+    return dataset.with_notices(
+        f"{source.root.name}: each image is taken as marked by the first of "
+        f"{some_of(by_labeller)} who marked it. Kept apart: {some_of(others)}."
+    )
+
+
+def _identified(source: Source, parts: Sequence[Part]) -> list[Part]:
+    """Give every sample its id, its image and its split."""
+    homes = {part.file: _home(source, part.file) for part in parts}
+    # The label file's folder tells train/a.jpg from val/a.jpg.
+    names = [homes[p.file] + (s.file or s.id) for p in parts for s in p.marks.samples]
+    ids = iter(sample_ids(names))
+    identified = []
+    for part in parts:
+        split = split_among(homes[part.file].split("/"))
+        samples = tuple(_located(source, part, s, next(ids), split) for s in part.marks.samples)
+        identified.append(part._replace(marks=replace(part.marks, samples=samples)))
+    return identified
+
+
+def _home(source: Source, file: Path) -> str:
+    if file == source.root:
+        return ""
+    folders = list(file.relative_to(source.root).parts[:-1])
+    # As in instances_train2017.json. A one-image file called test_1.xml names no split.
+    words = re.split(r"[\W_]", file.stem)
+    if (
+        len(source.files) in (2, 3)
+        and (split := split_among(words))
+        and not source.knows(file.stem)
+    ):
+        others = (split_among(re.split(r"[\W_]", each.stem)) for each in source.files)
+        folders += [split] if len(set(others) - {None}) == len(source.files) else []
+    return "".join(folder + "/" for folder in folders)
+
+
+def _located(source: Source, part: Part, sample: Sample, name: str, split: str | None) -> Sample:
+    if sample.file is None:
+        return sample
+    path = sample.path or (source.images.find(sample.file, part.file) if source.as_truth else None)
+    if split is None and ("/" in sample.file or "\\" in sample.file):
+        # Only a relative path counts: D:/test/scales says nothing about a split.
+        *folders, _ = name_parts(sample.file)
+        split = split_among(folders) if folders[0] and ":" not in folders[0] else None
+    return msgspec.structs.replace(sample, id=name, path=path, split=sample.split or split)
+
+
+def _joined(parts: Sequence[Part]) -> Annotations:
+    files: dict[str, Path] = {}
+    for part in parts:
+        for sample in part.marks.samples:
+            if sample.id in files:
+                both = " and ".join(dict.fromkeys(map(str, (files[sample.id], part.file))))
+                raise InputError(f"{both}: the image '{sample.id}' is listed twice. Keep one.")
+            files[sample.id] = part.file
+    if len(parts) == 1:
+        marks = parts[0].marks
+    else:
+        marks = type(parts[0].marks).concatenate([part.marks for part in parts])
+    if not isinstance(marks, Boxes):
+        return marks
+    if marks.score is not None and len(unscored := np.flatnonzero(np.isnan(marks.score))):
+        image = marks.samples[marks.sample[unscored[0]]].id
+        raise InputError(
+            f"{files[image]}: an object on '{image}' has no score, though others do. "
+            "Give every object a score, or none."
+        )
+    return _one_class_a_name(marks)
+
+
+def _one_class_a_name(boxes: Boxes) -> Boxes:
+    """Files may number one class differently, and then the number means nothing."""
+    uses = Counter(each.name for each in boxes.classes if each.name)
+    merged = [Category(each.name) if uses[each.name or ""] > 1 else each for each in boxes.classes]
+    classes = {each: index for index, each in enumerate(dict.fromkeys(merged))}
+    if len(classes) == len(merged):
+        return boxes
+    label = np.array([classes[each] for each in merged])[boxes.label]
+    return replace(boxes, classes=tuple(classes), label=label)
+
+
+def _remark_on_unlabelled(source: Source, samples: Sequence[Sample]) -> None:
+    labelled = {sample.path for sample in samples if sample.path}
+    if not labelled or source.root.is_file():
+        return
+    folders, own = {path.parent for path in labelled}, {file.absolute() for file in source.files}
+    for paths in source.images.by_stem.values():
+        for path in paths:
+            if path.parent in folders and path not in labelled and path not in own:
+                source.remark("image", "with no labels left out:", path.name)

@@ -1,0 +1,30 @@
+"""The ways that four numbers describe a box, and whether a reading of them makes sense."""
+
+import numpy as np
+
+from sclerobench.core.arrays import Floats
+
+# Detectors let boxes run a little past the edge.
+_LARGEST_FRACTION = 1.5
+_SLACK_PIXELS = 2
+
+
+def corners(values: Floats, layout: str) -> Floats:
+    """Left, top, right, bottom from 'xyxy' (in any order), 'xywh', 'cxcywh' or 'point'."""
+    first, second = values[:, :2], values[:, -2:]
+    if layout == "xywh":
+        return np.hstack([first, first + second])
+    if layout == "cxcywh":
+        return np.hstack([first - second / 2, first + second / 2])
+    return np.hstack([np.minimum(first, second), np.maximum(first, second)])
+
+
+def are_fractions(values: Floats) -> bool:
+    """Whether coordinates are shares of the image: no real set of marks fits in one pixel."""
+    return bool(values.size and values.max() <= _LARGEST_FRACTION and (values % 1).any())
+
+
+def lie_within(xyxy: Floats, sizes: Floats) -> bool:
+    """Whether every box is inside its image. An unknown size is infinite."""
+    inside = (xyxy[:, :2] >= -_SLACK_PIXELS) & (xyxy[:, 2:] <= sizes + _SLACK_PIXELS)
+    return bool(inside.all())

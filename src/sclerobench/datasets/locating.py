@@ -1,0 +1,112 @@
+"""Finding the image that a label file speaks of, and the split that a path names."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from sclerobench.core.files import list_files
+from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
+
+SPLITS = ("train", "val", "test")
+IMAGE_FOLDER = re.compile(r"(jpeg)?(images?|imgs?)(_dir)?|.*[-_ ](images|imgs)", re.IGNORECASE)
+MASK_FOLDER = re.compile(
+    r"(.*[-_ ])?(masks?|labels?|ann(otation)?s?|gt|gtfine|segmentation(class)?)(_dir)?",
+    re.IGNORECASE,
+)
+_SPLIT_WORD = re.compile(r"(train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?)(?:\d{4})?")
+
+
+def split_named(word: str) -> str | None:
+    """'val' for val, Valid, validation or val2017, and so on."""
+    found = _SPLIT_WORD.fullmatch(fold(word))
+    return next(split for split in SPLITS if found[1].startswith(split)) if found else None
+
+
+def split_among(words: Iterable[str]) -> str | None:
+    return next(filter(None, map(split_named, words)), None)
+
+
+def name_parts(file_name: str) -> list[str]:
+    """The folders and name in a path written on any system."""
+    return file_name.strip().replace("\\", "/").split("/")
+
+
+def stem_key(file_name: str) -> str:
+    """What two spellings of one image's name have in common."""
+    return fold(without_image_suffix(name_parts(file_name)[-1]))
+
+
+class ImageFinder:
+    """Looks in `--images`, or else in, beside and next to the labels."""
+
+    def __init__(self, labels: Path, images: Path | None) -> None:
+        self._labels = Path(os.path.abspath(labels))  # noqa: PTH100 (links stay unresolved)
+        self._images = images
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for path in dict.fromkeys(self._candidates()):
+            found[stem_key(path.name)].append(path)
+        return dict(found)
+
+    def _candidates(self) -> list[Path]:
+        if self._images is not None:
+            return list_files(self._images.absolute(), IMAGE_SUFFIXES)
+        home = self._labels if self._labels.is_dir() else self._labels.parent
+        # A single file may lie in a home folder, which is no place to search to any depth.
+        found = list_files(home, IMAGE_SUFFIXES) if home == self._labels else _images_in(home)
+        nearby = [home, home.parent, *([home.parent.parent] if split_named(home.name) else [])]
+        if MASK_FOLDER.fullmatch(home.name):
+            found += _images_in(home.parent)
+        for folder in (child for parent in nearby for child in _children(parent)):
+            beside = folder.parent == home or MASK_FOLDER.fullmatch(home.name)
+            if IMAGE_FOLDER.fullmatch(folder.name) or (beside and split_named(folder.name)):
+                found += list_files(folder, IMAGE_SUFFIXES)
+        return found
+
+    def find(self, file_name: str, label_file: Path) -> Path | None:
+        """The image of this name. Of several, the one whose path is most like the labels'."""
+        parts = name_parts(file_name)
+        if self._images is None and len(parts) > 1 and parts[0] and ":" not in parts[0]:
+            stated = label_file.parent.joinpath(*parts)
+            if stated.suffix.lower() in IMAGE_SUFFIXES and os.path.isfile(stated):  # noqa: PTH113
+                return stated.absolute()
+        if not self.by_stem:
+            return None
+        own = label_file.absolute()
+        candidates = [path for path in self.by_stem.get(stem_key(file_name), []) if path != own]
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
+        ranks = {path: _likeness(path, parts, own) for path in candidates}
+        best, second, *_ = sorted(candidates, key=ranks.__getitem__, reverse=True)
+        return best if ranks[best] > ranks[second] else None
+
+
+def _likeness(image: Path, stated: list[str], label_file: Path) -> tuple[int, ...]:
+    folders = [fold(part) for part in image.parts[:-1]]
+    pairs = zip(reversed(folders), map(fold, reversed(stated[:-1])), strict=False)
+    label_split = split_among([*reversed(label_file.parts), *re.split(r"[\W_]", label_file.stem)])
+    return (
+        not MASK_FOLDER.fullmatch(image.parent.name),
+        sum(ours == theirs for ours, theirs in pairs),
+        label_split is not None and split_among(reversed(folders)) == label_split,
+        len(set(folders) & set(map(fold, label_file.parts[:-1]))),
+        fold(image.name) == fold(stated[-1]),
+        any(map(IMAGE_FOLDER.fullmatch, folders)),
+        -len(folders),
+    )
+
+
+def _children(folder: Path) -> list[Path]:
+    try:
+        return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
+    except OSError:
+        return []  # Neighbouring folders are only a guess, and may be closed to this user.
+
+
+def _images_in(folder: Path) -> list[Path]:
+    return [child for child in _children(folder) if child.suffix.lower() in IMAGE_SUFFIXES]

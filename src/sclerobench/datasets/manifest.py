@@ -1,0 +1,56 @@
+"""What a written folder remembers beyond its format: specimens, strata and image sizes."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.dataset import Dataset
+from sclerobench.datasets.locating import stem_key
+from sclerobench.datasets.parsing import read_json
+from sclerobench.datasets.recognising import MANIFEST
+
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    image: str
+    size: tuple[int, int] | None = None
+    specimen: str | None = None
+    strata: dict[str, str] = {}
+
+
+class Manifest(msgspec.Struct):
+    version: Literal[1] = 1
+    simulated: bool = False
+    images: list[Entry] = []
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [Sample(each.image, each.image, size=each.size) for each in self.images]
+
+    def restore(self, dataset: Dataset) -> Dataset:
+        if not self.images:
+            return dataset
+        entries = {stem_key(each.image): each for each in self.images}
+
+        def completed(sample: Sample) -> Sample:
+            entry = entries.get(stem_key(sample.file or sample.id), Entry(sample.id))
+            return msgspec.structs.replace(
+                sample,
+                size=sample.size or entry.size,
+                specimen=sample.specimen or entry.specimen,
+                strata=entry.strata | sample.strata,
+            )
+
+        known = dataset.with_samples([completed(sample) for sample in dataset.samples])
+        return replace(known, simulated=self.simulated)
+
+
+def read_manifest(labels: Path) -> Manifest:
+    """The manifest of the written folder that `labels` is, or lies within."""
+    inner = labels.absolute()
+    for folder in [inner, *inner.parents[:3]]:
+        if (folder / MANIFEST).is_file():
+            return read_json(folder / MANIFEST, Manifest, "list of samples")
+    return Manifest()

@@ -1,0 +1,37 @@
+"""Names for written files that are safe on every system, whatever the labels said."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.arrays import Ints
+from sclerobench.core.boxes import Boxes
+from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
+
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.I)
+_LONGEST_STEM_BYTES = 230
+
+
+def image_names(samples: Sequence[Sample]) -> list[str]:
+    """A plain file name for each sample's image. No two share a stem, even ignoring case."""
+    names, taken = [], set[str]()
+    for sample in samples:
+        given = sample.path.name if sample.path else sample.file or ""
+        suffix = "." + given.rpartition(".")[2]
+        safe = _UNSAFE.sub("_", without_image_suffix(sample.id)).encode()[:_LONGEST_STEM_BYTES]
+        stem = first = safe.decode(errors="ignore") or "_"
+        copy = 1
+        while fold(stem) in taken:
+            stem = f"{first}~{(copy := copy + 1)}"
+        taken.add(fold(stem))
+        names.append(stem + (suffix if suffix.lower() in IMAGE_SUFFIXES else ".jpg"))
+    return names
+
+
+def rows_by_sample(boxes: Boxes) -> list[Ints]:
+    """The rows on each sample, in file order."""
+    order = np.argsort(boxes.sample, kind="stable")
+    ends = np.searchsorted(boxes.sample[order], np.arange(len(boxes.samples)), side="right")
+    return np.split(order, ends)[:-1]

@@ -1,0 +1,109 @@
+"""Text, JSON, XML and zip archives, read within limits and with errors that name the place."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import TypeVar
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+
+import msgspec
+
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import read_bytes
+
+Parsed = TypeVar("Parsed")
+
+MAX_XML_DEPTH = 100
+MAX_UNPACKED_BYTES = 2**28
+MAX_ARCHIVE_MEMBERS = 65_000
+_XML_CHUNK = 2**16
+
+
+def decode_text(data: bytes) -> str:
+    """UTF-8, UTF-16 or the Windows code page, which is what spreadsheets save."""
+    import ftfy
+
+    return ftfy.guess_bytes(data)[0].removeprefix("\ufeff")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode_text(read_bytes(path))
+    except UnicodeError as error:
+        raise InputError(f"{path}: not text ({error}). Save it as UTF-8.") from error
+
+
+def read_json(path: Path, schema: type[Parsed], what: str) -> Parsed:
+    """Decode into `schema`. `what` names the format in an error."""
+    data = read_bytes(path)
+    try:
+        try:
+            return msgspec.json.decode(data, type=schema, strict=False)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            if isinstance(error, msgspec.ValidationError):
+                raise
+            # Python writes NaN, which is not JSON. As null, it is refused where it matters, by
+            # its place in the document. The standard parser also gives a fault's line.
+            standard = msgspec.json.encode(json.loads(data))
+            return msgspec.json.decode(standard, type=schema, strict=False)
+    except msgspec.ValidationError as error:
+        cause = str(error).replace("got `null`", "got null, NaN or infinity")
+        raise InputError(f"{path}: not valid {what}: {cause}. Mend that entry.") from error
+    except ValueError as error:
+        raise InputError(f"{path}: malformed JSON ({error}). Mend or export it again.") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: nested too deeply to be annotations.") from error
+
+
+def read_xml(path: Path) -> Element:
+    """The root element. Entities are refused, never expanded."""
+    data = read_bytes(path)
+    refuse_entities(data, path)
+    builder = TreeBuilder()
+    # An outer element of our own lets the depth be watched while the document is still open.
+    document = builder.start("document", {})
+    parser = XMLParser(target=builder)
+    try:
+        for start in range(0, len(data), _XML_CHUNK):
+            parser.feed(data[start : start + _XML_CHUNK])
+            if _open_depth(document) > MAX_XML_DEPTH:
+                raise InputError(f"{path}: nested more than {MAX_XML_DEPTH} levels deep.")
+        parser.close()
+    except (ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{path}: malformed XML ({error}). Mend or export it again.") from error
+    return document[0]
+
+
+def refuse_entities(xml: bytes, path: Path) -> None:
+    # Without its zero bytes, UTF-16 markup reads as ASCII.
+    if b"<!ENTITY" in xml.replace(b"\0", b""):
+        raise InputError(f"{path}: XML entities are not read. Remove the <!ENTITY> declarations.")
+
+
+def _open_depth(element: Element) -> int:
+    depth = 0
+    while len(element) and depth <= MAX_XML_DEPTH:
+        element, depth = element[-1], depth + 1
+    return depth
+
+
+def read_archive(path: Path) -> dict[str, bytes]:
+    """A zip archive's files by name, in memory: no name in it ever becomes a path."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            unpacked = sum(member.file_size for member in members)
+            if len(members) > MAX_ARCHIVE_MEMBERS or unpacked > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"{path}: past the limit of {MAX_ARCHIVE_MEMBERS:,} files or "
+                    f"{MAX_UNPACKED_BYTES // 2**20} MiB unpacked. Split it, or save a table as CSV."
+                )
+            # Asking for the stated size keeps a member that lies about it from filling memory.
+            return {
+                member.filename: archive.open(member).read(member.file_size)
+                for member in members
+                if not member.is_dir() and not Path(member.filename).name.startswith(".")
+            }
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path}: not a readable archive ({error}). Save it again.") from error

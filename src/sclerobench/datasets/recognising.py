@@ -1,0 +1,178 @@
+"""Telling a format from the first lines of a file, and the labels from the rest of a folder."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
+from sclerobench.core.files import list_files
+from sclerobench.core.naming import IMAGE_SUFFIXES
+from sclerobench.datasets.parsing import decode_text, read_json, read_xml
+from sclerobench.datasets.table_columns import SCORE, has_marks
+from sclerobench.datasets.tables import (
+    TABLE_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    column_key,
+    header_of,
+    read_table,
+)
+
+_SCORE_AT = ("", "-score-second", "-score-last")
+FORMATS: dict[str, tuple[str, str]] = {
+    **{name: (name, "") for name in ("coco", "voc", "cvat", "labelme", "label-studio", "via")},
+    **{name: (name, "") for name in ("imagej", "masks", "table", "text")},
+    "sscd": ("table", ""),
+    "mmseg": ("masks", ""),
+    **{f"table-{box}": ("table", box) for box in ("xywh", "cxcywh")},
+    **{f"yolo{at}": ("text", f"yolo{at}") for at in _SCORE_AT},
+    **{
+        f"text-{box}{at}": ("text", box + at)
+        for box in ("xywh", "xyxy", "cxcywh")
+        for at in _SCORE_AT
+    },
+}
+"""Each value of `--format`: its adapter, and the layout that it tells the adapter."""
+
+MANIFEST = "sclerobench-samples.json"
+_OPENING_BYTES = 2**14
+_SUFFIXES = TABLE_SUFFIXES | {".json", ".xml", ".roi", ".zip"}
+_COMPANION = re.compile(
+    r"(classes|labels|train|trainval|val|valid|test|readme.*|licen[cs]e.*)\.txt|notes\.json", re.I
+)
+_SIGNS = [
+    (name, re.compile(sign, re.DOTALL))
+    for name, sign in (
+        ("voc", r"\s*(<[?!][^>]*>\s*)*<annotation[\s>/]"),
+        ("cvat", r"\s*(<[?!][^>]*>\s*)*<annotations[\s>/]"),
+        ("labelme", r'\s*\{.*"(shapes|imagePath|imageData)"\s*:'),
+        ("via", r'\s*\{.*"(_via_\w+|regions|base64_img_data)"\s*:'),
+        ("label-studio", r'\s*[\[{].*"(from_name|completed_by|original_width|drafts)"\s*:'),
+        ("coco", r'\s*\[\s*(\]|.*"image_id"\s*:)'),
+        ("label-studio", r'\s*\[.*"data"\s*:\s*\{'),
+        ("coco", r'\s*\{.*"(images|annotations|categories|licenses)"\s*:\s*\['),
+    )
+]
+_TEXT_LINE = re.compile(r"^[ \t]*\S.*?([ \t]+[-+]?[\d.][\d.,eE+-]*){4}\s*$", re.MULTILINE)
+
+
+class Kind(NamedTuple):
+    adapter: str
+    scored: bool = False
+
+
+class Recognised(NamedTuple):
+    adapter: str
+    layout: str
+    files: list[Path]
+    notices: list[str]
+
+
+def recognise(path: Path, wanted: str | None, *, as_truth: bool) -> Recognised:
+    """The adapter and its files. `wanted` settles a doubt, and yields where there is none."""
+    if wanted is not None and wanted.lower() not in FORMATS:
+        raise UnknownNameError("format", wanted, FORMATS)
+    adapter, layout = FORMATS[wanted.lower()] if wanted else (None, "")
+    files = list_files(path) if path.is_dir() else [path]
+    kinds = {
+        file: _kind(file)
+        for file in files
+        if file == path or (file.suffix.lower() in _SUFFIXES and not _is_companion(file))
+    }
+    groups: dict[Kind, list[Path]] = defaultdict(list)
+    for file, kind in kinds.items():
+        if kind is not None:
+            groups[kind].append(file)
+    images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    if images and (adapter == "masks" or not groups):
+        _refuse_malformed([file for file, kind in kinds.items() if kind is None])
+        return Recognised("masks", "", images, [])
+    if not groups:
+        if adapter is None or not kinds:
+            _refuse_malformed(list(kinds))
+            raise _unrecognised(path)
+        return Recognised(adapter, layout, list(kinds), [])
+    kind = _choose(path, groups, adapter, as_truth)
+    suffixes = {file.suffix.lower() for file in groups[kind]}
+    strays = [f for f, each in kinds.items() if each is None and f.suffix.lower() in suffixes]
+    _refuse_malformed(strays)
+    notice = f"{path.name}: {counted(len(strays), 'file')} passed over, with no labels inside: "
+    notices = [notice + some_of(file.name for file in strays) + "."] if strays else []
+    return Recognised(kind.adapter, layout * (kind.adapter == adapter), groups[kind], notices)
+
+
+def _is_companion(file: Path) -> bool:
+    lists_images = file.parent.parent.name == "ImageSets"
+    return lists_images or file.name == MANIFEST or bool(_COMPANION.fullmatch(file.name))
+
+
+def _choose(path: Path, groups: dict[Kind, list[Path]], adapter: str | None, truth: bool) -> Kind:
+    kinds = [kind for kind in groups if kind.adapter == adapter] or list(groups)
+    kinds = [kind for kind in kinds if kind.scored != truth] or kinds
+    if len(kinds) > 1:
+        found = some_of(f"{kind.adapter} ({groups[kind][0].relative_to(path)})" for kind in kinds)
+        raise InputError(
+            f"{path} holds labels in several formats: {found}. Name one file or folder, or "
+            "pass --format."
+        )
+    return kinds[0]
+
+
+def _kind(file: Path) -> Kind | None:
+    suffix = file.suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        return None
+    if suffix in WORKBOOK_SUFFIXES:
+        is_lock_file = file.name.startswith("~$")
+        return None if is_lock_file else _table_kind(list(read_table(file).header))
+    with file.open("rb") as stream:
+        start = stream.read(_OPENING_BYTES)
+    if suffix in (".roi", ".zip"):
+        return Kind("imagej") if suffix == ".roi" or b".roi" in start.lower() else None
+    try:
+        opening = decode_text(start)
+    except UnicodeError:
+        return None
+    if adapter := next((name for name, sign in _SIGNS if sign.match(opening)), None):
+        results = opening.lstrip().startswith("[") or '"score"' in opening
+        return Kind(adapter, adapter == "coco" and results)
+    if suffix in (".json", ".xml"):
+        return None
+    is_text = suffix == ".txt" and (not opening.strip() or _TEXT_LINE.match(opening.lstrip()[:400]))
+    return Kind("text") if is_text else _table_kind(header_of(opening)) or _late_text(file, opening)
+
+
+def _late_text(file: Path, opening: str) -> Kind | None:
+    """A label file whose first line is damaged must reach its adapter, which says so."""
+    lines = [line[:400] for line in opening.splitlines()[:20]]
+    looks_so = any(_TEXT_LINE.match(line) or re.match(r"\d+( [\d.]+)+", line) for line in lines)
+    return Kind("text") if file.suffix.lower() == ".txt" and looks_so else None
+
+
+def _table_kind(header: list[str]) -> Kind | None:
+    keys = set(map(column_key, header))
+    if "regionshapeattributes" in keys:
+        return Kind("via")
+    return Kind("table", not keys.isdisjoint(SCORE)) if has_marks(keys) else None
+
+
+def _refuse_malformed(files: list[Path]) -> None:
+    """A damaged label file looks like any other stray file, and must not be passed over."""
+    for file in files:
+        if file.suffix.lower() == ".xml":
+            read_xml(file)
+        elif file.suffix.lower() == ".json":
+            read_json(file, object, "JSON")
+
+
+def _unrecognised(path: Path) -> InputError:
+    if path.is_dir():
+        return InputError(f"{path}: no labels found in this folder. See docs/formats.md.")
+    if path.suffix.lower() == ".zip":
+        return InputError(f"{path}: not an archive of ImageJ ROIs. Unpack it, and name the folder.")
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return InputError(
+            f"{path}: a table of marks needs the columns image, xmin, ymin, xmax and ymax (or x "
+            f"and y). Its columns are {some_of(read_table(path).header, 12)}."
+        )
+    return InputError(f"{path}: not in a known format. Pass --format, or see docs/formats.md.")

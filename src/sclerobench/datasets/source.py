@@ -1,0 +1,99 @@
+"""What an adapter is given, and what it gives back.
+
+An adapter is a module with `read(source: Source) -> Iterable[Part]`.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.images import image_size
+from sclerobench.datasets.locating import ImageFinder, name_parts, stem_key
+
+
+class Part(NamedTuple):
+    """One labeller's marks in one file. Sample ids are settled once all the parts are known."""
+
+    file: Path
+    marks: Annotations
+    labeller: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    root: Path
+    """The file or folder that the user named."""
+    files: list[Path]
+    layout: str
+    """What follows the format's name in `--format`, such as 'xywh' in 'text-xywh'."""
+    images: ImageFinder
+    known: tuple[Sample, ...] = ()
+    """Samples described elsewhere, for the sizes that some formats lack."""
+    like: Annotations | None = None
+    """The truth, when these are predictions or a second labeller."""
+    as_truth: bool = True
+    _remarks: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def remark(self, noun: str, what: str, where: str) -> None:
+        """Count something for a notice that reads '3 <noun>s <what>: <where>, ...'."""
+        self._remarks[noun, what].append(where)
+
+    def pass_over(self, shape: str, where: str) -> None:
+        self.remark(f"'{shape}' shape", "passed over, of a kind that is not scored, in", where)
+
+    def notices(self) -> list[str]:
+        return [
+            f"{self.root.name}: {counted(len(places), noun)} {what} "
+            f"{some_of(dict.fromkeys(places))}."
+            for (noun, what), places in self._remarks.items()
+        ]
+
+    @cached_property
+    def _known_by_stem(self) -> dict[str, list[Sample]]:
+        found = defaultdict(list)
+        for sample in self.known:
+            found[stem_key(sample.file or sample.id)].append(sample)
+        return dict(found)
+
+    def knows(self, image: str) -> bool:
+        return stem_key(image) in self._known_by_stem or stem_key(image) in self.images.by_stem
+
+    def size_of(self, image: str, label_file: Path) -> tuple[int, int] | None:
+        """The size that the truth or the image itself gives."""
+        namesakes = self._known_by_stem.get(stem_key(image), [])
+        sizes = {each.size or (image_size(each.path) if each.path else None) for each in namesakes}
+        if len(sizes) == 1 and (size := sizes.pop()):
+            return size
+        path = self.images.find(image, label_file)
+        return image_size(path) if path else None
+
+    def scale_of(self, image: str, label_file: Path) -> tuple[int, int]:
+        """What to multiply fractions of an image by."""
+        if size := self.size_of(image, label_file):
+            return size
+        if self.like is not None and stem_key(image) not in self._known_by_stem:
+            return 1, 1  # An image with no truth is counted, and never scored.
+        raise InputError(
+            f"{label_file}: coordinates are fractions, and the size of '{image}' is unknown. "
+            "Pass --images with the folder of images, or with labels that give their sizes."
+        )
+
+    def image_of(self, label_file: Path, stated: str | None) -> str:
+        """The image of a one-image file, whose inner name goes stale when both are renamed."""
+        stated = (stated or "").strip()
+        if not stated:
+            return label_file.stem
+        if stem_key(stated) == stem_key(label_file.stem):
+            return stated
+        if not self.knows(label_file.stem) and (self.root == label_file or self.knows(stated)):
+            return stated
+        self.remark(
+            "file",
+            "taken to describe the image of the same name, not the one named inside:",
+            f"{label_file.name} ({name_parts(stated)[-1]})",
+        )
+        return label_file.stem

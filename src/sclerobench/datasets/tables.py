@@ -1,0 +1,227 @@
+"""CSV, TSV and Excel tables: read as people save them, and written so that text stays text."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from sclerobench.core.arrays import Floats
+from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.files import existing, write_file
+from sclerobench.core.naming import fold
+from sclerobench.datasets.numerals import MISSING, decimal_marks, is_number, parse_number
+from sclerobench.datasets.parsing import read_text
+
+WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"}) | WORKBOOK_SUFFIXES
+_SEPARATORS = "\t;,| "
+_ROWS_TO_JUDGE = 60
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+NumberedRow = tuple[int, list[str]]
+
+
+def column_key(name: str) -> str:
+    """What is left of a heading without case, spaces and punctuation: 'X min' is 'xmin'."""
+    return re.sub(r"[\W_]", "", fold(name))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Trimmed text, so that an id such as 007 survives. Every row is as long as the header."""
+
+    path: Path
+    header: tuple[str, ...]
+    rows: list[list[str]]
+    lines: list[int]
+    """Each row's line in the file, from 1."""
+    separator: str = ","
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these headings that is present, in any spelling."""
+        keys = [column_key(heading) for heading in self.header]
+        for name in names:
+            alike = [index for index, key in enumerate(keys) if key and key == column_key(name)]
+            found = [index for index in alike if self.header[index] == name] or alike
+            if len(found) > 1:
+                raise InputError(f"{self.path}: two columns are called '{name}'. Rename one.")
+            if found:
+                return found[0]
+        return None
+
+    def column(self, *names: str) -> int:
+        """As `find`, but an absent column is an error."""
+        if (index := self.find(*names)) is None:
+            raise InputError(
+                f"{self.path}: no column '{names[0]}'. Its columns are {some_of(self.header, 12)}."
+            )
+        return index
+
+    def texts(self, column: int | str) -> list[str]:
+        index = self.column(column) if isinstance(column, str) else column
+        return [row[index] for row in self.rows]
+
+    def numbers(self, column: int | str) -> Floats:
+        """NaN for an empty or NA cell. Any other text that is not a finite number is an error."""
+        index = self.column(column) if isinstance(column, str) else column
+        texts = self.texts(index)
+        plain = not re.search(r"[^-+.\deE]", "".join(texts))
+        if plain and (self.separator == "," or "," not in self._decimal_marks):
+            try:
+                values = np.array([float(text or "nan") for text in texts])
+                if not np.isinf(values).any():
+                    return values
+            except ValueError:
+                pass  # The slower reading below names the cell.
+        return np.array([self._number(row, index) for row in range(len(texts))], dtype=np.float64)
+
+    def place(self, row: int) -> str:
+        """Where a row is, to begin a message with."""
+        return f"{self.path}, line {self.lines[row]}"
+
+    def _number(self, row: int, column: int) -> float:
+        text = self.rows[row][column]
+        try:
+            return math.nan if text.lower() in MISSING else parse_number(text, self._decimal_marks)
+        except ValueError as error:
+            raise InputError(f"{self.place(row)}, '{self.header[column]}': {error}.") from error
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        return decimal_marks({cell for row in self.rows for cell in row})
+
+
+def read_table(path: Path) -> Table:
+    """Read the first sheet, or a text table with any usual separator, below any title."""
+    if existing(path).is_dir():
+        raise InputError(f"{path} is a folder. Name a CSV, TSV or Excel file.")
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        from sclerobench.datasets.workbooks import workbook_rows
+
+        return _table(path, list(_filled(workbook_rows(path))), ",")
+    text = read_text(path)
+    try:
+        separator = _separator(text[: 2**16])
+        return _table(path, list(_split(text, separator)), separator)
+    except csv.Error as error:
+        raise InputError(f"{path}: not a table ({error}). Look for an unclosed quote.") from error
+
+
+def header_of(opening: str) -> list[str]:
+    """The headings of a text table, from its first few lines."""
+    try:
+        rows = list(islice(_split(opening, _separator(opening)), _ROWS_TO_JUDGE))
+    except csv.Error:
+        return []
+    return rows[_header_row(rows)][1] if rows else []
+
+
+def _split(text: str, separator: str) -> Iterator[NumberedRow]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    return _filled((reader.line_num, row) for row in reader)
+
+
+def _filled(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    """Rows trimmed of spaces and of empty last cells, without the empty ones."""
+    for line, row in rows:
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield line, cells
+
+
+def _separator(opening: str) -> str:
+    """The separator that splits the most rows. Ties go to the ones that data seldom holds."""
+
+    def rows_split(separator: str) -> int:
+        lines = opening.splitlines()[:_ROWS_TO_JUDGE]
+        return sum(len(next(csv.reader([line], delimiter=separator), [])) > 1 for line in lines)
+
+    counts = {separator: rows_split(separator) for separator in _SEPARATORS}
+    most = max(counts[separator] for separator in _SEPARATORS[:-1])
+    if most * 2 < counts[" "]:
+        widths = {len(row) for _, row in islice(_split(opening, " "), _ROWS_TO_JUDGE)}
+        # Spaces are also part of names, so they separate only where every row agrees.
+        return " " if len(widths) == 1 else ","
+    # A title's commas must not outvote the separator of the rows below it.
+    return next(each for each in _SEPARATORS if counts[each] * 2 > most) if most else ","
+
+
+def _header_row(rows: Sequence[NumberedRow]) -> int:
+    """The first row that is as wide as the data: titles and notes above it are narrower."""
+    judged = [cells for _, cells in rows[:_ROWS_TO_JUDGE]]
+    widths = Counter(map(len, judged))
+    width = max(widths, key=lambda each: (each > 1, widths[each], each))
+    first = next(
+        (
+            index
+            for index, cells in enumerate(judged)
+            if len(cells) >= width and (width == 1 or not _is_remark(cells))
+        ),
+        0,
+    )
+    above = judged[first - 1] if first else []
+    # Data that is wider than its header is a fault to report, not a title to skip.
+    overflows = len(above) * 2 > width and not _is_remark(above) and not any(map(is_number, above))
+    return first - 1 if overflows and any(map(is_number, judged[first])) else first
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    return len(cells) == 1 or cells[0].startswith("# ")
+
+
+def _table(path: Path, rows: list[NumberedRow], separator: str) -> Table:
+    if not rows:
+        raise InputError(f"{path} is empty. A table needs a header row.")
+    start = _header_row(rows)
+    header = rows[start][1]
+    body = [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
+    for line, cells in body:
+        if len(cells) > len(header):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} values under {len(header)} headings. Name "
+                f"every column, and put quotes round values that hold '{separator}'."
+            )
+        cells += [""] * (len(header) - len(cells))
+        if "'" in "".join(cells):
+            cells[:] = map(_unguarded, cells)
+    lines, cells_by_row = [line for line, _ in body], [cells for _, cells in body]
+    return Table(path, tuple(map(_unguarded, header)), cells_by_row, lines, separator)
+
+
+def write_table(
+    path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], *, overwrite: bool = False
+) -> None:
+    """Write CSV, or TSV by the suffix. None and NaN are empty cells."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    content = text.getvalue()
+    # Excel needs the byte-order mark to show accents, and other programs are happier without.
+    write_file(path, content if content.isascii() else "\ufeff" + content, overwrite=overwrite)
+
+
+def _cell(value: object) -> str:
+    if value is None or value != value:
+        return ""
+    text = str(value)
+    # The apostrophe stops a spreadsheet from running a name such as '=A1' as a formula.
+    risky = isinstance(value, str) and text.lstrip("' ").startswith(_FORMULA)
+    return "'" + text if risky and not is_number(text) else text
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell.lstrip("' ").startswith(_FORMULA) else cell
