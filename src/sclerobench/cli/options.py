@@ -12,7 +12,8 @@ Data = Annotated[
     Option("--data", metavar="NAME_OR_PATH", help="A data set's name, or your own labels."),
 ]
 Images = Annotated[
-    Path | None, Option("--images", help="The folder of images, if not beside the labels.")
+    Path | None,
+    Option("--images", "--img_dir", help="The folder of images, if not beside the labels."),
 ]
 Format = Annotated[
     str | None, Option("--format", help="The labels' format, where the files leave a doubt.")
@@ -35,3 +36,7 @@ Threshold = Annotated[
     float | None, Option("--threshold", help="The score from which a detection counts.")
 ]
 Seed = Annotated[int | None, Option("--seed", min=0, help="The training seed.  [default: 0]")]
+Save = Annotated[
+    Path | None, Option("--save", help="Keep the run record in this .json file, or this folder.")
+]
+PerImage = Annotated[bool, Option("--per-image", help="Add each image's own results.")]

@@ -1,5 +1,6 @@
 """Faults that the user can mend. Each message names the cause and the remedy on one line."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,10 @@ class BenchError(Exception):
 
 class InputError(BenchError):
     """A file, option or value that cannot be used as it is."""
+
+
+class NotOnThisDataError(InputError):
+    """A contender that has marks for other images than this data set's."""
 
 
 class SetupError(BenchError):
@@ -35,4 +40,5 @@ def some_of(names: Iterable[object], limit: int = 5) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun: '1 image', '18 images'."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    plural = plural or re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{count:,} {noun if count == 1 else plural}"

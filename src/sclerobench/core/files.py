@@ -62,6 +62,19 @@ def write_file(path: Path, content: bytes | str, *, overwrite: bool = False) -> 
         temporary.write_bytes(data)
 
 
+def require_free(path: Path | None, overwrite: bool, marker: str = "") -> None:
+    """Refuse a file that is in the way, before the work starts.
+
+    An empty one is not, nor is an earlier report of ours, known by `marker` near its start.
+    """
+    if path is None or overwrite or not path.is_file():
+        return
+    with path.open("rb") as file:
+        start = file.read(200)
+    if start and not (marker and marker.encode() in start):
+        raise already_there(path)
+
+
 def already_there(path: Path) -> InputError:
     return InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
 

@@ -10,7 +10,7 @@ import numpy as np
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Bools
 from sclerobench.core.boxes import Boxes, Category
-from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.errors import InputError, NotOnThisDataError, counted, some_of
 from sclerobench.core.naming import fold, without_image_suffix
 
 
@@ -33,7 +33,7 @@ def align(truth: Annotations, other: Annotations, noun: str = "image") -> Aligne
     extra = [sample.id for index, sample in enumerate(other.samples) if index not in used]
     if extra and len(extra) == len(other.samples):
         ours = (sample.id if other.samples[0].file else _key(sample) for sample in truth.samples)
-        raise InputError(
+        raise NotOnThisDataError(
             f"No {noun} in common: the truth has {some_of(ours, 3)}, "
             f"but the marks to score are on {some_of(extra, 3)}."
         )
@@ -62,6 +62,9 @@ def find_samples(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[int]
     for spell in spellings:
         ours, theirs = _by_spelling(wanted, left, spell), _by_spelling(among, free, spell)
         for name in ours.keys() & theirs.keys():
+            ids = [wanted[i].id for i in ours[name]] + [among[i].id for i in theirs[name]]
+            if spell is _stem and all("/" in each for each in ids) and len(set(map(fold, ids))) > 1:
+                continue  # Both sides needed their folders, and the folders differ.
             if len(ours[name]) == len(theirs[name]) == 1:
                 found[ours[name][0]] = theirs[name][0]
             elif spell is spellings[-1]:

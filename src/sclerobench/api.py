@@ -1,0 +1,110 @@
+"""The commands as Python functions: `import sclerobench.api as bench`.
+
+Keywords are the commands' flags, with underscores. Faults in the input raise `BenchError`.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from sclerobench.benchmarks import comparing, gating, running, training
+from sclerobench.benchmarks.contenders import Contender
+from sclerobench.benchmarks.data import Data
+from sclerobench.benchmarks.exam import Options, data_options
+from sclerobench.benchmarks.in_memory import boxes, masks
+from sclerobench.core.errors import BenchError
+from sclerobench.reports.views import Comparisons, Decision, Results
+from sclerobench.zoo.model import Detections, Model
+
+__all__ = [
+    "BenchError",
+    "Comparisons",
+    "Decision",
+    "Detections",
+    "Model",
+    "Results",
+    "boxes",
+    "compare",
+    "gate",
+    "masks",
+    "run",
+    "score",
+    "train",
+]
+
+
+def run(
+    benchmark: str | None = None,
+    model: Contender | None = None,
+    *,
+    data: Data | None = None,
+    per_image: bool = False,
+    **options: Unpack[Options],
+) -> Results:
+    """Run a model (by default the recommended one) on `data`, or on each data set present."""
+    return Results(running.run(benchmark, model, data, options), per_image=per_image)
+
+
+def score(
+    benchmark: str | None = None,
+    *,
+    data: Data,
+    predictions: Contender,
+    per_image: bool = False,
+    **options: Unpack[Options],
+) -> Results:
+    """Score predictions that exist already: files, or arrays wrapped by `boxes` or `masks`."""
+    return Results([running.score(benchmark, data, predictions, options)], per_image=per_image)
+
+
+def compare(
+    benchmark: str | None,
+    *contenders: Contender,
+    data: Data | None = None,
+    margins: Mapping[str, float] | None = None,
+    **options: Unpack[Options],
+) -> Comparisons:
+    """Set the first contender beside each of the others. Differences are second minus first."""
+    return Comparisons(comparing.compare(benchmark, contenders, data, margins, options))
+
+
+def gate(
+    benchmark: str | None = None,
+    *,
+    data: Data,
+    baseline: Contender,
+    candidate: Contender,
+    margins: Mapping[str, float] | None = None,
+    fixed_set: bool = False,
+    **options: Unpack[Options],
+) -> Decision:
+    """Decide whether the candidate may replace the baseline. It never trains."""
+    found = gating.gate(benchmark, data, baseline, candidate, margins, options, fixed_set=fixed_set)
+    return Decision([found])
+
+
+def train(
+    benchmark: str,
+    model: str | None = None,
+    *,
+    out: str | os.PathLike[str],
+    data: Data | None = None,
+    init: str | None = None,
+    leave_out: Sequence[str] = (),
+    overwrite: bool = False,
+    **options: Unpack[Options],
+) -> Path:
+    """Train a zoo model, write its checkpoint into the folder `out`, and return its path."""
+    return training.train(
+        benchmark,
+        model,
+        Path(out),
+        data=data,
+        options=data_options(options),
+        schedule=options.get("schedule"),
+        seed=options.get("seed"),
+        init=init,
+        leave_out=leave_out,
+        overwrite=overwrite,
+    )

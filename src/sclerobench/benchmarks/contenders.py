@@ -1,0 +1,133 @@
+"""The one resolver: from anything that yields annotations to its entry."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from sclerobench.benchmarks import training
+from sclerobench.benchmarks.data import DataOptions, folder_of
+from sclerobench.benchmarks.entry import Entry, Kind
+from sclerobench.benchmarks.exam import Exam
+from sclerobench.benchmarks.predicting import predict
+from sclerobench.benchmarks.records import is_record, read_runs
+from sclerobench.catalog.cards import BenchmarkCard, ModelCard
+from sclerobench.catalog.lookup import card_names, dataset_card, model_card
+from sclerobench.core.annotations import Annotations
+from sclerobench.core.boxes import Boxes
+from sclerobench.core.errors import InputError, NotOnThisDataError, UnknownNameError, some_of
+from sclerobench.core.files import existing
+from sclerobench.core.provenance import ModelInfo
+from sclerobench.datasets.reading import read_annotations
+from sclerobench.zoo.model import Model, ModelSource
+from sclerobench.zoo.resolve import file_source, trained_source
+from sclerobench.zoo.sources import card_source, checkpoint_source, object_source
+
+Contender = str | os.PathLike[str] | Annotations | Model
+
+_LABELLER = "labeller:"
+
+
+def enter(contender: Contender, exam: Exam, *, may_train: bool = True) -> Entry:
+    """Run a model, or read marks that exist already."""
+    if isinstance(contender, Annotations):
+        return Entry(kind="predictions", info=ModelInfo(name="predictions"), marks=contender)
+    if not isinstance(contender, str | os.PathLike):
+        return _run(object_source(contender), exam)
+    spec = os.fspath(contender)
+    if spec.startswith(_LABELLER):
+        return _labeller(spec.removeprefix(_LABELLER), exam)
+    if source := file_source(exam.benchmark.name if exam.benchmark else None, spec):
+        return _run(source, exam)
+    if isinstance(contender, str) and (entry := _named(spec, exam, may_train)):
+        return entry
+    path = existing(spec)
+    return _saved(path, exam) if is_record(path) else _from_file(path, exam, "predictions")
+
+
+def as_person(entry: Entry) -> Entry:
+    """Boxes with no scores are a person's, who may have read only some of the images."""
+    marks = entry.marks
+    if (
+        entry.kind == "predictions"
+        and isinstance(marks, Boxes)
+        and marks.score is None
+        and len(marks)
+    ):
+        return replace(entry, kind="labeller", partial=True)
+    return entry
+
+
+def _named(name: str, exam: Exam, may_train: bool) -> Entry | None:
+    benchmark = exam.benchmark
+    models = card_names(ModelCard, benchmark.name) if benchmark else []
+    if benchmark and name in models:
+        return _zoo_model(benchmark, model_card(benchmark.name, name), exam, may_train)
+    if exam.card and name in exam.card.published:
+        entry = _from_file(folder_of(exam.card) / exam.card.published[name], exam, "published")
+        return replace(entry, info=ModelInfo(name=name))
+    if not re.fullmatch(r"[\w-]+", name) or Path(name).exists():
+        return None
+    cards = map(dataset_card, benchmark.datasets if benchmark else [])
+    published = {each: card.name for card in cards for each in card.published}
+    if name in published:
+        raise NotOnThisDataError(f"{name} has predictions only on --data {published[name]}.")
+    raise UnknownNameError("model or path", name, [*models, *published])
+
+
+def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, exam: Exam, may_train: bool) -> Entry:
+    schedule, seed = exam.options.get("schedule"), exam.options.get("seed")
+    in_folds = exam.options.get("cross_validate") or (exam.card and exam.card.cross_validate)
+    if not may_train:
+        return _run(trained_source(benchmark.name, card.name), exam)
+    if in_folds and card.schedules:
+        init = training.shipped_weights(card)
+        return training.cross_validate(
+            training.Recipe.of(benchmark, card, schedule, seed, init), exam
+        )
+    ready = card_source(card)
+    if ready and not card.schedules:
+        return _run(ready, exam)
+    if ready and schedule in (None, ready.info.schedule) and seed in (None, ready.info.seed):
+        return _run(ready, exam)
+    recipe = training.Recipe.of(
+        benchmark, card, schedule or (ready.info.schedule if ready else None), seed
+    )
+    weights = training.weights_for(recipe, benchmark.training_data, DataOptions())
+    return _run(checkpoint_source(weights), exam)
+
+
+def _run(source: ModelSource, exam: Exam) -> Entry:
+    return predict(source, exam.dataset, use_cache=not exam.options.get("no_cache"))
+
+
+def _labeller(name: str, exam: Exam) -> Entry:
+    dataset = exam.dataset
+    if name in dataset.labellers:
+        shown = f"simulated labeller {name}" if dataset.simulated else f"labeller {name}"
+        entry = Entry(kind="labeller", info=ModelInfo(name=shown), marks=dataset.labellers[name])
+    elif name and Path(name).exists():
+        entry = _from_file(Path(name), exam, "labeller")
+    else:
+        raise NotOnThisDataError(
+            f"{dataset.name} has no labeller '{name}' (it has: {some_of(dataset.labellers)}). "
+            "Give the folder of that person's files."
+        )
+    marks = replace(entry.marks, score=None) if isinstance(entry.marks, Boxes) else entry.marks
+    return replace(entry, marks=marks, partial=True)
+
+
+def _from_file(path: Path, exam: Exam, kind: Kind) -> Entry:
+    marks = read_annotations(
+        path, format=exam.options.get("predictions_format"), like=exam.dataset.truth
+    )
+    return Entry(kind=kind, info=ModelInfo(name=path.resolve().name), marks=marks)
+
+
+def _saved(path: Path, exam: Exam) -> Entry:
+    """Of a record's runs, the one that shares most images with this exam."""
+    ids = {sample.id for sample in exam.dataset.samples}
+    runs = read_runs(path)
+    if not runs:
+        raise InputError(f"{path} holds no run.")
+    return max(runs, key=lambda run: len(ids.intersection(run.ids))).entry()

@@ -1,0 +1,157 @@
+"""From a data set's name or path to the samples to score or train on."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, Task
+from sclerobench.catalog.lookup import card_folder, card_names, dataset_card
+from sclerobench.core.annotations import Annotations
+from sclerobench.core.boxes import Boxes
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
+from sclerobench.core.files import existing
+from sclerobench.core.folders import data_folder
+from sclerobench.core.naming import fold
+from sclerobench.datasets.download import is_exact_copy
+from sclerobench.datasets.metadata import with_metadata
+from sclerobench.datasets.reading import read_dataset
+from sclerobench.datasets.simulated import simulated_dataset
+from sclerobench.datasets.specimens import with_specimens
+
+Data = str | os.PathLike[str] | Dataset | Annotations
+"""A data set's name, the path of some labels, or labels in memory."""
+
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """What the user says about their labels."""
+
+    images: Path | None = None
+    format: str | None = None
+    metadata: Path | None = None
+    specimen: str | None = None
+    task: Task | None = None
+    """What the labels are for, where no benchmark says."""
+    guess_specimens: bool = True
+    """Whether data with no card may take its specimens from the benchmark's rule for ids."""
+
+
+def card_of(data: Data) -> DatasetCard | None:
+    """The card that a name stands for, or that a folder is an exact copy of."""
+    if isinstance(data, Dataset | Annotations):
+        return None
+    names, path = card_names(DatasetCard), Path(data)
+    if data in names:
+        return dataset_card(str(data))
+    if re.fullmatch(r"[\w-]+", str(data)) and not path.exists():
+        raise UnknownNameError("data set or path", str(data), names)
+    if path.name in names and is_exact_copy(card := dataset_card(path.name), path):
+        return msgspec.structs.replace(card, folder=str(path.resolve()))
+    return None
+
+
+def folder_of(card: DatasetCard) -> Path:
+    return card_folder(card) / card.folder if card.folder else data_folder() / card.name
+
+
+def is_present(card: DatasetCard) -> bool:
+    folder = folder_of(card)
+    return bool(card.simulator) or (
+        folder.exists() and all((folder / file.path).exists() for file in card.files)
+    )
+
+
+def how_to_get(card: DatasetCard) -> str:
+    remedy = f"Get it with: bench data fetch {card.name}" if card.files else "Put it there."
+    return f"The {card.kind} data set {card.name} is not in {folder_of(card).parent}. {remedy}"
+
+
+def load_data(
+    data: Data, benchmark: BenchmarkCard | None, options: DataOptions, split: str = "test"
+) -> Dataset:
+    """A data set with its specimens and strata. `split` is which of a simulator's to make."""
+    card, task = card_of(data), benchmark.task if benchmark else options.task
+    dataset = _read(data, options, task) if card is None else _read_card(card, split, task)
+    if not (options.guess_specimens or card or options.specimen or dataset.specimens):
+        # Several scales may come from one fish, which no rule for file names can know.
+        raise InputError(
+            f"Say which images of {dataset.name} come from one specimen, with --specimen: a "
+            "--metadata column, a regular expression such as '(.+)_\\d+', or 'image'."
+        )
+    if options.metadata is not None:
+        samples, notices = with_metadata(dataset.samples, existing(options.metadata))
+        dataset = dataset.with_samples(samples).with_notices(*notices)
+    pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
+    samples, notices = with_specimens(dataset.samples, options.specimen, pattern)
+    dataset = dataset.with_samples(samples).with_notices(*notices)
+    if benchmark is None:
+        return dataset
+    return replace(dataset, truth=of_classes(dataset.truth, benchmark.classes))
+
+
+def held_out_part(dataset: Dataset, split: str | None) -> Dataset:
+    """The named split, or 'all'. By default the test split, else the validation one, else all."""
+    present = {sample.split for sample in dataset.samples if sample.split}
+    if split is None:
+        split = next((each for each in ("test", "val") if each in present), "all")
+    if split == "all":
+        return dataset
+    if split not in present:
+        raise UnknownNameError(f"split of {dataset.name}", split, [*present, "all"])
+    part = dataset.where(lambda sample: sample.split == split)
+    if others := len(dataset.samples) - len(part.samples):
+        return part.with_notices(
+            f"Scored on the {split} split, leaving out {counted(others, 'image')} (see --split)."
+        )
+    return part
+
+
+def check_counts(card: DatasetCard, dataset: Dataset) -> None:
+    """A result must not carry a data set's name if it was measured on something else."""
+    if len(dataset.samples) != card.counts.samples:
+        raise InputError(
+            f"{card.name} should have {counted(card.counts.samples, 'image')} to score, but "
+            f"{len(dataset.samples)} were found. Restore it, or give your copy by its path."
+        )
+
+
+def of_classes(marks: Annotations, classes: tuple[str, ...]) -> Annotations:
+    """Drop the marks of other classes, unless there would be none left."""
+    if not isinstance(marks, Boxes):
+        return marks
+    wanted = set(map(fold, classes))
+    ours = np.array([not each.name or fold(each.name) in wanted for each in marks.classes], bool)
+    kept = ours[marks.label]
+    if kept.all() or not kept.any():
+        return marks
+    others = some_of(marks.classes[label] for label in np.unique(marks.label[~kept]))
+    return marks.rows(kept).with_notices(
+        f"Left out {counted(int((~kept).sum()), 'mark')} of other classes: {others}."
+    )
+
+
+def _read(data: Data, options: DataOptions, task: Task | None) -> Dataset:
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, Annotations):
+        return Dataset(name="data in memory", truth=data)
+    images = options.images and existing(options.images)
+    return read_dataset(existing(data), format=options.format, images=images, task=task)
+
+
+def _read_card(card: DatasetCard, split: str, task: Task | None) -> Dataset:
+    if card.simulator:
+        if split not in SPLITS:
+            raise UnknownNameError(f"split of {card.name}", split, SPLITS)
+        return simulated_dataset(card, split)
+    if not is_present(card):
+        raise InputError(how_to_get(card))
+    dataset = read_dataset(folder_of(card), format=card.adapter, task=task)
+    return replace(dataset, name=card.name, simulated=card.kind == "simulated")

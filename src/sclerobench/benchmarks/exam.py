@@ -1,0 +1,152 @@
+"""What contenders are measured on: a data set, and the protocol that scores it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypedDict
+
+from sclerobench.benchmarks import data as datasets
+from sclerobench.benchmarks.data import Data, DataOptions
+from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard
+from sclerobench.catalog.code import named_module
+from sclerobench.catalog.lookup import benchmark_card, dataset_card, evaluator_card
+from sclerobench.core.annotations import Annotations
+from sclerobench.core.boxes import Boxes
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError
+from sclerobench.core.evidence import Evidence
+from sclerobench.core.progress import notify
+
+
+class Options(TypedDict, total=False):
+    """The keywords that `run`, `score`, `compare` and `gate` share: one for each flag."""
+
+    images: str | Path | None
+    format: str | None
+    metadata: str | Path | None
+    specimen: str | None
+    split: str | None
+    evaluator: str | None
+    iou: float | None
+    predictions_format: str | None
+    threshold: float | None
+    val_data: Data | None
+    trained_on: Data | None
+    by: list[str] | None
+    seed: int | None
+    schedule: str | None
+    cross_validate: bool
+    no_cache: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Exam:
+    benchmark: BenchmarkCard | None
+    evaluator: EvaluatorCard
+    dataset: Dataset
+    card: DatasetCard | None
+    options: Options = field(default_factory=lambda: Options())
+
+    @property
+    def image_noun(self) -> str:
+        return self.benchmark.image_noun if self.benchmark else "image"
+
+    @property
+    def specimen_noun(self) -> str:
+        # With --specimen the unit is the user's own, and may be a fish where ours is a scale.
+        ours = self.benchmark and not self.options.get("specimen")
+        return self.benchmark.specimen_noun if self.benchmark and ours else "specimen"
+
+    @property
+    def margins(self) -> dict[str, float]:
+        """The gated metrics, of which the first leads a comparison."""
+        ours = self.benchmark and self.benchmark.evaluator == self.evaluator.name
+        margins = self.benchmark.margins if self.benchmark and ours else self.evaluator.margins
+        if self.protocol_options.get("iou", 0.5) == 0.5:
+            return margins
+        return {name.replace("ap50", "ap"): margin for name, margin in margins.items()}
+
+    @cached_property
+    def protocol_options(self) -> dict[str, Any]:
+        if (iou := self.options.get("iou")) is None:
+            return self.evaluator.options
+        if "iou" not in self.evaluator.options:
+            raise InputError(f"The {self.evaluator.name} evaluator takes no IoU threshold.")
+        return self.evaluator.options | {"iou": iou}
+
+    @property
+    def protocol_name(self) -> str:
+        changed = self.protocol_options != self.evaluator.options
+        return self.evaluator.name + (f" at IoU {self.options['iou']:g}" if changed else "")
+
+    def evaluate(self, truth: Annotations, marks: Annotations, threshold: float | None) -> Evidence:
+        """Score marks that are already aligned to this truth."""
+        protocol = named_module("evaluators", self.evaluator.protocol)
+        evidence: Evidence = protocol.evaluate(
+            truth, marks, threshold=threshold, **self.protocol_options
+        )
+        return evidence
+
+
+def data_options(options: Options) -> DataOptions:
+    images, metadata = options.get("images"), options.get("metadata")
+    return DataOptions(
+        images=Path(images) if images else None,
+        format=options.get("format"),
+        metadata=Path(metadata) if metadata else None,
+        specimen=options.get("specimen"),
+    )
+
+
+def exams(
+    benchmark: str | None, data: Data | None, options: Options, *, guess_specimens: bool = True
+) -> list[Exam]:
+    """The named data, or else every data set of the benchmark that is present."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword arguments: {', '.join(sorted(unknown))}")
+    card = benchmark_card(benchmark) if benchmark else None
+    if data is not None:
+        return [exam_on(data, card, options, guess_specimens=guess_specimens)]
+    if card is None:
+        raise InputError("Name a benchmark, or give the truth with --data.")
+    found = []
+    for each in map(dataset_card, card.datasets):
+        if datasets.is_present(each):
+            found.append(exam_on(each.name, card, options))
+        else:
+            notify(datasets.how_to_get(each))
+    if not found:
+        raise InputError(f"No data set of {card.name} is present. Fetch one, or give --data.")
+    return found
+
+
+def exam_on(
+    data: Data, benchmark: BenchmarkCard | None, options: Options, *, guess_specimens: bool = True
+) -> Exam:
+    name = options.get("evaluator") or (benchmark and benchmark.evaluator)
+    evaluator = evaluator_card(name) if name else None
+    card, split = datasets.card_of(data), options.get("split")
+    reading = replace(
+        data_options(options),
+        guess_specimens=guess_specimens,
+        task=evaluator.task if evaluator else None,
+    )
+    whole = datasets.load_data(data, benchmark, reading, split or "test")
+    dataset = datasets.held_out_part(whole, split)
+    if not dataset.samples:
+        raise InputError(f"{dataset.name} has no images to score.")
+    if card and split is None:
+        datasets.check_counts(card, dataset)
+    elif card and split != "test":
+        # So that no record of another split can pass for a row of the benchmark.
+        dataset = replace(dataset, name=f"{card.name}:{split}")
+    task = "detection" if isinstance(dataset.truth, Boxes) else "segmentation"
+    evaluator = evaluator or evaluator_card("voc50" if task == "detection" else "boundary")
+    if evaluator.task != task:
+        raise InputError(
+            f"The {evaluator.name} evaluator scores {evaluator.task}, but {dataset.name} holds "
+            f"{type(dataset.truth).__name__.lower()}."
+        )
+    return Exam(
+        benchmark=benchmark, evaluator=evaluator, dataset=dataset, card=card, options=options
+    )

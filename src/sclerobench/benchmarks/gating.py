@@ -1,0 +1,90 @@
+"""`gate`: whether a candidate may replace a baseline. Every doubt counts against it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import msgspec
+
+from sclerobench.benchmarks.comparing import Comparison, on_images, paired
+from sclerobench.benchmarks.contenders import Contender, enter
+from sclerobench.benchmarks.data import Data
+from sclerobench.benchmarks.exam import Options, exams
+from sclerobench.benchmarks.result import Scored
+from sclerobench.benchmarks.running import score_all
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.stats.verdicts import Verdict
+
+
+def gate(
+    benchmark: str | None,
+    data: Data,
+    baseline: Contender,
+    candidate: Contender,
+    margins: Mapping[str, float] | None,
+    options: Options,
+    *,
+    fixed_set: bool = False,
+) -> Comparison:
+    """Test the candidate for non-inferiority on the named data. It never trains."""
+    (exam,) = exams(benchmark, data, options, guess_specimens=fixed_set)
+    contenders = (baseline, candidate)
+    entries = [enter(contender, exam, may_train=False) for contender in contenders]
+    before, after = score_all(exam, contenders, entries)
+    _require_fair_test("baseline", before)
+    _require_fair_test("candidate", after)
+    if before.entry.failures:
+        raise InputError(f"The baseline cannot be scored on {_failures(before)}")
+    comparison = paired(before, after, margins, fixed_set=fixed_set)
+    if after.entry.failures:
+        return _failed(comparison, f"the candidate gave no usable output on {_failures(after)}")
+    if _found_nothing(after, comparison.lead_metric):
+        return _failed(comparison, "the candidate found nothing")
+    if comparison.verdict.outcome == "PASS" and before.unlisted:
+        # A baseline file that predates some images looks worse than its model is.
+        listed = {sample.id for sample in exam.dataset.samples} - set(before.unlisted)
+        if not listed:
+            raise InputError("The baseline has no predictions, so it can vouch for nothing.")
+        fairer = paired(
+            *(on_images(x, listed) for x in (before, after)), margins, fixed_set=fixed_set
+        )
+        if fairer.verdict.outcome != "PASS":
+            notice = (
+                f"Judged on the {counted(len(listed), exam.image_noun)} that the baseline lists: "
+                f"a PASS may not rest on the {len(before.unlisted):,} that it lacks."
+            )
+            return replace(fairer, notices=(notice,))
+    return comparison
+
+
+def _require_fair_test(role: str, scored: Scored) -> None:
+    leakage, exam = scored.result.leakage, scored.exam
+    if leakage and leakage.status == "found":
+        raise InputError(f"The gate refuses the {role}: {leakage.detail}. Use unseen specimens.")
+    covered = {sample.id for sample in scored.truth.samples}
+    if missing := [sample.id for sample in exam.dataset.samples if sample.id not in covered]:
+        why = scored.entry.failures.get(missing[0], "Make its record again on today's images.")
+        raise InputError(
+            f"The {role} does not cover {counted(len(missing), exam.image_noun)} "
+            f"({some_of(missing, 3)}). {why}"
+        )
+
+
+def _failures(scored: Scored) -> str:
+    failures = scored.entry.failures
+    return f"{counted(len(failures), scored.exam.image_noun)} ({some_of(failures, 3)})"
+
+
+def _found_nothing(scored: Scored, lead: str) -> bool:
+    metric, value = scored.evidence.METRICS[lead], scored.result.metrics.get(lead)
+    return metric.better == "higher" and value is not None and value.value == metric.low
+
+
+def _failed(comparison: Comparison, reason: str) -> Comparison:
+    checks = tuple(
+        msgspec.structs.replace(check, outcome="FAIL", reason=reason, specimens_needed=None)
+        for check in comparison.verdict.checks
+    )
+    verdict: Verdict = msgspec.structs.replace(
+        comparison.verdict, outcome="FAIL", checks=checks, unseen_share=None
+    )
+    return replace(comparison, verdict=verdict)

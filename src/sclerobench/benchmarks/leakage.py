@@ -1,0 +1,83 @@
+"""Whether a contender has seen the images or the specimens that it is scored on."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.images import image_hashes
+from sclerobench.core.provenance import TrainingData
+
+
+class Leakage(msgspec.Struct, frozen=True):
+    status: Literal["none", "found", "not checked"]
+    detail: str
+    images: tuple[str, ...] = ()
+    """The ids of the scored images that it has seen, or whose specimen it has."""
+
+
+def describe_training(dataset: Dataset) -> TrainingData:
+    """What a checkpoint keeps of a data set that it learnt from."""
+    return TrainingData(
+        name=dataset.name,
+        simulated=dataset.simulated,
+        images=tuple(sorted({each for sample in dataset.samples for each in _hashes(sample.path)})),
+        specimens=tuple(sorted({each.specimen for each in dataset.samples if each.specimen})),
+    )
+
+
+def check_recorded(dataset: Dataset, trained_on: Sequence[TrainingData] | None) -> Leakage:
+    """Against what a checkpoint recorded. Specimen names count only within one data set."""
+    if trained_on is None:
+        return Leakage("not checked", "its training data is unknown (give --trained-on)")
+    if not trained_on:
+        return Leakage("none", "it is not trained")
+    images = {each for data in trained_on for each in data.images}
+    source = dataset.name.partition(":")[0]
+    specimens = {each for data in trained_on if data.name == source for each in data.specimens}
+    return _check(dataset.samples, images, specimens, set())
+
+
+def check_declared(dataset: Dataset, training: Dataset) -> Leakage:
+    """Against data that the user names, and so names in the same way as the scored data."""
+    seen = describe_training(training)
+    can_hash = all(each.path for each in (*dataset.samples, *training.samples))
+    names = set() if can_hash else {sample.id for sample in training.samples}
+    # Where each image is its own specimen, equal names such as 001 prove nothing.
+    specimens = set(seen.specimens) - {each.id for each in training.samples if can_hash}
+    return _check(dataset.samples, set(seen.images), specimens, names)
+
+
+def _check(
+    samples: Sequence[Sample], hashes: set[str], specimens: set[str], names: set[str]
+) -> Leakage:
+    same_image = [
+        each.id
+        for each in samples
+        if each.id in names or (hashes and not hashes.isdisjoint(_hashes(each.path)))
+    ]
+    same_specimen = [each.id for each in samples if each.specimen in specimens]
+    if same_image:
+        detail = f"it was trained or tuned on {counted(len(same_image), 'image')} of this set"
+    elif same_specimen:
+        detail = (
+            f"it was trained or tuned on the specimens of {counted(len(same_specimen), 'image')}"
+        )
+    elif names or specimens or all(each.path for each in samples):
+        return Leakage("none", "no image or specimen of this set is among its training data")
+    else:
+        return Leakage("not checked", "the images are not here to compare (give --images)")
+    leaked = tuple(dict.fromkeys([*same_image, *same_specimen]))
+    return Leakage("found", f"{detail} ({some_of(same_image or same_specimen, 3)})", leaked)
+
+
+def _hashes(path: Path | None) -> tuple[str, ...]:
+    # An unreadable image is reported where it is needed, by the model or by the audit.
+    with suppress(InputError):
+        return image_hashes(path) if path else ()
+    return ()

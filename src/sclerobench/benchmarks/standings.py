@@ -1,0 +1,181 @@
+"""A folder of run records, arranged into the rows of a leaderboard, and rows checked again."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from sclerobench.benchmarks.exam import Options
+from sclerobench.benchmarks.records import Run, is_record, read_runs
+from sclerobench.benchmarks.result import Metrics, Values
+from sclerobench.benchmarks.running import run
+from sclerobench.benchmarks.scoring import by_specimen
+from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, ModelCard
+from sclerobench.catalog.lookup import benchmark_card, card_names, dataset_card, evaluator_card
+from sclerobench.core.errors import InputError, UnknownNameError
+from sclerobench.core.evidence import Metric
+from sclerobench.core.files import existing, list_files
+from sclerobench.stats.estimates import estimate
+from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
+from sclerobench.stats.ranks import rank_ranges
+
+SAME_WEIGHTS_TOLERANCE = 0.002
+RETRAINED_TOLERANCE = 0.03
+"""Training does not repeat bit for bit on another processor."""
+_KINDS = ("real", "stand-in", "simulated")
+
+
+@dataclass(frozen=True)
+class Row:
+    seeds: list[Run]
+    """The same model trained from each seed. The row shows the lowest seed, never the best."""
+    metrics: Metrics
+    by_specimen: dict[str, Values]
+    rank: tuple[int, int] | None
+
+    @property
+    def run(self) -> Run:
+        return self.seeds[0]
+
+
+@dataclass(frozen=True)
+class Standings:
+    """The rows that were scored by one protocol on the same truth, best first."""
+
+    benchmark: BenchmarkCard | None
+    card: DatasetCard | None
+    columns: dict[str, Metric]
+    rows: list[Row]
+
+    @property
+    def kind(self) -> str:
+        simulated = self.rows[0].run.result.simulated
+        return self.card.kind if self.card else "simulated" if simulated else "real"
+
+
+@dataclass(frozen=True)
+class Verification:
+    row: str
+    tolerance: float
+    values: dict[str, tuple[float | None, float | None]]
+    """Metric to its recorded and its new value."""
+
+    @property
+    def holds(self) -> bool:
+        return all(
+            old == new if old is None or new is None else abs(old - new) <= self.tolerance
+            for old, new in self.values.values()
+        )
+
+
+def read_folder(folder: Path) -> list[Run]:
+    files = [file for file in list_files(existing(folder), {".json"}) if is_record(file)]
+    if not files:
+        raise InputError(f"{folder} holds no run records. Make some with `bench run --save`.")
+    return [each for file in files for each in read_runs(file)]
+
+
+def standings(folder: Path) -> list[Standings]:
+    """One table for each benchmark, data set and protocol; real data first."""
+    tables = defaultdict(list)
+    for each in read_folder(folder):
+        result = each.result
+        # Scores are comparable only on the same labels, grouped into the same specimens.
+        key = (result.benchmark or "", result.dataset, result.evaluator, each.provenance.truth_hash)
+        tables[(*key, each.specimens is None)].append(each)
+    found = [_table(tables[key]) for key in sorted(tables)]
+    return sorted(found, key=lambda t: (t.rows[0].run.result.benchmark or "", _KINDS.index(t.kind)))
+
+
+def verify(folder: Path, row: str) -> Verification:
+    """Run a row again, training it if its weights are not cached."""
+    runs = {each.row: each for each in read_folder(folder)}
+    if row not in runs:
+        raise UnknownNameError("row", row, runs)
+    old = runs[row]
+    if (contender := contender_of(old)) is None:
+        raise InputError(f"{row} was not run by name on a named data set, so cannot be run again.")
+    options = Options(
+        seed=old.model.seed,
+        schedule=old.model.schedule,
+        cross_validate=old.cross_validated,
+        evaluator=old.result.evaluator,
+        threshold=old.result.threshold if old.result.threshold_source == "--threshold" else None,
+        no_cache=True,
+    )
+    (new,) = run(old.result.benchmark, contender, old.result.dataset, options)
+    same = new.entry.info.weights_hash == old.model.weights_hash
+    values = {
+        name: (old.result.metrics[name].value, new.result.metrics[name].value)
+        for name in new.exam.margins
+    }
+    return Verification(row, SAME_WEIGHTS_TOLERANCE if same else RETRAINED_TOLERANCE, values)
+
+
+def contender_of(each: Run) -> str | None:
+    """What to give `bench run` to make this record again, where a name will do."""
+    result, name = each.result, each.model.name
+    if result.benchmark is None or result.dataset not in card_names(DatasetCard):
+        return None
+    if each.kind == "labeller":
+        return f"labeller:{name.rpartition('labeller ')[2]}" if "labeller " in name else None
+    if each.kind == "published":
+        return name
+    known = result.benchmark in card_names(BenchmarkCard)
+    usual = {benchmark_card(result.benchmark).training_data} if known else set()
+    usual |= {result.dataset} if each.cross_validated else set()
+    as_usual = {data.name for data in each.model.trained_on or ()} <= usual
+    return name if as_usual and name in card_names(ModelCard, result.benchmark) else None
+
+
+def _table(runs: list[Run]) -> Standings:
+    first = runs[0].result
+    known = first.benchmark in card_names(BenchmarkCard)
+    benchmark = benchmark_card(first.benchmark or "") if known else None
+    card = dataset_card(first.dataset) if first.dataset in card_names(DatasetCard) else None
+    groups = _by_recipe(runs)
+    evidences = [seeds[0].evidence() for seeds in groups]
+    names = benchmark.metrics if benchmark and benchmark.evaluator == first.evaluator else ()
+    if not names:
+        gated = evaluator_card(first.evaluator.split()[0]).margins
+        names = (*gated, "ap", "f1", "precision", "recall")
+    columns = {name: evidences[0].METRICS[name] for name in names if name in first.metrics}
+    lead = next(iter(columns))
+
+    whole = max(runs, key=lambda each: len(each.ids))
+    ranked = [
+        index
+        for index, (each, *_) in enumerate(groups)
+        if (each.ids, each.specimens) == (whole.ids, whole.specimens) and _is_ranked(each)
+    ]
+    places = rank_ranges([evidences[index] for index in ranked], whole.specimens, lead)
+    ranks = dict(zip(ranked, places, strict=True))
+    rows = []
+    for index, (seeds, evidence) in enumerate(zip(groups, evidences, strict=True)):
+        specimens = seeds[0].specimens
+        few = specimens if len(set(specimens or ())) < MIN_FOR_INTERVAL else None
+        metrics = estimate(evidence, specimens)
+        rows.append(Row(seeds, metrics, by_specimen(evidence, few or []), ranks.get(index)))
+    sign = -1 if columns[lead].better == "higher" else 1
+    rows.sort(key=lambda row: (not _is_ranked(row.run), sign * (row.metrics[lead].value or 0)))
+    return Standings(benchmark, card, columns, rows)
+
+
+def _is_ranked(each: Run) -> bool:
+    """People stand beside the models, and a model that has seen the test set earns no place."""
+    return each.result.leakage is not None and each.result.leakage.status != "found"
+
+
+def _by_recipe(runs: list[Run]) -> list[list[Run]]:
+    """Runs that differ in their seed alone belong to one row."""
+    groups: list[tuple[object, list[Run]]] = []
+    for each in sorted(runs, key=lambda each: (each.model.seed or 0, each.row)):
+        model = each.model
+        data = [data.name for data in model.trained_on or ()]
+        recipe = (model.name, model.schedule, model.config_hash, each.cross_validated, data)
+        for known, seeds in groups:
+            if known == recipe and model.seed not in {other.model.seed for other in seeds}:
+                seeds.append(each)
+                break
+        else:
+            groups.append((recipe, [each]))
+    return [seeds for _, seeds in groups]

@@ -1,0 +1,23 @@
+"""Results to standard output, and their notices to standard error."""
+
+import json
+from typing import TYPE_CHECKING
+
+import typer
+
+from sclerobench.cli.status import Status
+from sclerobench.core.progress import notify
+
+if TYPE_CHECKING:
+    from sclerobench.reports.views import View
+
+
+def show(view: "View", as_json: bool) -> None:
+    for notice in view.notices:
+        notify(notice)
+    print(json.dumps(view.to_dict(), indent=2, allow_nan=False) if as_json else view)
+
+
+def show_and_exit(view: "View", as_json: bool) -> None:
+    show(view, as_json)
+    raise typer.Exit(Status.SOME_IMAGES_FAILED if view.has_failures else Status.DONE)

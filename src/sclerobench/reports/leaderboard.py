@@ -1,0 +1,194 @@
+"""LEADERBOARD.md, from run records alone."""
+
+from itertools import groupby
+from statistics import fmean
+
+from sclerobench.benchmarks.records import Run
+from sclerobench.benchmarks.standings import Row, Standings, Verification, contender_of
+from sclerobench.catalog.cards import BenchmarkCard, ModelCard
+from sclerobench.catalog.lookup import card_names, model_card
+from sclerobench.core.evidence import Metric
+from sclerobench.reports.document import Block, Code, Heading, Table, to_markdown, to_text
+from sclerobench.reports.numbers import number, with_interval
+
+MARKER = "<!-- Written by `bench leaderboard` from run records. Do not edit. -->"
+_HOW_TO_READ = (
+    "Brackets hold 95% intervals over specimens. A rank is a range: one model is placed above "
+    "another only where their paired interval in the first metric excludes zero. Under five "
+    "specimens there is no interval and no rank. A row with several seeds shows the lowest seed, "
+    "with the mean and range of all beside it. Real data is the measure that counts."
+)
+
+
+def leaderboard_markdown(tables: list[Standings]) -> str:
+    overview = [[_benchmark(x), x.rows[0].run.result.dataset, x.kind, *_size(x)] for x in tables]
+    blocks: list[Block] = [
+        Heading("Leaderboard", 1),
+        Table(["Benchmark", "Data set", "Rests on", "Images", "Specimens"], overview),
+        _HOW_TO_READ,
+    ]
+    for name, group in groupby(tables, key=_benchmark):
+        parts = list(group)
+        card = parts[0].benchmark
+        blocks.append(Heading(f"{name}: {card.title}" if card else name))
+        blocks += [block for part in parts for block in _table_blocks(part)]
+        if card and card.paper_figures:
+            blocks += _paper_blocks(card, parts[0].rows[0].run.evidence().METRICS)
+    return f"{MARKER}\n\n{to_markdown(blocks)}"
+
+
+def _benchmark(table: Standings) -> str:
+    return table.rows[0].run.result.benchmark or "No benchmark"
+
+
+def _size(table: Standings) -> list[str]:
+    result = max((row.run.result for row in table.rows), key=lambda each: each.samples)
+    return [f"{result.samples:,}", f"{result.specimens:,}" if result.specimens else "not known"]
+
+
+def _table_blocks(table: Standings) -> list[Block]:
+    result, card = table.rows[0].run.result, table.card
+    blocks: list[Block] = [Heading(f"{result.dataset} ({table.kind}, {result.evaluator})", 3)]
+    if card:
+        credit = "" if card.simulator else f" Source: {card.citation} Licence: {card.licence}."
+        blocks.append(f"{card.title}. {card.note}".strip() + credit)
+    titles = [metric.title for metric in table.columns.values()]
+    scores = [
+        [
+            _rank(row),
+            _name(row.run, table),
+            *(with_interval(row.metrics[name], metric) for name, metric in table.columns.items()),
+        ]
+        for row in table.rows
+    ]
+    blocks.append(Table(["Rank", "Model", *titles], scores))
+    blocks += [*_specimen_blocks(table), *_seed_blocks(table)]
+    header = ["Model", "Trained on", "Pretraining", "Parameters", "Threshold", "ms an image"]
+    details = [_details(row.run, table) for row in table.rows]
+    blocks.append(Table([*header, "Command", "Row, for --verify"], details))
+    if hardware := sorted(
+        {x.run.provenance.hardware for x in table.rows if x.run.seconds_per_image}
+    ):
+        blocks.append(f"Times are medians, without reading the file, on {'; '.join(hardware)}.")
+    if quick := sorted({row.run.model.name for row in table.rows if _is_quick_paper(row.run)}):
+        blocks.append(
+            f"{', '.join(quick)} (quick) is the paper's architecture on a short schedule and other "
+            "training data. It is not that paper's result."
+        )
+    return blocks
+
+
+def _rank(row: Row) -> str:
+    if row.rank is None:
+        return ""
+    best, worst = row.rank
+    return str(best) if best == worst else f"{best}-{worst}"
+
+
+def _name(run: Run, table: Standings) -> str:
+    leakage, total = run.result.leakage, max(len(row.run.ids) for row in table.rows)
+    notes = (
+        run.model.schedule,
+        run.kind == "published" and "published predictions",
+        run.cross_validated and "cross-validated",
+        len(run.ids) < total and f"on {len(run.ids)} images",
+        leakage and leakage.status == "found" and "HAS SEEN THIS DATA",
+    )
+    shown = ", ".join(note for note in notes if note)
+    return f"{run.model.name} ({shown})" if shown else run.model.name
+
+
+def _specimen_blocks(table: Standings) -> list[Block]:
+    specimens = list(table.rows[0].by_specimen)
+    lead, metric = next(iter(table.columns.items()))
+    rows = []
+    for row in table.rows:
+        values = [row.by_specimen.get(each, {}).get(lead) for each in specimens]
+        mean = fmean(x or 0 for x in values) if values and None not in values else None
+        rows.append([_name(row.run, table), *(number(x, metric) for x in (*values, mean))])
+    return [Table([f"{metric.title} by specimen", *specimens, "Mean"], rows)] if specimens else []
+
+
+def _seed_blocks(table: Standings) -> list[Block]:
+    def spread(row: Row, name: str, metric: Metric) -> str:
+        values = [x for run in row.seeds if (x := run.result.metrics[name].value) is not None]
+        if len(values) < len(row.seeds):
+            return number(None, metric)
+        mean, low, high = (number(f(values), metric) for f in (fmean, min, max))
+        return f"{mean} ({low} to {high})"
+
+    rows = [
+        [
+            _name(row.run, table),
+            str(len(row.seeds)),
+            *(spread(row, *x) for x in table.columns.items()),
+        ]
+        for row in table.rows
+        if len(row.seeds) > 1
+    ]
+    header = ["Over seeds: mean (range)", "Seeds", *(each.title for each in table.columns.values())]
+    return [Table(header, rows)] if rows else []
+
+
+def _details(run: Run, table: Standings) -> list[str]:
+    model, seconds = run.model, run.seconds_per_image
+    data = dict.fromkeys(each.name for each in model.trained_on or ())
+    trained = ", ".join(data) + " (other specimens)" * run.cross_validated
+    unknown = "not known" if model.trained_on is None and run.kind != "labeller" else "none"
+    return [
+        _name(run, table),
+        trained or unknown,
+        model.pretraining or unknown,
+        f"{model.parameters:,}" if model.parameters else "",
+        "" if run.result.threshold is None else f"{run.result.threshold:.3g}",
+        "" if seconds is None else f"{seconds * 1000:,.{int(seconds < 0.01)}f}",
+        Code(_command(run, table)),
+        Code(run.row),
+    ]
+
+
+def _command(run: Run, table: Standings) -> str:
+    if (contender := contender_of(run)) is None:
+        return ""
+    model, by_default = run.model, table.card and table.card.cross_validate
+    parts = (
+        f"bench run {run.result.benchmark} --model {contender} --data {run.result.dataset}",
+        model.schedule and f"--schedule {model.schedule}",
+        model.seed and f"--seed {model.seed}",
+        run.cross_validated and not by_default and "--cross-validate",
+        run.result.threshold_source == "--threshold" and f"--threshold {run.result.threshold}",
+        table.benchmark
+        and table.benchmark.evaluator != run.result.evaluator
+        and f"--evaluator {run.result.evaluator.replace('at IoU', '--iou')}",
+    )
+    return " ".join(part for part in parts if part)
+
+
+def _is_quick_paper(run: Run) -> bool:
+    benchmark, name = run.result.benchmark or "", run.model.name
+    known = run.model.schedule == "quick" and name in card_names(ModelCard, benchmark)
+    return known and model_card(benchmark, name).origin == "paper"
+
+
+def _paper_blocks(card: BenchmarkCard, metrics: dict[str, Metric]) -> list[Block]:
+    names = list(dict.fromkeys(name for figure in card.paper_figures for name in figure.metrics))
+    rows = [
+        [figure.label, *(f"{figure.metrics[x]:g}" if x in figure.metrics else "" for x in names)]
+        for figure in card.paper_figures
+    ]
+    titles = [metrics[name].title if name in metrics else name for name in names]
+    return [
+        Heading("The paper's own figures", 3),
+        f"Measured on other data, so not ranked. {card.citation}",
+        Table(["", *titles], rows),
+    ]
+
+
+def verification_text(verification: Verification) -> str:
+    rows = [
+        [name, *("n/a" if value is None else f"{value:.4f}" for value in values)]
+        for name, values in verification.values.items()
+    ]
+    outcome = "holds" if verification.holds else "DOES NOT HOLD"
+    summary = f"{verification.row} {outcome} to a tolerance of {verification.tolerance:g}."
+    return to_text([Table(["Metric", "Recorded", "Now"], rows), summary])
