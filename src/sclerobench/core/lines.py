@@ -1,0 +1,42 @@
+"""From a map of boundary probabilities, or a drawn mask, to lines one pixel wide."""
+
+import numpy as np
+
+from sclerobench.core.arrays import Array, Bools
+from sclerobench.core.errors import InputError
+
+_SPECK_PIXELS = 20
+
+
+def drawn_pixels(mask: Array, name: str) -> Bools:
+    """The lines of a label, which is 0/1 or else bright on black; soft edges and specks are not."""
+    brightest = mask.max(initial=0)
+    white = 1 if brightest <= 1 else 255 if brightest <= 255 else 65_535
+    drawn: Bools = mask > white / 2
+    if drawn.mean() > 0.5:
+        raise InputError(
+            f"{name}: most of the mask is white. Boundaries are white lines on black: invert it."
+        )
+    if brightest and not drawn.any() and np.count_nonzero(mask == brightest) > _SPECK_PIXELS:
+        raise InputError(
+            f"{name}: its lines have the value {brightest}. Draw them in white, or as 1 on 0."
+        )
+    return drawn
+
+
+def above_otsu(probabilities: Array) -> Bools:
+    """The pixels above Otsu's threshold for the image. A constant map has none."""
+    from skimage.filters import threshold_otsu
+
+    if probabilities.dtype == np.bool_:
+        return probabilities
+    above: Bools = probabilities > threshold_otsu(probabilities)
+    return above
+
+
+def thinned(mask: Bools) -> Bools:
+    """Zhang and Suen's thinning."""
+    from skimage.morphology import skeletonize
+
+    lines: Bools = skeletonize(mask, method="zhang")
+    return lines

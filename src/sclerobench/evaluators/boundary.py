@@ -1,0 +1,125 @@
+"""Scoring boundary lines: Otsu's threshold, Zhang's thinning, then pixels paired one to one."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
+from sclerobench.core.errors import InputError
+from sclerobench.core.evidence import Evidence, Metric
+from sclerobench.core.lines import above_otsu, drawn_pixels, thinned
+from sclerobench.core.masks import Masks
+from sclerobench.evaluators.pixel_matching import matched_pixels, nearest_distances
+
+NEAR_PX, FAR_PX = 2, 4
+_COLUMNS = ("truth", "predicted", "near", "far", "distance", "overlap", "areas")
+
+
+@dataclass(frozen=True, eq=False)
+class BoundaryEvidence(Evidence):
+    """Sums of pixels for each image. A metric pools the pixels of the images that it covers."""
+
+    METRICS: ClassVar[dict[str, Metric]] = {
+        "boundary_f": Metric("F at 2 px", "higher"),
+        "precision": Metric("Precision", "higher"),
+        "recall": Metric("Recall", "higher"),
+        "boundary_f_4px": Metric("F at 4 px", "higher"),
+        "precision_4px": Metric("Precision at 4 px", "higher"),
+        "recall_4px": Metric("Recall at 4 px", "higher"),
+        "mean_distance": Metric("Distance, px", "lower", high=math.inf, decimals=2),
+        "dice": Metric("Dice", "higher"),
+        "iou": Metric("IoU", "higher"),
+        "tp": Metric.count("TP", "higher"),
+        "fp": Metric.count("FP", "lower"),
+        "fn": Metric.count("FN", "lower"),
+    }
+
+    sums: Floats
+    """One row an image: thinned pixels of truth and of prediction, pairs within 2 and 4 px,
+    summed distances both ways, and before thinning, pixels in common and both areas together."""
+
+    def __len__(self) -> int:
+        return len(self.sums)
+
+    def reduce(self, groups: Ints, weights: Floats) -> dict[str, Floats]:
+        by_group = np.zeros((weights.shape[1], len(_COLUMNS)))
+        np.add.at(by_group, groups, self.sums)
+        return _metrics(weights @ by_group)
+
+    def totals(self) -> dict[str, float]:
+        truth, predicted, near = (int(total) for total in self.sums[:, :3].sum(axis=0))
+        return {"tp": near, "fp": predicted - near, "fn": truth - near}
+
+    def per_sample(self) -> dict[str, Floats]:
+        return _metrics(self.sums)
+
+    def select(self, samples: Ints) -> Self:
+        return type(self)(self.sums[samples])
+
+
+EVIDENCE = BoundaryEvidence
+
+
+def evaluate(truth: Masks, predicted: Masks, *, threshold: float | None) -> BoundaryEvidence:
+    """A threshold, from 0 to 1, takes the place of Otsu's. A missing prediction is an empty one."""
+    rows = []
+    for sample, label, output in zip(truth.samples, truth.arrays, predicted.arrays, strict=True):
+        if label is None:
+            raise InputError(f"{sample.id}: the truth has no mask for this image.")
+        if output is not None and output.shape != label.shape:
+            raise InputError(
+                f"{sample.id}: the prediction is {_size(output)} px, but the truth is "
+                f"{_size(label)}. Both must be the size of the image."
+            )
+        drawn = drawn_pixels(label, sample.id)
+        found = np.zeros_like(drawn) if output is None else _binarised(output, threshold)
+        rows.append(_image_sums(drawn, found))
+    return BoundaryEvidence(np.array(rows, dtype=np.float64).reshape(-1, len(_COLUMNS)))
+
+
+def _size(mask: Array) -> str:
+    return "x".join(map(str, reversed(mask.shape)))
+
+
+def _binarised(output: Array, threshold: float | None) -> Bools:
+    if threshold is None:
+        return above_otsu(output)
+    certain = 1 if output.max() <= 1 else 65_535 if output.dtype == np.uint16 else 255
+    found: Bools = (output >= threshold * certain) & (output > 0)
+    return found
+
+
+def _image_sums(drawn: Bools, found: Bools) -> list[float]:
+    truth, predicted = np.argwhere(thinned(drawn)), np.argwhere(thinned(found))
+    if len(truth) and len(predicted):
+        distance = nearest_distances(truth, predicted).sum()
+        distance += nearest_distances(predicted, truth).sum()
+    else:
+        # Leaving such an image out would reward a model for drawing nothing on the hard ones.
+        distance = (len(truth) + len(predicted)) * math.hypot(*drawn.shape)
+    return [
+        len(truth),
+        len(predicted),
+        matched_pixels(truth, predicted, NEAR_PX),
+        matched_pixels(truth, predicted, FAR_PX),
+        distance,
+        int((drawn & found).sum()),
+        int(drawn.sum() + found.sum()),
+    ]
+
+
+def _metrics(sums: Floats) -> dict[str, Floats]:
+    truth, predicted, near, far, distance, overlap, areas = sums.T
+    return {
+        "boundary_f": ratio(2 * near, truth + predicted),
+        "precision": ratio(near, predicted),
+        "recall": ratio(near, truth),
+        "boundary_f_4px": ratio(2 * far, truth + predicted),
+        "precision_4px": ratio(far, predicted),
+        "recall_4px": ratio(far, truth),
+        "mean_distance": ratio(distance, truth + predicted),
+        "dice": ratio(2 * overlap, areas),
+        "iou": ratio(overlap, areas - overlap),
+    }
