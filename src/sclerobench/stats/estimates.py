@@ -8,7 +8,7 @@ from typing import Self
 from sclerobench.core.arrays import Bools, Floats
 from sclerobench.core.evidence import Estimate, Evidence, Metric
 from sclerobench.stats.jackknife import Grouping, Jackknife
-from sclerobench.stats.proportions import PairedProportions, wilson
+from sclerobench.stats.proportions import PairedProportions, share_bounds, wilson
 
 TAIL = 0.025
 """What a 95% interval leaves out on each side."""
@@ -23,18 +23,16 @@ class Resampled:
     rows: dict[str, Floats]
     totals: dict[str, float]
     outcomes: dict[str, Bools]
-    """Only of the proportions that take a score interval."""
 
     @classmethod
     def of(cls, evidence: Evidence, specimens: Sequence[str] | None) -> Self:
         grouping = Grouping.of(specimens, len(evidence))
-        scored = grouping.gives_intervals and grouping.one_sample_each
         return cls(
             metrics=evidence.METRICS,
             grouping=grouping,
             rows=evidence.reduce(grouping.groups, grouping.weights),
             totals=evidence.totals(),
-            outcomes=evidence.outcomes() if scored else {},
+            outcomes=evidence.outcomes() if grouping.gives_intervals else {},
         )
 
     @property
@@ -49,23 +47,22 @@ class Resampled:
         if name not in self.rows:
             return _plain(self.totals[name])
         metric, rows = self.metrics[name], self.rows[name]
-        if name in self.outcomes:
-            bounds = wilson(int(self.outcomes[name].sum()), self.grouping.specimens, TAIL)
-        else:
-            bounds = _jackknife_bounds(Jackknife(rows), metric, self.grouping.specimens)
+        if name not in self.outcomes:
+            return jackknifed(Jackknife(rows), metric, self.grouping.specimens)
+        bounds = share_bounds(self.outcomes[name], self.grouping.specimen, TAIL)
         return bounded(float(rows[0]), bounds, metric.low, metric.high)
 
     def minus(self, first: Self, name: str) -> Jackknife | PairedProportions:
         """The paired difference in a metric that both have in `rows`."""
         if name in self.outcomes and name in first.outcomes:
-            return PairedProportions.of(first.outcomes[name], self.outcomes[name])
+            return PairedProportions.of(
+                first.outcomes[name], self.outcomes[name], self.grouping.specimen
+            )
         return Jackknife(self.rows[name] - first.rows[name])
 
     def difference(self, first: Self, name: str) -> Estimate:
         if name not in self.rows or name not in first.rows:
-            return _plain(
-                self.totals.get(name, math.nan) - first.totals.get(name, math.nan),
-            )
+            return _plain(self.value(name) - first.value(name))
         paired, span = self.minus(first, name), self.metrics[name].high - self.metrics[name].low
         return bounded(paired.value, paired.bounds(TAIL), -span, span)
 
@@ -84,6 +81,17 @@ def differences(
     return {name: after.difference(before, name) for name in after.names if name in before.names}
 
 
+def jackknifed(jackknife: Jackknife, metric: Metric, specimens: int) -> Estimate:
+    """A value with its jackknife interval, kept inside the metric's range."""
+    value, bounds = jackknife.value, jackknife.bounds(TAIL)
+    if value in (metric.low, metric.high) and jackknife.standard_error == 0:
+        # Every specimen is perfect, or every one a failure, and the jackknife claims certainty.
+        if (metric.low, metric.high) != (0, 1):
+            return _plain(value)
+        bounds = wilson(value, specimens, TAIL)
+    return bounded(value, bounds, metric.low, metric.high)
+
+
 def bounded(value: float, bounds: tuple[float, float], low: float, high: float) -> Estimate:
     """A value with its interval kept inside a range, or without one where that is undefined."""
     if not all(map(math.isfinite, (value, *bounds))):
@@ -97,11 +105,3 @@ def defined(value: float) -> float | None:
 
 def _plain(value: float) -> Estimate:
     return Estimate(defined(value))
-
-
-def _jackknife_bounds(jackknife: Jackknife, metric: Metric, specimens: int) -> tuple[float, float]:
-    at_an_end = (metric.low, metric.high) == (0, 1) and jackknife.value in (0, 1)
-    if at_an_end and jackknife.standard_error == 0:
-        # Every specimen is perfect, or every one a failure. The jackknife would claim certainty.
-        return wilson(round(jackknife.value) * specimens, specimens, TAIL)
-    return jackknife.bounds(TAIL)

@@ -13,14 +13,17 @@ from sclerobench.core.arrays import Floats, Ints
 
 MIN_FOR_INTERVAL = 5
 MAX_GROUPS = 200
+MIN_FOR_SKEW = 10
+_SKEW_FACTOR = 2
+"""A few specimens understate the skew of a long tail. See scripts/check_calibration.py."""
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
     """What is left out together: a specimen, or past `MAX_GROUPS` a fixed group of them."""
 
-    groups: Ints
-    """Each sample's group."""
+    specimen: Ints
+    """Each sample's specimen, counted from 0."""
     specimens: int
     """Zero where they are not known."""
 
@@ -35,16 +38,16 @@ class Grouping:
         names = sorted(
             set(specimens), key=lambda name: blake2b(name.encode(errors="replace")).digest()
         )
-        group = {name: place % MAX_GROUPS for place, name in enumerate(names)}
-        return cls(np.array([group[name] for name in specimens], dtype=np.int64), len(names))
+        place = {name: index for index, name in enumerate(names)}
+        return cls(np.array([place[name] for name in specimens], dtype=np.int64), len(names))
+
+    @property
+    def groups(self) -> Ints:
+        return self.specimen % MAX_GROUPS
 
     @property
     def gives_intervals(self) -> bool:
         return self.specimens >= MIN_FOR_INTERVAL
-
-    @property
-    def one_sample_each(self) -> bool:
-        return self.specimens == len(self.groups)
 
     @property
     def weights(self) -> Floats:
@@ -59,6 +62,7 @@ class Jackknife:
     """A statistic on each row of `Grouping.weights`: the whole set, then each group left out."""
 
     rows: Floats
+    allow_for_skew: bool = True
 
     @property
     def value(self) -> float:
@@ -73,11 +77,31 @@ class Jackknife:
         return math.sqrt((len(left_out) - 1) * left_out.var())
 
     def bounds(self, tail: float) -> tuple[float, float]:
-        """The lower and upper bound that each leave out this probability."""
-        reach = self.standard_error * float(stdtrit(len(self.rows) - 2, 1 - tail))
-        return self.value - reach, self.value + reach
+        """The lower and upper bound that each leave out this probability.
+
+        Student's bounds, but for the one towards a long tail. As in a score interval, that one
+        uses the variance that the statistic would have if the bound were the truth.
+        """
+        t = float(stdtrit(len(self.rows) - 2, 1 - tail))
+        leans = (max(0, side * self._lean) * t * t / 2 for side in (-1, 1))
+        below, above = (self.standard_error * (math.hypot(t, each) + each) for each in leans)
+        return self.value - below, self.value + above
 
     def distance(self, point: float) -> float:
-        """How many standard errors the value lies above a point."""
+        """How many standard errors the value lies above a point, were that point the truth."""
         gap = self.value - point
-        return gap / self.standard_error if self.standard_error else math.copysign(math.inf, gap)
+        if not self.standard_error:
+            return math.copysign(math.inf, gap)
+        plain = gap / self.standard_error
+        return plain / math.sqrt(1 + max(0, -plain * self._lean))
+
+    @property
+    def _lean(self) -> float:
+        """The share by which the variance grows as the truth rises by one standard error."""
+        left_out = self.rows[1:]
+        if not self.allow_for_skew or len(left_out) < MIN_FOR_SKEW or not self.standard_error > 0:
+            return 0.0
+        pull = left_out.mean() - left_out
+        pull /= np.linalg.norm(pull)
+        # 1 is the lean of a count of one rare event, and no real tail is worse than that.
+        return float(np.clip(_SKEW_FACTOR * (pull**3).sum(), -1, 1))

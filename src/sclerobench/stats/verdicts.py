@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import msgspec
+import numpy as np
 from scipy.special import ndtri
 
 from sclerobench.core.errors import InputError, UnknownNameError, counted
@@ -63,9 +65,16 @@ def judge(
     margins: Mapping[str, float],
     *,
     fixed_set: bool = False,
+    same_model: bool = False,
 ) -> Verdict:
-    """Test that the candidate loses no more than its margin in each of these metrics."""
+    """Test that the candidate loses no more than its margin in each of these metrics.
+
+    Two classifiers may give the same answers here and differ on the next specimen, so equal
+    outcomes show no more than their number allows. `same_model` says that they cannot differ.
+    """
     before, after = Resampled.of(baseline, specimens), Resampled.of(candidate, specimens)
+    if same_model and all(map(np.array_equal, before.outcomes.values(), after.outcomes.values())):
+        after = replace(after, outcomes={})
     _check_margins(margins, before, fixed_set)
     checks = tuple(
         _check(before, after, name, margin, fixed_set) for name, margin in margins.items()
@@ -120,7 +129,7 @@ def _check(before: Resampled, after: Resampled, name: str, margin: float, fixed_
     if not count:
         return msgspec.structs.replace(check, reason="the images' specimens are not known")
     if count < MIN_FOR_INTERVAL:
-        reason = f"{counted(count, 'specimen')} cannot give an interval, and a PASS needs 20"
+        reason = f"{counted(count, 'specimen')} can give no bound, and a PASS needs {MIN_FOR_PASS}"
         return msgspec.structs.replace(check, reason=reason, specimens_needed=MIN_FOR_PASS)
     return _tested(check, paired_loss(before, after, name), count)
 

@@ -1,0 +1,1 @@
+"""Agreement among readers. Readings have a row an item, a column a reader, and NaN for none."""
