@@ -123,3 +123,19 @@ def train_toy(card, dataset, folder: Path, validation=None, **options):
     defaults = {"classes": ["bar"], "schedule": "quick", "seed": 0, "info": ModelInfo("toy")}
     train(card, dataset, validation, work_dir=folder / "work", out=out, **defaults | options)
     return out
+
+
+class _Touch:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def save_with_code(path: Path, marker: Path):
+    """A checkpoint that creates the file `marker` if it is unpickled."""
+    import torch
+
+    path.parent.mkdir(exist_ok=True)
+    torch.save({"state_dict": {}, "extra": _Touch(marker)}, path)

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-import msgspec
-
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.lookup import benchmark_card, dataset_card, model_card
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import existing, hash_bytes
 from sclerobench.core.folders import cache_folder
+from sclerobench.datasets.simulated import simulation_key
 from sclerobench.zoo import sources
 from sclerobench.zoo.configs import fingerprint
 from sclerobench.zoo.model import ModelSource
@@ -19,8 +18,7 @@ _PICKLED = (".pth", ".pt", ".ckpt")
 def cached_weights(card: ModelCard, schedule: str = "quick", seed: int = 0) -> Path:
     """Where the cache keeps this model as trained on its benchmark's own training data."""
     data = dataset_card(benchmark_card(card.benchmark).training_data)
-    recipe = msgspec.json.encode([data.name, data.version, data.options], order="sorted")
-    key = hash_bytes(fingerprint(card, schedule), recipe)
+    key = hash_bytes(fingerprint(card, schedule), data.name, simulation_key(data))
     name = f"{card.name}-{schedule}-seed{seed}-{key}.safetensors"
     return cache_folder() / "weights" / card.benchmark / name
 

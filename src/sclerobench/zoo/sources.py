@@ -52,6 +52,12 @@ def external_source(model: ModelCard | Path, weights: Path) -> ModelSource:
         read_info(weights) if is_ours(weights) else ModelInfo(name="", weights_hash=weights_hash)
     )
     if isinstance(model, ModelCard):
+        if len(model.schedules) > 1 and known.schedule is None:
+            # Anchors and input sizes are not among the tensors, so a misfit would go unseen.
+            notify(
+                f"{weights.name} is run with the config {config_path(model).name}. If it was "
+                "trained with another, name that one as CONFIG.py::FILE."
+            )
         info = msgspec.structs.replace(
             known,
             name=f"{model.name}::{weights.name}",

@@ -9,22 +9,22 @@ import torch
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.errors import InputError, counted
+from sclerobench.core.errors import BenchError, InputError
 from sclerobench.core.progress import notify
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.openmmlab.building import as_names, sections_with
+from sclerobench.zoo.openmmlab.building import as_names, reporting_settings, sections_with
 from sclerobench.zoo.openmmlab.inference import Predictor
 
 
-class _NotANumberError(Exception):
+class _NotANumberError(BenchError):
     """A head gave NaN, which mmdet's score filter would turn into 'nothing found'."""
 
 
 class Detector(Predictor):
     def __init__(self, config: Any, weights: Path) -> None:
         super().__init__(config, weights)
-        caps = [each["max_per_img"] for each in sections_with("max_per_img", _last_stage(config))]
-        self.cap = min(caps, default=None)
+        self.cap = reporting_settings(config).get("max_per_img")
+        self.reached_cap = False
         self.names = _class_names(config, self.classes)
         for name, module in self.network.named_modules():
             if "_head" in name and name.count(".") <= 2:
@@ -32,10 +32,11 @@ class Detector(Predictor):
 
     def predict(self, images: Sequence[Array]) -> list[Detections]:
         found = [self._detect(image) for image in images]
-        if capped := sum(len(each.scores) == self.cap for each in found):
+        if not self.reached_cap and any(len(each.scores) == self.cap for each in found):
+            self.reached_cap = True
             notify(
-                f"{counted(capped, 'image')} reached the model's cap of {self.cap} boxes, so some "
-                "objects may be missing. Raise `max_per_img` in its config."
+                f"At least one image reached the model's cap of {self.cap} boxes, so objects may "
+                "be missing. Raise `max_per_img` in its config."
             )
         return found
 
@@ -51,12 +52,6 @@ class Detector(Predictor):
 
 def load(card: ModelCard, weights: Path | None) -> Detector:
     return Detector.from_card(card, weights)
-
-
-def _last_stage(config: Any) -> Any:
-    """The test settings of the boxes that are reported, and not of proposals."""
-    settings = config.model.get("test_cfg") or {}
-    return settings.get("rcnn", settings)
 
 
 def _class_names(config: Any, saved: tuple[str, ...]) -> tuple[str, ...] | None:

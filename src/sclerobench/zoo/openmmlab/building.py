@@ -1,6 +1,7 @@
 """From a config and a file of weights to a network that holds exactly those weights."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from mmengine.registry import MODELS
 from sclerobench.core.errors import BenchError, InputError, some_of
 from sclerobench.core.files import existing
 from sclerobench.zoo import checkpoints
-from sclerobench.zoo.openmmlab import transforms  # noqa: F401  (registers them)
+from sclerobench.zoo.openmmlab import cropping, strips, transforms  # noqa: F401  (registers them)
 from sclerobench.zoo.openmmlab.compatibility import in_scope
 from sclerobench.zoo.pickles import read_pickled
 
@@ -23,14 +24,23 @@ class Weights(NamedTuple):
     """Empty where the file does not name them."""
 
 
+@contextmanager
+def running(scope: str, failure: str) -> Iterator[None]:
+    """Run what a config asks for. It is a program that can raise anything, told in one line."""
+    try:
+        with in_scope(scope):
+            yield
+    except BenchError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(f"{failure}: {type(error).__name__}: {cause}") from error
+
+
 def read_config(path: Path) -> Config:
     """Run a config. Only ever one that ships with us or that the user has named."""
-    existing(path)
-    try:
-        with in_scope("mmengine"):
-            config = Config.fromfile(path)
-    except Exception as error:  # A config is a program, and can raise anything.
-        raise InputError(f"{path}: the config does not load: {one_line(error)}") from error
+    with running("mmengine", f"{path}: the config does not load"):
+        config = Config.fromfile(existing(path))
     if "model" not in config:
         raise InputError(f"{path}: the config defines no `model`.")
     return config
@@ -55,6 +65,12 @@ def sections_with(key: str, section: Any) -> Iterator[Any]:
             yield from sections_with(key, child)
 
 
+def reporting_settings(config: Config) -> dict[str, Any]:
+    """A detector's test settings for the boxes that it reports, and not for its proposals."""
+    settings = config.model.get("test_cfg") or {}
+    return dict(settings.get("rcnn", settings) if isinstance(settings, dict) else {})
+
+
 def set_class_count(config: Config, count: int) -> None:
     """Size a detector's heads. A segmenter's config is left alone: masks have one class."""
     if scope_of(config) == "mmdet":
@@ -74,16 +90,8 @@ def build_network(config: Config) -> Any:
     """The config's model, with its weights not yet initialised."""
     if "data_preprocessor" in config:
         config.model.setdefault("data_preprocessor", config.data_preprocessor)
-    scope = scope_of(config)
-    try:
-        with in_scope(scope):
-            return revert_sync_batchnorm(MODELS.build(config.model))
-    except BenchError:
-        raise
-    except Exception as error:  # Each of the hundreds of modules checks its arguments its own way.
-        raise InputError(
-            f"{config.filename}: the model cannot be built: {one_line(error)}"
-        ) from error
+    with running(scope_of(config), f"{config.filename}: the model cannot be built"):
+        return revert_sync_batchnorm(MODELS.build(config.model))
 
 
 def read_weights(path: Path) -> Weights:
@@ -131,10 +139,6 @@ def as_names(classes: object) -> tuple[str, ...]:
     if isinstance(classes, str):
         return (classes,)
     return tuple(map(str, classes)) if isinstance(classes, list | tuple) else ()
-
-
-def one_line(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
 def _inside(saved: Any, *keys: str) -> Any:

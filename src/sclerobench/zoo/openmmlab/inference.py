@@ -13,7 +13,7 @@ from sclerobench.core.errors import InputError
 from sclerobench.zoo.checkpoints import is_ours, read_classes, read_info
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.openmmlab import building
-from sclerobench.zoo.openmmlab.compatibility import device, in_scope
+from sclerobench.zoo.openmmlab.compatibility import device
 
 
 class Predictor:
@@ -28,7 +28,7 @@ class Predictor:
         self.network = building.build_network(config)
         building.load_exactly(self.network, saved.tensors, weights)
         self.network.to(device()).eval()
-        with in_scope(self.scope):
+        with building.running(self.scope, f"{config.filename}: its test pipeline cannot be built"):
             self.pipeline = Compose(_test_steps(config))
 
     @classmethod
@@ -43,7 +43,8 @@ class Predictor:
 
     def run(self, image: Array) -> Any:
         """One image at a time, since a batch's padding would let neighbours change the result."""
-        with in_scope(self.scope), torch.inference_mode():
+        failure = f"{self.config.filename}: fails on an image of {image.shape[1]}x{image.shape[0]}"
+        with building.running(self.scope, failure), torch.inference_mode():
             packed = self.pipeline({"img": image, "img_id": 0, "img_path": None})
             return self.network.test_step({key: [value] for key, value in packed.items()})[0]
 

@@ -68,6 +68,14 @@ class VaryAppearance:
         return results
 
 
+@TRANSFORMS.register_module()
+class ThreeChannels:
+    """Repeat a grey image, for backbones that only take colour."""
+
+    def __call__(self, results: Results) -> Results:
+        return results | {"img": with_channels(results["img"], 3)}
+
+
 def _image(results: Results) -> Array:
     image: Array = results["img"] if "img" in results else read_image(Path(results["img_path"]))
     return image

@@ -176,7 +176,6 @@ def _runner(
 
 
 def _score_floor(config: Config) -> float | None:
-    settings = config.model.get("test_cfg") or {}
-    settings = settings.get("rcnn", settings)
+    settings = building.reporting_settings(config)
     # YOLOv3 has one floor for objectness and one for the class, and reports their product.
     return max(settings.get("conf_thr", 0), settings.get("score_thr", 0)) or None

@@ -1,0 +1,47 @@
+"""RTMDet-s from scratch, on the same budget as YOLOv3."""
+
+_base_ = ["../_base_/transects_quick.py"]
+
+default_scope = "mmdet"
+_layers = dict(norm_cfg=dict(type="BN"), act_cfg=dict(type="SiLU", inplace=True))
+
+model = dict(
+    type="RTMDet",
+    data_preprocessor=dict(type="DetDataPreprocessor", pad_size_divisor=32),
+    backbone=dict(type="CSPNeXt", deepen_factor=0.33, widen_factor=0.5, **_layers),
+    neck=dict(
+        type="CSPNeXtPAFPN",
+        in_channels=[128, 256, 512],
+        out_channels=128,
+        num_csp_blocks=1,
+        **_layers,
+    ),
+    bbox_head=dict(
+        type="RTMDetSepBNHead",
+        num_classes=1,
+        in_channels=128,
+        feat_channels=128,
+        stacked_convs=2,
+        with_objectness=False,
+        exp_on_reg=True,
+        anchor_generator=dict(type="MlvlPointGenerator", offset=0, strides=[8, 16, 32]),
+        bbox_coder=dict(type="DistancePointBBoxCoder"),
+        loss_cls=dict(type="QualityFocalLoss", use_sigmoid=True, beta=2.0),
+        loss_bbox=dict(type="GIoULoss", loss_weight=2.0),
+        **_layers,
+    ),
+    train_cfg=dict(
+        assigner=dict(type="DynamicSoftLabelAssigner", topk=13),
+        allowed_border=-1,
+        pos_weight=-1,
+    ),
+    test_cfg=dict(
+        nms_pre=-1,
+        min_bbox_size=0,
+        score_thr=0.01,
+        nms=dict(type="nms", iou_threshold=0.3),
+        max_per_img=10_000,
+    ),
+)
+# Not the head, whose output is distances in pixels.
+bfloat16 = ["backbone", "neck"]

@@ -1,0 +1,105 @@
+"""Recognising what an ONNX model's outputs for one image mean."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError
+from sclerobench.core.opencv import cv2
+
+Outputs = dict[str, Array]
+
+
+class RawBoxes(NamedTuple):
+    """In the pixels of the model's input."""
+
+    xyxy: Array
+    scores: Array
+    labels: Array
+
+
+def is_map(outputs: Outputs, input_size: tuple[int, ...]) -> bool:
+    first = next(iter(outputs.values()))
+    return first.ndim == 4 or first.shape[-2:] == input_size
+
+
+def read_probabilities(outputs: Outputs, kind: str | None) -> Array:
+    """The chance that each pixel is not background. `kind` None: tell logits by their range."""
+    values = next(iter(outputs.values()))
+    values = values[0] if values.ndim == 4 else values.reshape(-1, *values.shape[-2:])[:1]
+    if values.shape[-1] < values.shape[0]:
+        values = np.moveaxis(values, -1, 0)
+    if values.dtype.kind != "f":
+        labelled: Array = (values[0] > 0).astype(np.float32)
+        return labelled
+    values = values.astype(np.float32)
+    if kind == "logits" or (kind is None and ((values < 0) | (values > 1)).any()):
+        values = expit(values) if len(values) == 1 else softmax(values, axis=0)
+    probability: Array = values[0] if len(values) == 1 else values[1:].sum(axis=0).clip(max=1)
+    return probability
+
+
+def read_boxes(outputs: Outputs, classes: int, score_floor: float, nms_iou: float) -> RawBoxes:
+    """`classes` is 0 where their number is not known. NaN anywhere gives one box of NaN."""
+    if any(np.isnan(each).any() for each in outputs.values() if each.dtype.kind == "f"):
+        return RawBoxes(np.full((1, 4), np.nan), np.full(1, np.nan), np.zeros(1, dtype=int))
+    found = _finished(outputs) or _raw_yolo(outputs, classes, score_floor, nms_iou)
+    if found is None:
+        shapes = ", ".join(f"{name} {list(each.shape)}" for name, each in outputs.items())
+        raise InputError(f"its outputs ({shapes}) are in no layout that docs/models.md lists.")
+    # Outputs of a fixed length are filled up with rows of score 0.
+    xyxy, scores, labels = (column[found.scores > 0] for column in found)
+    if len(xyxy) and xyxy.max() <= 1.5:
+        raise InputError("its boxes are fractions of the image. Export it to give pixels.")
+    return RawBoxes(xyxy.astype(float), scores.astype(float), labels.astype(int))
+
+
+def _finished(outputs: Outputs) -> RawBoxes | None:
+    """Corners with their scores and classes, as further columns or further outputs."""
+    tables = [n for n, a in outputs.items() if a.ndim in (2, 3) and a.shape[-1] in (4, 5, 6)]
+    if not tables:
+        return None
+    # Batched scores of exactly 4 to 6 boxes look like a table too, but have a dimension less.
+    name, rest = max(tables, key=lambda n: outputs[n].ndim), dict(outputs)
+    table = _first_image(rest.pop(name), 2)
+    columns = {n: _first_image(a, 1) for n, a in rest.items() if a.ndim == outputs[name].ndim - 1}
+    columns = {n: a for n, a in columns.items() if len(a) == len(table)}
+    labels = {n: a for n, a in columns.items() if a.dtype.kind != "f" or _names_classes(n)}
+    scores = [*table.T[4:5], *(a for n, a in columns.items() if n not in labels)]
+    label = [*table.T[5:6], *labels.values(), np.zeros(len(table))][0]
+    are_corners = (table[:, 2:4] >= table[:, :2]).all() and (label % 1 == 0).all()
+    return RawBoxes(table[:, :4], scores[0], label) if scores and are_corners else None
+
+
+def _raw_yolo(outputs: Outputs, classes: int, floor: float, nms_iou: float) -> RawBoxes | None:
+    """Centres and sizes for every anchor: in rows with objectness, or in columns without."""
+    first = next(iter(outputs.values()))
+    if first.ndim != 3 or first.dtype.kind != "f":
+        return None
+    table = first[0].astype(float)
+    if table.shape[0] < table.shape[1]:
+        table, by_class = table.T, table.T[:, 4:]
+    else:
+        by_class = table[:, 4:5] * table[:, 5:]
+    plausible = by_class.size and by_class.min() >= 0 and by_class.max() <= 1
+    if not plausible or classes not in (0, by_class.shape[1]) or (table[:, 2:4] < 0).any():
+        return None
+    scores, labels = by_class.max(axis=1), by_class.argmax(axis=1)
+    left_top, size = table[:, :2] - table[:, 2:4] / 2, table[:, 2:4]
+    xywh = np.hstack([left_top, size])
+    chosen = cv2.dnn.NMSBoxesBatched(
+        xywh.tolist(), scores.tolist(), labels.tolist(), floor, nms_iou
+    )
+    kept = np.array(chosen, dtype=int)
+    return RawBoxes(np.hstack([left_top, left_top + size])[kept], scores[kept], labels[kept])
+
+
+def _first_image(array: Array, dimensions: int) -> Array:
+    one: Array = array[0] if array.ndim > dimensions else array
+    return one
+
+
+def _names_classes(name: str) -> bool:
+    return "label" in name.lower() or "class" in name.lower()

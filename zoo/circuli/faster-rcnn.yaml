@@ -1,0 +1,7 @@
+name: faster-rcnn
+version: 1
+title: Faster R-CNN with ResNet-18 and a feature pyramid
+benchmark: circuli
+backend: mmdet
+origin: alternative
+schedules: {quick: circuli/faster-rcnn_quick.py}

@@ -1,0 +1,8 @@
+name: yolov3
+version: 1
+title: YOLOv3 with Darknet-53
+benchmark: circuli
+backend: mmdet
+origin: paper
+schedules: {quick: circuli/yolov3_quick.py, full: circuli/yolov3_full.py}
+pretraining: {full: Darknet-53 on ImageNet}
