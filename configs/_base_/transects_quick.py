@@ -11,7 +11,6 @@ train_pipeline = [
     dict(type="VaryAppearance"),
     dict(type="Standardise"),
     dict(type="RandomStripCrop", **_size, length=384, jitter=1.3, anywhere=0.25),
-    dict(type="RandomFlip", prob=0.5, direction="vertical"),
     dict(type="ThreeChannels"),
     dict(type="PackDetInputs"),
 ]

@@ -41,7 +41,7 @@ _data = dict(
 _loader = dict(batch_size=1, sampler=dict(type="DefaultSampler", shuffle=False))
 train_dataloader = dict(_loader, dataset=dict(_data, pipeline=[_load, _marks, _resize, _pack]))
 val_dataloader = dict(_loader, dataset=dict(_data, pipeline=[_load, _resize, _marks, _pack]))
-val_evaluator = [dict(type="DumpResults", out_file_path=FOLDER + "/found.pkl")]
+val_evaluator += [dict(type="BenchMetric", data=FOLDER + "/truth.json", iou=0.1, threshold=0.1)]
 """
 STOCK_SEGMENTER = """
 _base_ = ["mmseg::_base_/models/fcn_unet_s5-d16.py", "mmseg::_base_/default_runtime.py"]
@@ -55,15 +55,18 @@ model = dict(
 _load, _resize = dict(type="LoadImageFromFile"), dict(type="Resize", scale=(192, 32))
 _marks, _pack = dict(type="LoadAnnotations"), dict(type="PackSegInputs")
 _data = dict(
-    type="BaseSegDataset", data_root=FOLDER, data_prefix=dict(img_path=".", seg_map_path="../masks"),
+    type="BaseSegDataset", data_root=FOLDER,
+    data_prefix=dict(img_path=".", seg_map_path="../masks"),
     img_suffix=".png", metainfo=dict(classes=("background", "bar")),
 )
 _loader = dict(batch_size=1, sampler=dict(type="DefaultSampler", shuffle=False))
 train_dataloader = dict(_loader, dataset=dict(_data, pipeline=[_load, _marks, _resize, _pack]))
 val_dataloader = dict(_loader, dataset=dict(_data, pipeline=[_load, _resize, _marks, _pack]))
-val_evaluator = [dict(type="DumpResults", out_file_path=FOLDER + "/found.pkl")]
+val_evaluator += [dict(type="BenchMetric", data=FOLDER + "/../masks")]
 """
 SCHEDULE = """
+custom_imports = dict(imports=["sclerobench.benchmarks.mmengine_metric"])
+val_evaluator = [dict(type="DumpResults", out_file_path=FOLDER + "/found.pkl")]
 train_cfg = dict(by_epoch=True, max_epochs=1)
 val_cfg = dict()
 optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.001, momentum=0.9))
@@ -94,7 +97,7 @@ def write_truth(folder: Path, dataset):
 
 
 def run_stock_runner(folder: Path, config: str):
-    """Train as mmdet's tools/train.py does. Returns the config's path and the images."""
+    """Train as mmdet's tools/train.py does. Returns the config, the images and the log."""
     from mmengine.runner import Runner
 
     from sclerobench.zoo.openmmlab.building import read_config
@@ -108,8 +111,20 @@ def run_stock_runner(folder: Path, config: str):
     settings.work_dir = str(folder)
     with in_scope("mmengine"), pytest.MonkeyPatch.context() as patch:
         patch.setattr(torch.multiprocessing, "set_start_method", lambda *_, **__: None)
-        Runner.from_cfg(settings).train()
-    return path, [read_image(sample.path) for sample in dataset.samples]
+        runner = Runner.from_cfg(settings)
+        runner.train()
+    logged = {name: log.current() for name, log in runner.message_hub.log_scalars.items()}
+    return path, [read_image(sample.path) for sample in dataset.samples], logged
+
+
+def assert_logged(logged, outcome):
+    """Our metric, inside the stock Runner, reported what the command reports afterwards."""
+    assert outcome.status == 0, outcome.err
+    metrics = outcome.json["results"][0]["metrics"]
+    assert len(metrics) > 3
+    for name, found in metrics.items():
+        expected = np.nan if found["value"] is None else found["value"]
+        assert logged[f"val/bench/{name}"] == pytest.approx(expected, abs=1e-4, nan_ok=True)
 
 
 def stock_results(folder):
@@ -118,8 +133,8 @@ def stock_results(folder):
     return mmengine.load(folder / "images" / "found.pkl")
 
 
-def test_a_detector_from_the_stock_runner_finds_what_it_found_there(tmp_path, caplog):
-    config, images = run_stock_runner(tmp_path, STOCK_DETECTOR)
+def test_a_detector_from_the_stock_runner_finds_what_it_found_there(tmp_path, caplog, bench):
+    config, images, logged = run_stock_runner(tmp_path, STOCK_DETECTOR)
     found = file_source(None, f"{config}::{tmp_path / 'epoch_1.pth'}").load().predict(images)
     for ours, theirs in zip(found, stock_results(tmp_path), strict=True):
         assert len(ours.scores) == 5
@@ -127,12 +142,23 @@ def test_a_detector_from_the_stock_runner_finds_what_it_found_there(tmp_path, ca
         assert ours.scores == pytest.approx(theirs["pred_instances"]["scores"].numpy(), abs=1e-6)
     assert "cap of 5 boxes" in caplog.text
 
+    model, truth = f"{config}::{tmp_path / 'epoch_1.pth'}", tmp_path / "images" / "truth.json"
+    scored = bench(
+        "run", "--model", model, "--data", truth, "--iou", 0.1, "--threshold", 0.1, "--json"
+    )
+    assert logged["val/bench/tp"] > 0
+    assert_logged(logged, scored)
 
-def test_a_segmenter_from_the_stock_runner_gives_what_it_gave_there(tmp_path):
-    config, images = run_stock_runner(tmp_path, STOCK_SEGMENTER)
+
+def test_a_segmenter_from_the_stock_runner_gives_what_it_gave_there(tmp_path, bench):
+    config, images, logged = run_stock_runner(tmp_path, STOCK_SEGMENTER)
     found = file_source(None, f"{config}::{tmp_path / 'epoch_1.pth'}").load().predict(images)
     for ours, theirs in zip(found, stock_results(tmp_path), strict=True):
         assert ours == pytest.approx(theirs["seg_logits"]["data"].softmax(0)[1].numpy(), abs=1e-6)
+
+    model = f"{config}::{tmp_path / 'epoch_1.pth'}"
+    data = ("--data", tmp_path / "masks", "--images", tmp_path / "images")
+    assert_logged(logged, bench("run", "--model", model, *data, "--json"))
 
 
 @pytest.fixture

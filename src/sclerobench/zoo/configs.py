@@ -59,6 +59,8 @@ def _lineage(path: Path, descendants: tuple[Path, ...] = ()) -> Iterator[ast.Mod
         bases: list[Any] = [ast.literal_eval(value) for value in _assigned(tree, "_base_")]
     except (SyntaxError, ValueError) as error:
         raise InputError(f"{path}: not a valid config: {error}") from error
+    if ast.get_docstring(tree):
+        del tree.body[0]
     yield tree
     for names in bases:
         for name in [names] if isinstance(names, str) else names:

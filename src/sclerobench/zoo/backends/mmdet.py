@@ -12,7 +12,12 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import BenchError, InputError
 from sclerobench.core.progress import notify
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.openmmlab.building import as_names, reporting_settings, sections_with
+from sclerobench.zoo.openmmlab.building import (
+    as_names,
+    name_outputs,
+    reporting_settings,
+    sections_with,
+)
 from sclerobench.zoo.openmmlab.inference import Predictor
 
 
@@ -66,8 +71,7 @@ def _class_names(config: Any, saved: tuple[str, ...]) -> tuple[str, ...] | None:
             f"{config.filename}: the model has {count} classes, and neither it nor the checkpoint "
             "names them. Add metainfo = dict(classes=(...)) to the config."
         )
-    # Heads are often left at COCO's 80 outputs for a data set of fewer classes.
-    return (*names, *(f"unnamed class {index}" for index in range(len(names), count)))
+    return name_outputs(names, count)
 
 
 def _stop_at_nan(output: object) -> None:

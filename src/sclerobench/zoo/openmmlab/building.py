@@ -141,6 +141,11 @@ def as_names(classes: object) -> tuple[str, ...]:
     return tuple(map(str, classes)) if isinstance(classes, list | tuple) else ()
 
 
+def name_outputs(classes: tuple[str, ...], count: int) -> tuple[str, ...]:
+    """Heads are often left at COCO's 80 outputs for a data set of fewer classes."""
+    return (*classes, *(f"unnamed class {index}" for index in range(len(classes), count)))
+
+
 def _inside(saved: Any, *keys: str) -> Any:
     for key in keys:
         saved = saved.get(key) if isinstance(saved, Mapping) else None

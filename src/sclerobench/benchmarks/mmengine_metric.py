@@ -1,0 +1,46 @@
+"""Our numbers in the log of a user's own mmengine training, through `custom_imports`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, cast
+
+from sclerobench.benchmarks import in_memory
+from sclerobench.benchmarks.contenders import enter
+from sclerobench.benchmarks.exam import Options, exams
+from sclerobench.benchmarks.running import score_all
+from sclerobench.core.boxes import Boxes
+from sclerobench.core.progress import notify
+from sclerobench.zoo.openmmlab.metric import GatheringMetric, register_metric
+
+
+@register_metric()
+class BenchMetric(GatheringMetric):
+    """What `bench score` gives for the validation images, as 'bench/f1', 'bench/f1_low' and so on.
+
+    The truth is read from `data`, since the pipeline's copy may have been resized or filtered.
+    Further keywords are that command's flags. An undefined value is NaN: mmengine logs numbers.
+    """
+
+    default_prefix = "bench"
+
+    def __init__(
+        self, data: str, benchmark: str | None = None, prefix: str | None = None, **options: Any
+    ) -> None:
+        super().__init__(prefix=prefix)
+        (self.exam,) = exams(benchmark, data, cast(Options, options))
+        self.told: set[str] = set()
+
+    def compute_metrics(self, results: Sequence[tuple[str, Any]]) -> dict[str, float]:
+        wrap = in_memory.boxes if isinstance(self.exam.dataset.truth, Boxes) else in_memory.masks
+        marks = wrap(dict(results))
+        (scored,) = score_all(self.exam, [marks], [enter(marks, self.exam, may_train=False)])
+        for notice in scored.result.notices:
+            if notice not in self.told:
+                self.told.add(notice)
+                notify(notice)
+        values = {}
+        for name, found in scored.result.metrics.items():
+            values[name] = math.nan if found.value is None else found.value
+            if found.low is not None and found.high is not None:
+                values |= {f"{name}_low": found.low, f"{name}_high": found.high}
+        return values
