@@ -11,6 +11,8 @@ metrics: [f1, ap50, precision, recall, mce, count_diff]
 margins: {f1: 0.02, ap50: 0.02}
 threshold: 0.3
 id_pattern: '(?P<specimen>.+)_(?P<angle>longest|360|3[0-5]\d|[12]\d\d|[1-9]?\d)'
+# A ring that is hard to read is still a ring, and the paper's own evaluator counts it.
+difficult: count
 image_noun: transect
 specimen_noun: scale
 citation: >-

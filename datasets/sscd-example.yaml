@@ -12,6 +12,8 @@ note: >-
   training set. SSCD's detections stop at a score of 0.3, which holds its AP below its recall.
 counts: {samples: 7, specimens: 5}
 adapter: voc
+# One of the 472 circuli is flagged, and the published figures count it.
+difficult: count
 published: {sscd: detections.csv}
 base_url: https://raw.githubusercontent.com/riyaeliza123/sscd-website/e522be7af053fa933d70ea5c034f575553a2799a
 files:

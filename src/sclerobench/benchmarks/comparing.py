@@ -102,13 +102,20 @@ def paired(
         # People give no scores, so no AP.
         usual = {m: v for m, v in usual.items() if baseline.result.metrics[m].value is not None}
         usual = usual or {"f1": min(first.exam.margins.values())}
+    weights = first.entry.info.weights_hash
+    same_model = weights is not None and weights == second.entry.info.weights_hash
     gated = usual | dict(margins or {})
     return Comparison(
         first=first,
         second=second,
         differences=differences(first.evidence, second.evidence, first.specimens),
         verdict=judge(
-            baseline.evidence, candidate.evidence, first.specimens, gated, fixed_set=fixed_set
+            baseline.evidence,
+            candidate.evidence,
+            first.specimens,
+            gated,
+            fixed_set=fixed_set,
+            same_model=same_model,
         ),
         most_different=_most_different(first, second, list(gated)),
         common_floor=_common_floor(first, second),

@@ -4,11 +4,12 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import numpy as np
 
-from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, Task
+from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, Difficult, Task
 from sclerobench.catalog.lookup import card_folder, card_names, dataset_card
 from sclerobench.core.annotations import Annotations
 from sclerobench.core.boxes import Boxes
@@ -37,6 +38,7 @@ class DataOptions:
     format: str | None = None
     metadata: Path | None = None
     specimen: str | None = None
+    difficult: str | None = None
     task: Task | None = None
     """What the labels are for, where no benchmark says."""
     guess_specimens: bool = True
@@ -91,9 +93,11 @@ def load_data(
     pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
     samples, notices = with_specimens(dataset.samples, options.specimen, pattern)
     dataset = dataset.with_samples(samples).with_notices(*notices)
-    if benchmark is None:
-        return dataset
-    return replace(dataset, truth=of_classes(dataset.truth, benchmark.classes))
+    truth = of_classes(dataset.truth, benchmark.classes) if benchmark else dataset.truth
+    difficult = (
+        options.difficult or (card and card.difficult) or (benchmark and benchmark.difficult)
+    )
+    return replace(dataset, truth=_with_difficult(truth, str(difficult or "ignore")))
 
 
 def held_out_part(dataset: Dataset, split: str | None) -> Dataset:
@@ -135,6 +139,17 @@ def of_classes(marks: Annotations, classes: tuple[str, ...]) -> Annotations:
     return marks.rows(kept).with_notices(
         f"Left out {counted(int((~kept).sum()), 'mark')} of other classes: {others}."
     )
+
+
+def _with_difficult(truth: Annotations, rule: str) -> Annotations:
+    if rule not in get_args(Difficult):
+        raise UnknownNameError("choice for --difficult", rule, get_args(Difficult))
+    if not (isinstance(truth, Boxes) and truth.ignore is not None and truth.ignore.any()):
+        return truth
+    flagged = f"{counted(int(truth.ignore.sum()), 'mark')} flagged as difficult"
+    if rule == "ignore":
+        return truth.with_notices(f"Ignoring {flagged}: neither hit nor miss (see --difficult).")
+    return replace(truth, ignore=None).with_notices(f"Counting {flagged} (see --difficult).")
 
 
 def _read(data: Data, options: DataOptions, task: Task | None) -> Dataset:

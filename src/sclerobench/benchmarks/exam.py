@@ -11,7 +11,6 @@ from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard
 from sclerobench.catalog.code import named_module
 from sclerobench.catalog.lookup import benchmark_card, dataset_card, evaluator_card
 from sclerobench.core.annotations import Annotations
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence
@@ -26,6 +25,7 @@ class Options(TypedDict, total=False):
     metadata: str | Path | None
     specimen: str | None
     split: str | None
+    difficult: str | None
     evaluator: str | None
     iou: float | None
     predictions_format: str | None
@@ -95,6 +95,7 @@ def data_options(options: Options) -> DataOptions:
         format=options.get("format"),
         metadata=Path(metadata) if metadata else None,
         specimen=options.get("specimen"),
+        difficult=options.get("difficult"),
     )
 
 
@@ -140,8 +141,8 @@ def exam_on(
     elif card and split != "test":
         # So that no record of another split can pass for a row of the benchmark.
         dataset = replace(dataset, name=f"{card.name}:{split}")
-    task = "detection" if isinstance(dataset.truth, Boxes) else "segmentation"
-    evaluator = evaluator or evaluator_card("voc50" if task == "detection" else "boundary")
+    task = dataset.truth.TASK
+    evaluator = evaluator or evaluator_card(named_module("benchmarks.tasks", task).EVALUATOR)
     if evaluator.task != task:
         raise InputError(
             f"The {evaluator.name} evaluator scores {evaluator.task}, but {dataset.name} holds "

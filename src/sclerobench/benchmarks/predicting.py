@@ -1,27 +1,28 @@
 """Running a model over a data set's images, with a cache of what it found."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
 
 from sclerobench.benchmarks.entry import Entry
-from sclerobench.benchmarks.in_memory import boxes_of, mask_of
+from sclerobench.catalog.code import named_module
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Array
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.codec import decode_annotations, encode
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import hash_bytes, hash_file, write_file
 from sclerobench.core.folders import cache_folder
 from sclerobench.core.images import read_image
-from sclerobench.core.masks import Masks
-from sclerobench.core.progress import track
-from sclerobench.zoo.model import Detections, Model, ModelSource
+from sclerobench.core.progress import progress
+from sclerobench.core.threads import read_ahead
+from sclerobench.zoo.model import ModelSource
 
 _CACHE_VERSION = "1"
+_BATCH_IMAGES = 32
+_BATCH_VALUES = 2**22
 
 
 def predict(source: ModelSource, dataset: Dataset, *, use_cache: bool = True) -> Entry:
@@ -34,7 +35,10 @@ def predict(source: ModelSource, dataset: Dataset, *, use_cache: bool = True) ->
     if source.cache_key is None:
         return _run(source, dataset)
     images = (f"{each.id} {each.path and hash_file(each.path)}" for each in dataset.samples)
-    key = hash_bytes(_CACHE_VERSION, source.cache_key, *images)
+    # A task that gathers, such as scoring pairs, is told by the truth what to score.
+    gathers = hasattr(named_module("benchmarks.tasks", dataset.truth.TASK), "gather")
+    asked = dataset.truth.fingerprint() if gathers else dataset.truth.TASK
+    key = hash_bytes(_CACHE_VERSION, source.cache_key, asked, *images)
     cached = cache_folder() / "predictions" / f"{key}.json"
     if use_cache and cached.exists():
         stored = msgspec.json.decode(cached.read_bytes())
@@ -61,52 +65,58 @@ def _entry(
 
 def _run(source: ModelSource, dataset: Dataset) -> Entry:
     model = source.load()
-    wants_boxes = isinstance(dataset.truth, Boxes)
+    task = named_module("benchmarks.tasks", dataset.truth.TASK)
     parts: list[Annotations] = []
-    failures, seconds = {}, []
-    for sample in track(dataset.samples, f"Running {source.info.name} on {dataset.name}"):
-        try:
-            if sample.path is None:
-                raise InputError("its image was not found.")
-            image = read_image(sample.path)
-        except InputError as error:
-            failures[sample.id] = f"Not scored: {str(error).replace(str(sample.path), sample.id)}"
-            continue
-        bare = Sample(sample.id, sample.file, sample.key)
-        started = time.perf_counter()
-        output = _only_output(model, image, wants_boxes)
-        seconds.append(time.perf_counter() - started)
-        try:
-            parts.append(_marks(bare, output, image, wants_boxes))
-        except InputError as error:
-            why = str(error).removeprefix(f"{sample.id}: ")
-            failures[sample.id] = f"Scored as empty. In the model's output, {why}"
-            parts.append(_nothing(bare, wants_boxes))
+    failures: dict[str, str] = {}
+    seconds = []
+    with progress(f"Running {source.info.name} on {dataset.name}", len(dataset.samples)) as advance:
+        for batch in _batches(dataset.samples, failures):
+            started = time.perf_counter()
+            outputs = model.predict([image for _, image in batch])
+            seconds += [(time.perf_counter() - started) / len(batch)] * len(batch)
+            if len(outputs) != len(batch):
+                raise InputError(
+                    f"{source.info.name} gave {counted(len(outputs), 'output')} for "
+                    f"{counted(len(batch), 'image')}. It must give a list with one for each."
+                )
+            for (sample, image), output in zip(batch, outputs, strict=True):
+                try:
+                    parts.append(task.marks_of(sample, output, image))
+                except InputError as error:
+                    why = str(error).removeprefix(f"{sample.id}: ")
+                    failures[sample.id] = f"Scored as empty. In the model's output, {why}"
+                    parts.append(task.nothing(sample))
+                advance()
     if not parts:
         raise InputError(f"No image of {dataset.name} can be read. {some_of(failures.values(), 1)}")
+    gathers = hasattr(task, "gather")
+    marks = task.gather(model, parts, dataset.truth) if gathers else parts[0].concatenate(parts)
     # The median, since the first call also warms the model up.
-    return _entry(source, type(parts[0]).concatenate(parts), float(np.median(seconds)), failures)
+    return _entry(source, marks, float(np.median(seconds)), failures)
 
 
-def _only_output(model: Model, image: Array, wants_boxes: bool) -> Detections | Array:
-    outputs: Sequence[Detections | Array] = model.predict([image])
-    if len(outputs) != 1:
-        raise InputError(f"The model gave {counted(len(outputs), 'output')} for one image.")
-    if isinstance(outputs[0], tuple) != wants_boxes:
-        wanted = "(boxes, scores)" if wants_boxes else "a map of probabilities"
-        raise InputError(f"On this data set, a model must give {wanted} for each image.")
-    return outputs[0]
+def _batches(
+    samples: Sequence[Sample], failures: dict[str, str]
+) -> Iterator[list[tuple[Sample, Array]]]:
+    """The readable images, a few at a time. The next are decoded while the model runs."""
+    batch: list[tuple[Sample, Array]] = []
+    for sample, image in zip(samples, read_ahead(_read, samples), strict=True):
+        if isinstance(image, str):
+            failures[sample.id] = f"Not scored: {image}"
+            continue
+        batch.append((Sample(sample.id, sample.file, sample.key), image))
+        if len(batch) == _BATCH_IMAGES or sum(each.size for _, each in batch) > _BATCH_VALUES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
-def _marks(
-    sample: Sample, output: Detections | Array, image: Array, wants_boxes: bool
-) -> Annotations:
-    if wants_boxes:
-        return boxes_of(sample, output)
-    if np.shape(output) != image.shape[:2]:
-        raise InputError(f"{sample.id}: the map is not of the image's size.")
-    return mask_of(sample, np.asarray(output, dtype=np.float32))
-
-
-def _nothing(sample: Sample, wants_boxes: bool) -> Annotations:
-    return boxes_of(sample, ([], [])) if wants_boxes else Masks(samples=(sample,), arrays=(None,))
+def _read(sample: Sample) -> Array | str:
+    """The pixels, or why there are none."""
+    if sample.path is None:
+        return "its image was not found."
+    try:
+        return read_image(sample.path)
+    except InputError as error:
+        return str(error).replace(str(sample.path), sample.id)

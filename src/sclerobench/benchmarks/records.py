@@ -10,19 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from sclerobench.benchmarks.entry import Entry, Kind
 from sclerobench.benchmarks.result import Result, Scored
 from sclerobench.catalog.code import named_module
-from sclerobench.core.annotations import Annotations, Sample
-from sclerobench.core.boxes import Boxes
+from sclerobench.core.annotations import Sample
 from sclerobench.core.codec import decode, decode_annotations, encode
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence
-from sclerobench.core.files import hash_bytes, read_bytes, write_file
+from sclerobench.core.files import read_bytes, write_file
 from sclerobench.core.folders import shipped_folder
-from sclerobench.core.masks import Masks
 from sclerobench.core.provenance import ModelInfo
 
 FORMAT = "sclerobench-runs"
@@ -117,7 +114,7 @@ def record(scored: Scored) -> Run:
             commit=_commit(),
             hardware=f"{platform.system()} {platform.machine()}, {os.cpu_count()} CPU cores",
             card_versions={name: card.version for name, card in cards.items() if card},
-            truth_hash=hash_truth(exam.dataset.truth),
+            truth_hash=exam.dataset.truth.fingerprint(),
         ),
         kind=entry.kind,
         cross_validated=entry.cross_validated,
@@ -160,16 +157,6 @@ def read_runs(path: Path) -> list[Run]:
         return msgspec.json.decode(content, type=_File).runs
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: not a whole run record ({error}).") from error
-
-
-def hash_truth(truth: Annotations) -> str:
-    """A hash of the annotations as read, the same wherever their files lie."""
-    parts: list[bytes | str] = [sample.id for sample in truth.samples]
-    arrays = truth.arrays if isinstance(truth, Masks) else ()
-    if isinstance(truth, Boxes):
-        parts += map(str, truth.classes)
-        arrays = tuple(each for each in truth.columns().values() if each.dtype != object)
-    return hash_bytes(*parts, *(np.asarray(each).tobytes() for each in arrays if each is not None))
 
 
 def _bare(sample: Sample) -> Sample:

@@ -8,7 +8,7 @@ from sclerobench.benchmarks.entry import Entry
 from sclerobench.benchmarks.exam import Exam
 from sclerobench.benchmarks.leakage import Leakage
 from sclerobench.core.annotations import Annotations
-from sclerobench.core.evidence import Estimate, Evidence
+from sclerobench.core.evidence import Detail, Estimate, Evidence
 
 Metrics = dict[str, Estimate]
 Values = dict[str, float | None]
@@ -36,6 +36,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     """Stratum to per-image metric to its test."""
     by_specimen: dict[str, Values]
     """Filled only where there are too few specimens for an interval."""
+    details: list[Detail]
     leakage: Leakage | None
     """None for a person."""
     failures: dict[str, str]

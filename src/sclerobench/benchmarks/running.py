@@ -14,7 +14,6 @@ from sclerobench.benchmarks.result import Scored
 from sclerobench.benchmarks.scoring import Threshold, score_entry
 from sclerobench.benchmarks.training import best_threshold
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, NotOnThisDataError
 from sclerobench.core.files import list_files
@@ -64,7 +63,7 @@ def score_all(
     exam: Exam, contenders: Sequence[Contender], entries: Sequence[Entry]
 ) -> list[Scored]:
     """Score several entries. A threshold that the user gives goes to those that bring none."""
-    all_have_one = all(each.info.threshold is not None for each in entries if _has_scores(each))
+    all_have_one = all(each.info.threshold is not None for each in entries if each.marks.has_scores)
     return [
         score_entry(
             exam, entry, _threshold(exam, contender, entry, all_have_one), _leaks(exam, entry)
@@ -73,16 +72,16 @@ def score_all(
     ]
 
 
-def _has_scores(entry: Entry) -> bool:
-    return isinstance(entry.marks, Boxes) and entry.marks.score is not None
-
-
 def _threshold(exam: Exam, contender: Contender, entry: Entry, overrule: bool) -> Threshold:
     given, val_data = exam.options.get("threshold"), exam.options.get("val_data")
     if given is not None and not isfinite(given):
         raise InputError(f"A threshold must be a number, not {given}.")
-    if not _has_scores(entry):
-        return Threshold()
+    if not entry.marks.has_scores:
+        # A map of probabilities is cut by the protocol's own rule, unless the user says otherwise.
+        overruled = (
+            given is not None and isinstance(entry.marks, Masks) and entry.kind != "labeller"
+        )
+        return Threshold(given, "--threshold") if overruled else Threshold()
     own = entry.info.threshold
     if own is None or overrule:
         if given is not None:

@@ -76,9 +76,14 @@ def score_entry(exam: Exam, entry: Entry, threshold: Threshold, leakage: Leakage
         threshold_source=threshold.source,
         score_floor=_score_floor(entry),
         metrics=estimate(evidence, specimens),
-        strata={name: by_level(evidence, levels, specimens) for name, levels in strata.items()},
+        strata={name: by_level(evidence, levels, specimens) for name, levels in strata.items()}
+        | {
+            name: {level: estimate(part, specimens) for level, part in parts.items()}
+            for name, parts in evidence.strata().items()
+        },
         kruskal_wallis={name: _rank_tests(evidence, levels) for name, levels in strata.items()},
         by_specimen=by_specimen(evidence, few or []),
+        details=evidence.details(),
         leakage=leakage,
         failures=entry.failures,
         notices=tuple(dict.fromkeys(notices)),

@@ -12,7 +12,6 @@ from sclerobench.benchmarks.entry import Entry
 from sclerobench.benchmarks.exam import Exam
 from sclerobench.benchmarks.leakage import check_recorded, describe_training
 from sclerobench.benchmarks.predicting import predict
-from sclerobench.benchmarks.records import hash_truth
 from sclerobench.benchmarks.scoring import align_entry
 from sclerobench.catalog.cards import BenchmarkCard, ModelCard
 from sclerobench.catalog.lookup import benchmark_card, card_folder, evaluator_card, model_card
@@ -25,7 +24,6 @@ from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets.audit import audit
 from sclerobench.datasets.simulated import simulation_key
 from sclerobench.datasets.splits import with_splits
-from sclerobench.evaluators.detection import DetectionEvidence
 from sclerobench.zoo.checkpoints import read_info, write_with_info
 from sclerobench.zoo.resolve import cached_weights
 from sclerobench.zoo.sources import checkpoint_source
@@ -172,8 +170,7 @@ def _of_specimens(dataset: Dataset, specimens: set[str]) -> Dataset:
 def best_threshold(exam: Exam, entry: Entry) -> float | None:
     """The threshold with the highest F1 on this exam, which must be of validation data."""
     truth, marks, _ = align_entry(exam, entry)
-    evidence = exam.evaluate(truth, marks, None)
-    return evidence.best_threshold() if isinstance(evidence, DetectionEvidence) else None
+    return exam.evaluate(truth, marks, None).best_threshold()
 
 
 def _audited_parts(dataset: Dataset) -> tuple[Dataset, Dataset | None]:
@@ -186,8 +183,8 @@ def _audited_parts(dataset: Dataset) -> tuple[Dataset, Dataset | None]:
     report = audit(dataset)
     if report.leaks:
         raise InputError(
-            f"The splits of {dataset.name} leak. {report.leaks[0].message} See `bench data audit`, and "
-            "make a sound split with `bench data split`."
+            f"The splits of {dataset.name} leak. {report.leaks[0].message} "
+            "See `bench data audit`, and make a sound split with `bench data split`."
         )
     for finding in report.findings:
         notify(finding.message)
@@ -201,7 +198,7 @@ def _audited_parts(dataset: Dataset) -> tuple[Dataset, Dataset | None]:
 def _data_key(*parts: Dataset | None) -> str:
     return hash_bytes(
         *(
-            hash_bytes(hash_truth(part.truth), msgspec.json.encode(describe_training(part)))
+            hash_bytes(part.truth.fingerprint(), msgspec.json.encode(describe_training(part)))
             for part in parts
             if part
         )
@@ -253,7 +250,7 @@ def _train(recipe: Recipe, training: Dataset, validation: Dataset | None, path: 
         )
     source = checkpoint_source(trained)
     threshold = None
-    if validation and recipe.benchmark.task == "detection":
+    if validation and recipe.benchmark.task != "segmentation":
         evaluator = evaluator_card(recipe.benchmark.evaluator)
         exam = Exam(benchmark=recipe.benchmark, evaluator=evaluator, dataset=validation, card=None)
         threshold = best_threshold(exam, predict(source, validation))

@@ -6,7 +6,8 @@ from msgspec import Meta, Struct
 
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 Text = Annotated[str, Meta(min_length=1)]
-Task = Literal["detection", "segmentation"]
+Task = Literal["detection", "segmentation", "classification", "identity"]
+Difficult = Literal["count", "ignore"]
 
 
 class Strict(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -44,6 +45,8 @@ class BenchmarkCard(Card, frozen=True, kw_only=True):
     """For outside models that bring none."""
     id_pattern: str | None = None
     """A regular expression for ids. Its group `specimen` is that; other groups are strata."""
+    difficult: Difficult = "ignore"
+    """What becomes of truth flagged `difficult` (VOC) or `ignore` (COCO)."""
     image_noun: str = "image"
     specimen_noun: str = "specimen"
     citation: Text
@@ -80,7 +83,8 @@ class DatasetCard(Card, frozen=True, kw_only=True):
     folder: str | None = None
     """Relative to the card. Without it, the files are in SCLEROBENCH_DATA under the name."""
     id_pattern: str | None = None
-    """As on a benchmark's card, which it overrides."""
+    difficult: Difficult | None = None
+    """Both as on a benchmark's card, which they override."""
     cross_validate: bool = False
     """Train and score on this set, leaving one specimen out at a time."""
     published: dict[Name, str] = {}

@@ -7,7 +7,9 @@ from typing import Literal
 
 from sclerobench.core.errors import UnknownNameError
 
-Package = Literal["datasets.adapters", "datasets.simulators", "evaluators", "zoo.backends"]
+Package = Literal[
+    "benchmarks.tasks", "datasets.adapters", "datasets.simulators", "evaluators", "zoo.backends"
+]
 
 
 def named_module(package: Package, name: str) -> ModuleType:

@@ -39,6 +39,10 @@ _FLAGS: dict[str, Any] = {
     "split": Annotated[
         str | None, Option("--split", help="test, val, train or all.  [default: test, if split]")
     ],
+    "difficult": Annotated[
+        str | None,
+        Option("--difficult", help="count or ignore flagged truth.  [default: the benchmark's]"),
+    ],
     "evaluator": options.Evaluator,
     "iou": Annotated[
         float | None,

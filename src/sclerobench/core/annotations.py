@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import msgspec
+import numpy as np
+
+from sclerobench.core.files import hash_bytes
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,6 +37,9 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
 class Annotations(ABC):
     """Marks on a list of samples. A listed sample with no marks was looked at and is empty."""
 
+    TASK: ClassVar[str]
+    """The task whose marks these are. A subclass `Name` lives in the module `core.name`."""
+
     samples: tuple[Sample, ...]
     notices: tuple[str, ...] = ()
     """What the reader passed over or assumed, for the user to see."""
@@ -50,6 +56,27 @@ class Annotations(ABC):
     def select(self, indices: Sequence[int]) -> Self:
         """Keep these samples, in this order."""
         return self.on_samples([self.samples[index] for index in indices], indices)
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether a threshold applies."""
+        return False
+
+    def joined_to(self, truth: Self) -> tuple[Self, Self]:
+        """The truth and these marks, already on its samples, with their classes numbered alike."""
+        return truth, self
+
+    def fingerprint(self) -> str:
+        """A hash of the marks as read, the same wherever their files lie."""
+        parts: list[bytes | str] = [sample.id for sample in self.samples]
+        for field in fields(self)[len(fields(Annotations)) :]:
+            value = getattr(self, field.name)
+            for each in value if isinstance(value, tuple) else (value,):
+                if isinstance(each, np.ndarray):
+                    parts.append(str(each.tolist()) if each.dtype == object else each.tobytes())
+                elif each is not None:
+                    parts.append(str(each))
+        return hash_bytes(*parts)
 
     def with_notices(self, *notices: str) -> Self:
         return replace(self, notices=(*self.notices, *notices))

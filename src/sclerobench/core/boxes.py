@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -35,6 +35,8 @@ class Shape(IntEnum):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Boxes(Annotations):
     """Objects in file order, which settles tied scores. Every array has one row an object."""
+
+    TASK: ClassVar[str] = "detection"
 
     classes: tuple[Category, ...]
     sample: Ints
@@ -80,6 +82,10 @@ class Boxes(Annotations):
 
     def __len__(self) -> int:
         return len(self.sample)
+
+    @property
+    def has_scores(self) -> bool:
+        return self.score is not None
 
     @property
     def centres(self) -> Floats:

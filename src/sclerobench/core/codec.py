@@ -4,6 +4,8 @@ import base64
 import math
 import zlib
 from dataclasses import fields, is_dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
@@ -12,12 +14,9 @@ import numpy as np
 
 from sclerobench.core.annotations import Annotations
 from sclerobench.core.arrays import Array
-from sclerobench.core.boxes import Boxes
-from sclerobench.core.masks import Masks
 
 Decoded = TypeVar("Decoded")
 
-_KINDS: dict[str, type[Annotations]] = {"boxes": Boxes, "masks": Masks}
 _MAX_ARRAY_BYTES = 2**30
 
 
@@ -25,8 +24,8 @@ def encode(value: object) -> Any:
     """Plain data that JSON can hold. Annotations are tagged with their kind."""
     if not is_dataclass(value):
         return msgspec.to_builtins(value, enc_hook=_pack)
-    kind = {"kind": name for name, each in _KINDS.items() if type(value) is each}
-    return kind | {field.name: encode(getattr(value, field.name)) for field in fields(value)}
+    plain = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
+    return plain | ({"kind": type(value).__name__} if isinstance(value, Annotations) else {})
 
 
 def decode(data: Any, kind: type[Decoded]) -> Decoded:
@@ -35,9 +34,14 @@ def decode(data: Any, kind: type[Decoded]) -> Decoded:
 
 
 def decode_annotations(data: dict[str, Any]) -> Annotations:
-    if data.get("kind") not in _KINDS:
-        raise msgspec.ValidationError(f"Unknown kind of annotations: {data.get('kind')}")
-    return decode(data, _KINDS[data["kind"]])
+    # Cached files and records name a class; only the annotation types may be built from that.
+    name = str(data.get("kind")).capitalize()
+    if name.isalpha() and find_spec(module := f"sclerobench.core.{name.lower()}"):
+        kind = getattr(import_module(module), name, object)
+        if issubclass(kind, Annotations):
+            decoded: Annotations = decode(data, kind)
+            return decoded
+    raise msgspec.ValidationError(f"Unknown kind of annotations: {name}")
 
 
 def _pack(value: object) -> object:

@@ -33,6 +33,15 @@ class Estimate(msgspec.Struct, frozen=True, omit_defaults=True):
     high: float | None = None
 
 
+class Detail(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A sentence, with a table under it if there is a header."""
+
+    name: str
+    text: str
+    header: tuple[str, ...] = ()
+    rows: tuple[tuple[str | int | float | None, ...], ...] = ()
+
+
 class Evidence(ABC):
     """Per-sample outcomes, in the order of the truth's samples. NaN means undefined.
 
@@ -65,6 +74,18 @@ class Evidence(ABC):
     @abstractmethod
     def select(self, samples: Ints) -> Self:
         """The evidence of these samples alone, in this order."""
+
+    def best_threshold(self) -> float | None:
+        """The threshold that does best on this evidence, where the task has one."""
+        return None
+
+    def strata(self) -> dict[str, dict[str, Self]]:
+        """Parts that cut across samples, such as pairs by time gap: column, level, evidence."""
+        return {}
+
+    def details(self) -> list[Detail]:
+        """Small tables and facts to show with the metrics, such as a confusion matrix."""
+        return []
 
     def outcomes(self) -> dict[str, Bools]:
         """Each sample's success, for the metrics that are a plain proportion of samples."""

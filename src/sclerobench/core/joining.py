@@ -25,7 +25,7 @@ class Aligned(NamedTuple):
 
 def align(truth: Annotations, other: Annotations, noun: str = "image") -> Aligned:
     """Join by name where both sides have names, and otherwise by the files' own ids."""
-    if type(truth) is not type(other):
+    if truth.TASK != other.TASK:
         kinds = [type(side).__name__.lower() for side in (other, truth)]
         raise InputError(f"Cannot score {kinds[0]} against {kinds[1]}.")
     sources = find_samples(truth.samples, other.samples)
@@ -45,6 +45,7 @@ def align(truth: Annotations, other: Annotations, noun: str = "image") -> Aligne
         )
     if isinstance(truth, Boxes) and isinstance(other, Boxes):
         truth, other = _join_classes(truth, other)
+    truth, other = other.joined_to(truth)
     return Aligned(truth, other, np.array(sources, dtype=np.int64) >= 0)
 
 

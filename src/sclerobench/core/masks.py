@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Array
@@ -14,6 +14,8 @@ class Masks(Annotations):
 
     A model's probabilities are stored as 0 to 255, as they would be in a PNG.
     """
+
+    TASK: ClassVar[str] = "segmentation"
 
     arrays: tuple[Array | None, ...]
 

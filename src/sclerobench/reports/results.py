@@ -11,7 +11,7 @@ from sclerobench.core.errors import counted, some_of
 from sclerobench.core.evidence import Metric
 from sclerobench.datasets.tables import write_table
 from sclerobench.reports.document import Block, Heading, Table
-from sclerobench.reports.numbers import interval, number, with_interval
+from sclerobench.reports.numbers import UNDEFINED, interval, number, with_interval
 from sclerobench.stats.estimates import defined
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 
@@ -28,6 +28,7 @@ def result_blocks(scored: Scored) -> list[Block]:
         *data_lines(scored),
         *contender_lines(result),
         Table(["Metric", "Value", "95% interval"][:width], [row[:width] for row in rows]),
+        *detail_blocks(result),
         *specimen_blocks(scored),
         *strata_blocks(scored),
     ]
@@ -68,6 +69,22 @@ def contender_lines(result: Result, prefix: str = "") -> Iterator[str]:
         yield f"{prefix}Leakage {status}: {result.leakage.detail}."
 
 
+def detail_blocks(result: Result) -> Iterator[Block]:
+    def cell(value: str | int | float | None) -> str:
+        return (
+            UNDEFINED
+            if value is None
+            else f"{value:.3f}"
+            if isinstance(value, float)
+            else str(value)
+        )
+
+    for detail in result.details:
+        yield detail.text
+        if detail.header:
+            yield Table(detail.header, [list(map(cell, row)) for row in detail.rows])
+
+
 def specimen_blocks(scored: Scored) -> list[Block]:
     if not scored.result.by_specimen:
         return []
@@ -88,7 +105,7 @@ def strata_blocks(scored: Scored) -> list[Block]:
         rows = [
             [
                 level or "(none)",
-                str(sizes.count(level)),
+                str(sizes.count(level) if name in result.kruskal_wallis else ""),
                 *(with_interval(values[each], metric) for each, metric in columns.items()),
             ]
             for level, values in levels.items()
@@ -97,7 +114,7 @@ def strata_blocks(scored: Scored) -> list[Block]:
         blocks.append(Table([name, noun, *(each.title for each in columns.values())], rows))
         tests = [
             f"{columns[metric].title} H {test.h:.2f}, p {test.p:.2g}"
-            for metric, test in result.kruskal_wallis[name].items()
+            for metric, test in result.kruskal_wallis.get(name, {}).items()
             if metric in columns
         ]
         if tests:

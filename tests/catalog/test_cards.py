@@ -1,0 +1,75 @@
+"""Every shipped card is sound, and a bad card is refused."""
+
+import pytest
+import yaml
+
+from sclerobench.benchmarks.exam import exam_on
+from sclerobench.catalog import lookup
+from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard, ModelCard
+from sclerobench.catalog.code import named_module
+from sclerobench.core.errors import InputError
+from sclerobench.core.folders import shipped_folder
+from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.sources import card_source
+
+BENCHMARKS = lookup.all_cards(BenchmarkCard)
+MODELS = [card for each in BENCHMARKS for card in lookup.all_cards(ModelCard, each.name)]
+
+
+def metrics_of(evaluator):
+    return named_module("evaluators", evaluator.protocol).EVIDENCE.METRICS.keys()
+
+
+@pytest.mark.parametrize("card", BENCHMARKS, ids=lambda card: card.name)
+def test_a_benchmark_names_what_exists(card):
+    evaluator = lookup.evaluator_card(card.evaluator)
+    assert evaluator.task == card.task
+    assert {*card.metrics, *card.margins} <= metrics_of(evaluator)
+    assert lookup.dataset_card(card.training_data).simulator
+    assert any(lookup.dataset_card(name).simulator for name in card.datasets)
+    assert card_source(lookup.model_card(card.name, card.recommended)), "it must work at once"
+
+
+@pytest.mark.parametrize("card", lookup.all_cards(EvaluatorCard), ids=lambda card: card.name)
+def test_an_evaluator_gates_its_own_metrics(card):
+    assert card.margins.keys() <= metrics_of(card)
+
+
+@pytest.mark.parametrize("card", MODELS, ids=lambda card: f"{card.benchmark}/{card.name}")
+def test_a_model_has_its_configs_and_small_simulated_weights(card):
+    assert not card.schedules or {"quick", "full"} <= card.schedules.keys()
+    assert all(config_path(card, schedule).is_file() for schedule in card.schedules)
+    if card.weights:
+        assert (lookup.card_folder(card) / card.weights).stat().st_size < 5e6
+        assert {each.simulated for each in card_source(card).info.trained_on} == {True}
+
+
+@pytest.mark.parametrize(
+    "card", [x for x in lookup.all_cards(DatasetCard) if x.files], ids=lambda card: card.name
+)
+def test_a_real_data_set_has_its_cards_checksums_and_counts(card, shared):
+    benchmark = next(each for each in BENCHMARKS if card.name in each.datasets)
+    exam = exam_on(shared / "data" / card.name, benchmark, {})
+    assert exam.card.name == card.name, "only an exact copy is given the card"
+    assert len(set(exam.dataset.specimens)) == card.counts.specimens
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("mine", {"colour": "red"}, "unknown field `colour`"),
+        ("mine", {"citation": ""}, "citation"),
+        ("mine", {"task": "juggling"}, "task"),
+        ("mine", {"name": "other"}, "file's name"),
+        ("circuli", {}, "taken"),
+    ],
+)
+def test_a_bad_card_is_refused(tmp_path, monkeypatch, name, change, cause):
+    card = yaml.safe_load(shipped_folder("benchmarks/circuli.yaml").read_text())
+    (tmp_path / "benchmarks").mkdir()
+    (tmp_path / f"benchmarks/{name}.yaml").write_text(
+        yaml.safe_dump(card | {"name": name} | change)
+    )
+    monkeypatch.setenv("SCLEROBENCH_CARDS", str(tmp_path))
+    with pytest.raises(InputError, match=cause):
+        lookup.benchmark_card(name)
