@@ -209,3 +209,32 @@ def test_unusable_data_and_divergence_are_errors_that_leave_no_weights(
         with pytest.raises(InputError, match=message):
             toys.train_toy(card, dataset, tmp_path)
     assert not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_a_plain_network_trains_on_examples_that_its_config_makes(cards, boxes, tmp_path):
+    import torch
+    from mmengine.model import BaseModel
+    from mmengine.registry import FUNCTIONS, MODELS
+
+    @FUNCTIONS.register_module()
+    def doubling(dataset, classes):
+        return [{"inputs": np.float32([x]), "targets": np.float32([2 * x])} for x in (1, 2, 3)]
+
+    @MODELS.register_module()
+    class Line(BaseModel):
+        def __init__(self, num_classes):
+            super().__init__()
+            self.slope = torch.nn.Parameter(torch.zeros(num_classes))
+
+        def forward(self, inputs, targets, mode):
+            return {"loss": (inputs * self.slope - targets).square().mean()}
+
+    config = """
+default_scope, records, train_pipeline = "mmengine", "doubling", []
+model = dict(type="Line", num_classes=1)
+train_dataloader = dict(batch_size=2, collate_fn=dict(type="default_collate"))
+train_cfg = dict(by_epoch=False, max_iters=30)
+optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.05))
+"""
+    out = toys.train_toy(toys.add_card(cards, "line", config), boxes, tmp_path, classes="ab")
+    assert read_tensors(out)["slope"] == pytest.approx([2, 2], abs=0.01)

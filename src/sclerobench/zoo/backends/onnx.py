@@ -105,7 +105,7 @@ class OnnxModel:
         if self.dtype == np.uint8:
             pixels = pixels.round()
         else:
-            pixels = (pixels - np.float32(self.settings.mean)) / np.float32(self.settings.std)
+            pixels = (pixels - np.array(self.settings.mean)) / np.array(self.settings.std)
         tensor = pixels if self.channels_last else pixels.transpose(2, 0, 1)
         tensor = tensor if self.batch is None else np.stack([tensor] * self.batch)
         try:

@@ -47,9 +47,9 @@ def read_config(path: Path) -> Config:
 
 
 def scope_of(config: Config) -> str:
-    """'mmdet' or 'mmseg'."""
+    """'mmdet', 'mmseg', or 'mmengine' for a network that needs neither."""
     scope = config.get("default_scope") or ("mmseg" if "decode_head" in config.model else "mmdet")
-    if scope not in ("mmdet", "mmseg"):
+    if scope not in ("mmdet", "mmseg", "mmengine"):
         raise InputError(f"{config.filename}: its scope is {scope}, not mmdet or mmseg.")
     return str(scope)
 
@@ -72,8 +72,8 @@ def reporting_settings(config: Config) -> dict[str, Any]:
 
 
 def set_class_count(config: Config, count: int) -> None:
-    """Size a detector's heads. A segmenter's config is left alone: masks have one class."""
-    if scope_of(config) == "mmdet":
+    """Size the heads. A segmenter's config is left alone: masks have one class."""
+    if scope_of(config) != "mmseg":
         for section in sections_with("num_classes", config.model):
             section["num_classes"] = count
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from mmengine.dataset import Compose, pseudo_collate
+from mmengine.config import Config
+from mmengine.dataset import Compose
+from mmengine.registry import FUNCTIONS
 from torch.utils import data
 
 from sclerobench.core.boxes import Boxes
@@ -15,17 +17,21 @@ from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.images import image_size
 from sclerobench.core.masks import Masks
 from sclerobench.core.naming import fold
+from sclerobench.zoo.openmmlab.building import scope_of
 from sclerobench.zoo.openmmlab.transforms import Results
 
 _ATTEMPTS = 100
 
 
-def records(dataset: Dataset, classes: Sequence[str], scope: str) -> list[Results]:
-    """One dictionary an image, as mmdet's or mmseg's pipelines expect it."""
+def records(config: Config, dataset: Dataset, classes: Sequence[str]) -> list[Results]:
+    """One dictionary an example, for the pipeline. A config may name its own maker as `records`."""
     if not dataset.samples:
         raise InputError(f"{dataset.name} has no images to train on.")
     if lost := [sample.id for sample in dataset.samples if sample.path is None]:
         raise InputError(f"{dataset.name}: no image for {some_of(lost)}. Pass --images.")
+    if "records" in config:
+        return list(FUNCTIONS.get(config.records)(dataset, classes))
+    scope = scope_of(config)
     if scope == "mmdet" and isinstance(dataset.truth, Boxes):
         marks = _box_records(dataset.truth, classes)
     elif scope == "mmseg" and isinstance(dataset.truth, Masks):
@@ -130,7 +136,7 @@ def loader(examples: Examples, draws: Draws, settings: Any) -> data.DataLoader[A
         examples,
         batch_size=settings["batch_size"],
         sampler=draws,
-        collate_fn=pseudo_collate,
+        collate_fn=FUNCTIONS.get(settings.get("collate_fn", {}).get("type", "pseudo_collate")),
         num_workers=workers,
         persistent_workers=workers > 0,
         multiprocessing_context="spawn" if workers else None,

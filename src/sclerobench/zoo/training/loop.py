@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from mmengine.config import Config
 from mmengine.runner import Runner, set_random_seed
 
@@ -51,10 +52,10 @@ def train(
     config = building.read_config(config_path(card, schedule))
     building.set_class_count(config, len(classes))
     scope, config_hash = building.scope_of(config), fingerprint(card, schedule)
-    images = feeding.records(training, classes, scope)
+    images = feeding.records(config, training, classes)
     held_out = []
     if validation and validation.samples and "early_stopping" in config:
-        held_out = feeding.records(validation, classes, scope)
+        held_out = feeding.records(config, validation, classes)
     elif "early_stopping" in config:
         notify("With no validation images, training runs to its end at a constant learning rate.")
 
@@ -90,11 +91,17 @@ def train(
 
 def _run_key(recipe: object, *sets: list[Results]) -> str:
     """Tells runs apart, so that one never resumes from the state of another."""
-    parts: list[bytes | str] = [repr((recipe, [len(images) for images in sets]))]
-    for image in (image for images in sets for image in images):
-        marks = image["gt_seg_map"].tobytes() if "gt_seg_map" in image else repr(image["instances"])
-        parts.append(hash_bytes(hash_file(Path(image["img_path"])), marks))
-    return hash_bytes(*parts)
+    examples = [each for examples in sets for each in examples]
+    files = sorted({each["img_path"] for each in examples if "img_path" in each})
+    return hash_bytes(
+        repr((recipe, [len(examples) for examples in sets])),
+        *(hash_bytes(msgspec.msgpack.encode(each, enc_hook=_as_bytes)) for each in examples),
+        *(hash_file(Path(file)) for file in files),
+    )
+
+
+def _as_bytes(value: object) -> bytes:
+    return value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
 
 
 def _initial_network(config: Config, init: Path | None) -> Any:

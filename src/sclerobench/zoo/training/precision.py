@@ -14,7 +14,7 @@ def has_bfloat16() -> bool:
     """Emulated bfloat16 is slower than float32, so only the real thing counts."""
     if device().type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 class FastParts(Hook):
