@@ -14,7 +14,7 @@ from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.naming import sample_ids
-from sclerobench.datasets.locating import name_parts, split_among
+from sclerobench.datasets.locating import full_path, name_parts, split_among
 from sclerobench.datasets.source import Part, Source
 
 
@@ -34,7 +34,7 @@ def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
         truth.append(Part(source.root, marks.select(first) if again else marks))
         if again:
             labellers[str(name)] = marks.select(again)
-    name = source.root.absolute().name if source.root.is_dir() else source.root.stem
+    name = full_path(source.root).name if source.root.is_dir() else source.root.stem
     dataset = Dataset(name=name, truth=_joined(truth), labellers=labellers)
     if source.as_truth:
         _remark_on_unlabelled(source, dataset.samples)
@@ -126,8 +126,8 @@ def _remark_on_unlabelled(source: Source, samples: Sequence[Sample]) -> None:
     labelled = {sample.path for sample in samples if sample.path}
     if not labelled or source.root.is_file():
         return
-    folders, own = {path.parent for path in labelled}, {file.absolute() for file in source.files}
+    folders = {path.parent for path in labelled}
     for paths in source.images.by_stem.values():
         for path in paths:
-            if path.parent in folders and path not in labelled and path not in own:
+            if path.parent in folders and path not in labelled:
                 source.remark("image", "with no labels left out:", path.name)

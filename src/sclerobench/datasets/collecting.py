@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Floats
+from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
 
@@ -51,16 +51,33 @@ class Collector:
         self._rows: list[_Row] = []
 
     def image(self, file: str, size: tuple[int, int] | None = None, **known: Any) -> None:
-        self._samples.append(Sample(file, file, size=size, **known))
+        self.sample(Sample(file, file, size=size, **known))
+
+    def sample(self, sample: Sample) -> None:
+        self._samples.append(sample)
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        return self._samples[-1].size
 
     def box(
-        self, place: str, kind: Category, corners: Sequence[float], **traits: Unpack[Traits]
+        self,
+        place: str,
+        kind: Category,
+        corners: Sequence[float],
+        degrees: float = 0,
+        about: tuple[float, float] | None = None,
+        **traits: Unpack[Traits],
     ) -> None:
-        """Two opposite corners, x y x y, in any order."""
+        """Two opposite corners in any order. Turned, by default about its centre, it is a region."""
         x1, y1, x2, y2 = corners
         _require_finite(place, x1 + y1 + x2 + y2)
-        xyxy = (min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
-        self._add(place, kind, xyxy, Shape.BOX, None, traits)
+        if degrees % 360:
+            pivot = about or ((x1 + x2) / 2, (y1 + y2) / 2)
+            self.region(place, kind, turned(rectangle(*corners), pivot, degrees), **traits)
+        else:
+            xyxy = (min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+            self._add(place, kind, xyxy, Shape.BOX, None, traits)
 
     def points(self, place: str, kind: Category, xy: ArrayLike, **traits: Unpack[Traits]) -> None:
         """One object for each point."""
@@ -75,17 +92,29 @@ class Collector:
     ) -> None:
         self._drawn(place, kind, polygons, Shape.REGION, traits)
 
-    def pixels(
+    def patch(
         self,
         place: str,
         kind: Category,
-        bounds: Sequence[float],
-        rle: dict[str, Any],
+        pixels: Array,
+        corner: tuple[int, int],
         **traits: Unpack[Traits],
     ) -> None:
-        """A region that was painted, as COCO's run lengths."""
-        outline = msgspec.json.encode(rle).decode()
-        self._add(place, kind, tuple(bounds), Shape.REGION, outline, traits)
+        """A region that was painted: true pixels, from this top left corner."""
+        from sclerobench.datasets import rle
+
+        if runs := rle.of_patch(pixels, *corner, rle.require_size(self.size, place)):
+            self.runs(place, kind, runs, **traits)
+
+    def runs(
+        self, place: str, kind: Category, runs: dict[str, Any], **traits: Unpack[Traits]
+    ) -> None:
+        """A region as COCO's run lengths."""
+        from sclerobench.datasets.rle import bounds
+
+        self._add(
+            place, kind, bounds(runs), Shape.REGION, msgspec.json.encode(runs).decode(), traits
+        )
 
     def _drawn(
         self, place: str, kind: Category, paths: Sequence[ArrayLike], shape: Shape, traits: Traits

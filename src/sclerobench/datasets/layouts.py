@@ -24,7 +24,7 @@ def are_fractions(values: Floats) -> bool:
     return bool(values.size and values.max() <= _LARGEST_FRACTION and (values % 1).any())
 
 
-def lie_within(xyxy: Floats, sizes: Floats) -> bool:
+def lie_within(xyxy: Floats, sizes: Floats, slack: float = _SLACK_PIXELS) -> bool:
     """Whether every box is inside its image. An unknown size is infinite."""
-    inside = (xyxy[:, :2] >= -_SLACK_PIXELS) & (xyxy[:, 2:] <= sizes + _SLACK_PIXELS)
+    inside = (xyxy[:, :2] >= -slack) & (xyxy[:, 2:] <= sizes + slack)
     return bool(inside.all())

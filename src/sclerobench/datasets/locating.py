@@ -29,6 +29,11 @@ def split_among(words: Iterable[str]) -> str | None:
     return next(filter(None, map(split_named, words)), None)
 
 
+def full_path(path: Path) -> Path:
+    """Absolute and with no '..', but with links left as they are: their names are the user's."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
 def name_parts(file_name: str) -> list[str]:
     """The folders and name in a path written on any system."""
     return file_name.strip().replace("\\", "/").split("/")
@@ -43,26 +48,33 @@ class ImageFinder:
     """Looks in `--images`, or else in, beside and next to the labels."""
 
     def __init__(self, labels: Path, images: Path | None) -> None:
-        self._labels = Path(os.path.abspath(labels))  # noqa: PTH100 (links stay unresolved)
+        self._labels = full_path(labels)
         self._images = images
+        self._excluded: set[Path] = set()
+
+    def exclude(self, masks: Iterable[Path]) -> None:
+        """Say which image files are themselves labels."""
+        self._excluded = set(map(full_path, masks))
+        vars(self).pop("by_stem", None)
 
     @cached_property
     def by_stem(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for path in dict.fromkeys(self._candidates()):
-            found[stem_key(path.name)].append(path)
+            if path not in self._excluded:
+                found[stem_key(path.name)].append(path)
         return dict(found)
 
     def _candidates(self) -> list[Path]:
         if self._images is not None:
-            return list_files(self._images.absolute(), IMAGE_SUFFIXES)
+            return list_files(full_path(self._images), IMAGE_SUFFIXES)
         home = self._labels if self._labels.is_dir() else self._labels.parent
         # A single file may lie in a home folder, which is no place to search to any depth.
         found = list_files(home, IMAGE_SUFFIXES) if home == self._labels else _images_in(home)
         nearby = [home, home.parent, *([home.parent.parent] if split_named(home.name) else [])]
         if MASK_FOLDER.fullmatch(home.name):
             found += _images_in(home.parent)
-        for folder in (child for parent in nearby for child in _children(parent)):
+        for folder in (child for parent in nearby for child in children(parent)):
             beside = folder.parent == home or MASK_FOLDER.fullmatch(home.name)
             if IMAGE_FOLDER.fullmatch(folder.name) or (beside and split_named(folder.name)):
                 found += list_files(folder, IMAGE_SUFFIXES)
@@ -74,14 +86,13 @@ class ImageFinder:
         if self._images is None and len(parts) > 1 and parts[0] and ":" not in parts[0]:
             stated = label_file.parent.joinpath(*parts)
             if stated.suffix.lower() in IMAGE_SUFFIXES and os.path.isfile(stated):  # noqa: PTH113
-                return stated.absolute()
+                return full_path(stated)
         if not self.by_stem:
             return None
-        own = label_file.absolute()
-        candidates = [path for path in self.by_stem.get(stem_key(file_name), []) if path != own]
+        candidates = self.by_stem.get(stem_key(file_name), [])
         if len(candidates) < 2:
             return next(iter(candidates), None)
-        ranks = {path: _likeness(path, parts, own) for path in candidates}
+        ranks = {path: _likeness(path, parts, full_path(label_file)) for path in candidates}
         best, second, *_ = sorted(candidates, key=ranks.__getitem__, reverse=True)
         return best if ranks[best] > ranks[second] else None
 
@@ -101,7 +112,7 @@ def _likeness(image: Path, stated: list[str], label_file: Path) -> tuple[int, ..
     )
 
 
-def _children(folder: Path) -> list[Path]:
+def children(folder: Path) -> list[Path]:
     try:
         return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
     except OSError:
@@ -109,4 +120,4 @@ def _children(folder: Path) -> list[Path]:
 
 
 def _images_in(folder: Path) -> list[Path]:
-    return [child for child in _children(folder) if child.suffix.lower() in IMAGE_SUFFIXES]
+    return [child for child in children(folder) if child.suffix.lower() in IMAGE_SUFFIXES]

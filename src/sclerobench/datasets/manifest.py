@@ -8,9 +8,11 @@ import msgspec
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.datasets.locating import stem_key
+from sclerobench.datasets.locating import full_path, stem_key
 from sclerobench.datasets.parsing import read_json
 from sclerobench.datasets.recognising import MANIFEST
+
+LABELLERS = "labellers"
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
@@ -22,8 +24,17 @@ class Entry(msgspec.Struct, omit_defaults=True):
 
 class Manifest(msgspec.Struct):
     version: Literal[1] = 1
+    format: str | None = None
     simulated: bool = False
     images: list[Entry] = []
+    labellers: dict[str, str] = {}
+    """Each further labeller's subfolder."""
+    files: list[str] = []
+    """Everything that was written, which is all that --overwrite may remove."""
+
+    def lists(self, labels: Path) -> bool:
+        """Whether these labels are ones that we wrote, and not the user's own, put beside them."""
+        return (labels / MANIFEST).is_file() or any(labels.name in f.split("/") for f in self.files)
 
     @property
     def samples(self) -> list[Sample]:
@@ -49,7 +60,7 @@ class Manifest(msgspec.Struct):
 
 def read_manifest(labels: Path) -> Manifest:
     """The manifest of the written folder that `labels` is, or lies within."""
-    inner = labels.absolute()
+    inner = full_path(labels)
     for folder in [inner, *inner.parents[:3]]:
         if (folder / MANIFEST).is_file():
             return read_json(folder / MANIFEST, Manifest, "list of samples")

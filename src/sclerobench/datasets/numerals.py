@@ -11,7 +11,8 @@ _TIDY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": " 
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_MARK = {
     mark: re.compile(
-        rf"[-+]?(\d+|[1-9]\d{{0,2}}([{group} ]\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?([eE][-+]?\d+)?"
+        rf"[-+]?(\d+|[1-9]\d{{0,2}}([{group} ]\d{{3}})+|(?=[{mark}]\d))"
+        rf"([{mark}]\d*)?([eE][-+]?\d+)?"
     )
     for mark, group in (".,", ",.")
 }

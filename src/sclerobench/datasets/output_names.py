@@ -1,12 +1,13 @@
-"""Names for written files that are safe on every system, whatever the labels said."""
+"""What the writers share: file names that are safe on every system, and marks by image."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Ints
+from sclerobench.core.arrays import Bools, Ints
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
 
@@ -35,3 +36,16 @@ def rows_by_sample(boxes: Boxes) -> list[Ints]:
     order = np.argsort(boxes.sample, kind="stable")
     ends = np.searchsorted(boxes.sample[order], np.arange(len(boxes.samples)), side="right")
     return np.split(order, ends)[:-1]
+
+
+def each_sample(boxes: Boxes) -> Iterator[Boxes]:
+    """The marks of one sample at a time."""
+    for sample, rows in zip(boxes.samples, rows_by_sample(boxes), strict=True):
+        yield replace(boxes.rows(rows), samples=(sample,), sample=np.zeros_like(rows))
+
+
+def uncounted(boxes: Boxes) -> Bools:
+    """Which objects are ignored or crowds, for formats with one flag for both."""
+    flags = [each for each in (boxes.ignore, boxes.crowd) if each is not None]
+    either: Bools = np.logical_or.reduce([np.zeros(len(boxes), dtype=bool), *flags])
+    return either

@@ -10,12 +10,13 @@ from sclerobench.core.annotations import Annotations
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import UnknownNameError
-from sclerobench.core.files import existing
+from sclerobench.core.files import existing, list_files
 from sclerobench.core.masks import Masks
+from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.assembling import assemble
 from sclerobench.datasets.locating import ImageFinder
-from sclerobench.datasets.manifest import read_manifest
-from sclerobench.datasets.recognising import FORMATS, Recognised, recognise
+from sclerobench.datasets.manifest import LABELLERS, read_manifest
+from sclerobench.datasets.recognising import FORMATS, MANIFEST, Recognised, recognise
 from sclerobench.datasets.source import Source
 
 
@@ -25,18 +26,27 @@ def read_dataset(
     format: str | None = None,
     images: Path | None = None,
     task: Task | None = None,
+    stitch: bool = True,
 ) -> Dataset:
     """Read labels as truth, with their images, splits and any further labellers.
 
-    `images` is their folder, or other labels that give their sizes. With `task`, outlines are
-    painted into masks for segmentation.
+    `images` is their folder, or other labels that give their sizes. For the `task` of
+    segmentation, outlines are painted into masks. Unless `stitch` is off, the coral paper's
+    overlapping patches become whole regions.
     """
-    if format is not None and format.lower() not in FORMATS:
-        adapter = _plug_in(format)
-        if hasattr(adapter, "read_dataset"):
-            dataset: Dataset = adapter.read_dataset(existing(path))
-            return dataset
-    return _read(existing(path), format, images, None, task, as_truth=True)
+    path = existing(path)
+    if format is None and stitch and path.is_dir() and porites.recognises(path):
+        format = "porites"
+    if format and format.lower() not in FORMATS and hasattr(_adapter(format), "read_dataset"):
+        dataset: Dataset = _adapter(format).read_dataset(path)
+        return dataset
+    dataset = _read(path, format, images, None, task, as_truth=True)
+    folders = read_manifest(path).labellers if (path / MANIFEST).is_file() else {}
+    labellers = {
+        name: read_annotations(path / LABELLERS / Path(folder).name, like=dataset.truth)
+        for name, folder in folders.items()
+    }
+    return replace(dataset, labellers={**dataset.labellers, **labellers})
 
 
 def read_annotations(
@@ -61,14 +71,18 @@ def _read(
     as_truth: bool,
 ) -> Dataset:
     manifest = read_manifest(path)
-    known = (*(like.samples if like is not None else ()), *manifest.samples)
+    known = like.samples if like is not None else tuple(manifest.samples)
     if images is not None and (images := existing(images)).is_file():
         known, images = known or read_dataset(images).samples, None
-    if format is None or format.lower() in FORMATS:
-        found = recognise(path, format, as_truth=as_truth)
+    files = list_files(path) if path.is_dir() else [path]
+    if (path / MANIFEST).is_file():
+        files = [file for file in files if not file.is_relative_to(path / LABELLERS)]
+    format = format or (manifest.format if manifest.lists(path) else None)
+    if format is None or format.lower() in FORMATS or not hasattr(_adapter(format), "read"):
+        wanted = format if format and format.lower() in FORMATS else None
+        found = recognise(path, files, wanted, as_truth=as_truth)
     else:
-        _plug_in(format)
-        found = Recognised(format, "", [path], [])
+        found = Recognised(format, "", files, [])
     source = Source(
         root=path,
         files=found.files,
@@ -78,21 +92,22 @@ def _read(
         like=like,
         as_truth=as_truth,
     )
-    parts = list(named_module("datasets.adapters", found.adapter).read(source))
-    dataset = manifest.restore(assemble(source, parts))
+    dataset = manifest.restore(assemble(source, list(_adapter(found.adapter).read(source))))
     dataset = dataset.with_notices(*found.notices, *source.notices())
-    if task == "segmentation" and isinstance(dataset.truth, Boxes):
-        from sclerobench.datasets.painting import painted
+    if task != "segmentation" or not isinstance(dataset.truth, Boxes):
+        return dataset
+    from sclerobench.datasets.painting import painted
 
-        return replace(
-            dataset,
-            truth=painted(dataset.truth, path, like),
-            labellers={name: painted(each, path, like) for name, each in dataset.labellers.items()},
-        )
-    return dataset
+    truth = painted(dataset.truth, path, like)
+    labellers = {
+        name: painted(marks, path, truth)
+        for name, marks in dataset.labellers.items()
+        if isinstance(marks, Boxes)
+    }
+    return replace(dataset, truth=truth, labellers=labellers)
 
 
-def _plug_in(name: str) -> ModuleType:
+def _adapter(name: str) -> ModuleType:
     try:
         return named_module("datasets.adapters", name)
     except UnknownNameError:

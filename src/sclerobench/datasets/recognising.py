@@ -5,8 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
-from sclerobench.core.files import list_files
+from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.naming import IMAGE_SUFFIXES
 from sclerobench.datasets.parsing import decode_text, read_json, read_xml
 from sclerobench.datasets.table_columns import SCORE, has_marks
@@ -61,6 +60,9 @@ class Kind(NamedTuple):
     scored: bool = False
 
 
+_EMPTY_TEXT = Kind("empty")
+
+
 class Recognised(NamedTuple):
     adapter: str
     layout: str
@@ -68,17 +70,10 @@ class Recognised(NamedTuple):
     notices: list[str]
 
 
-def recognise(path: Path, wanted: str | None, *, as_truth: bool) -> Recognised:
+def recognise(path: Path, files: list[Path], wanted: str | None, *, as_truth: bool) -> Recognised:
     """The adapter and its files. `wanted` settles a doubt, and yields where there is none."""
-    if wanted is not None and wanted.lower() not in FORMATS:
-        raise UnknownNameError("format", wanted, FORMATS)
     adapter, layout = FORMATS[wanted.lower()] if wanted else (None, "")
-    files = list_files(path) if path.is_dir() else [path]
-    kinds = {
-        file: _kind(file)
-        for file in files
-        if file == path or (file.suffix.lower() in _SUFFIXES and not _is_companion(file))
-    }
+    kinds = _kinds(path, files)
     groups: dict[Kind, list[Path]] = defaultdict(list)
     for file, kind in kinds.items():
         if kind is not None:
@@ -101,9 +96,23 @@ def recognise(path: Path, wanted: str | None, *, as_truth: bool) -> Recognised:
     return Recognised(kind.adapter, layout * (kind.adapter == adapter), groups[kind], notices)
 
 
-def _is_companion(file: Path) -> bool:
-    lists_images = file.parent.parent.name == "ImageSets"
-    return lists_images or file.name == MANIFEST or bool(_COMPANION.fullmatch(file.name))
+def _kinds(path: Path, files: list[Path]) -> dict[Path, Kind | None]:
+    """What each file that might hold labels does hold."""
+    if not path.is_dir():
+        return {path: Kind("text") if (kind := _kind(path)) == _EMPTY_TEXT else kind}
+    kinds = {
+        file: _kind(file)
+        for file in files
+        if file.suffix.lower() in _SUFFIXES and file.name != MANIFEST
+    }
+    # An empty text file is an image with no objects among its like, and otherwise nothing.
+    found = set(kinds.values()) - {None}
+    empty = Kind("text") if Kind("text") in found or found == {_EMPTY_TEXT} else None
+    return {
+        file: empty if kind == _EMPTY_TEXT else kind
+        for file, kind in kinds.items()
+        if kind not in (None, _EMPTY_TEXT) or not _COMPANION.fullmatch(file.name)
+    }
 
 
 def _choose(path: Path, groups: dict[Kind, list[Path]], adapter: str | None, truth: bool) -> Kind:
@@ -128,7 +137,9 @@ def _kind(file: Path) -> Kind | None:
     with file.open("rb") as stream:
         start = stream.read(_OPENING_BYTES)
     if suffix in (".roi", ".zip"):
-        return Kind("imagej") if suffix == ".roi" or b".roi" in start.lower() else None
+        # An archive with no members is what we write for an image with no marks.
+        is_rois = suffix == ".roi" or b".roi" in start.lower() or start.startswith(b"PK\5\6")
+        return Kind("imagej") if is_rois else None
     try:
         opening = decode_text(start)
     except UnicodeError:
@@ -138,14 +149,17 @@ def _kind(file: Path) -> Kind | None:
         return Kind(adapter, adapter == "coco" and results)
     if suffix in (".json", ".xml"):
         return None
-    is_text = suffix == ".txt" and (not opening.strip() or _TEXT_LINE.match(opening.lstrip()[:400]))
-    return Kind("text") if is_text else _table_kind(header_of(opening)) or _late_text(file, opening)
+    if suffix == ".txt" and not opening.strip():
+        return _EMPTY_TEXT
+    if suffix == ".txt" and _TEXT_LINE.match(opening.lstrip()[:400].partition("\n")[0]):
+        return Kind("text")
+    return _table_kind(header_of(opening)) or _late_text(file, opening)
 
 
 def _late_text(file: Path, opening: str) -> Kind | None:
     """A label file whose first line is damaged must reach its adapter, which says so."""
     lines = [line[:400] for line in opening.splitlines()[:20]]
-    looks_so = any(_TEXT_LINE.match(line) or re.match(r"\d+( [\d.]+)+", line) for line in lines)
+    looks_so = any(_TEXT_LINE.match(line) or re.match(r"\d+( [\d.]+){2}", line) for line in lines)
     return Kind("text") if file.suffix.lower() == ".txt" and looks_so else None
 
 

@@ -1,21 +1,23 @@
 """CSV, TSV and Excel tables: read as people save them, and written so that text stays text."""
 
+import codecs
 import csv
 import io
 import math
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
-from sclerobench.core.files import existing, write_file
+from sclerobench.core.files import already_there, existing, hash_file, replacing
 from sclerobench.core.naming import fold
 from sclerobench.datasets.numerals import MISSING, decimal_marks, is_number, parse_number
 from sclerobench.datasets.parsing import read_text
@@ -204,14 +206,25 @@ def _table(path: Path, rows: list[NumberedRow], separator: str) -> Table:
 def write_table(
     path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], *, overwrite: bool = False
 ) -> None:
-    """Write CSV, or TSV by the suffix. None and NaN are empty cells."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
-    content = text.getvalue()
-    # Excel needs the byte-order mark to show accents, and other programs are happier without.
-    write_file(path, content if content.isascii() else "\ufeff" + content, overwrite=overwrite)
+    """Write CSV, or TSV by the suffix, a row at a time. None and NaN are empty cells."""
+    with replacing(path) as temporary:
+        plain = True
+        with temporary.open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+            for row in chain([header], rows):
+                writer.writerow(cells := list(map(_cell, row)))
+                plain = plain and "".join(cells).isascii()
+        if not plain:
+            # Excel needs the byte-order mark to show accents; other programs are happier without.
+            with (
+                replacing(temporary) as marked,
+                marked.open("wb") as copy,
+                temporary.open("rb") as text,
+            ):
+                copy.write(codecs.BOM_UTF8)
+                shutil.copyfileobj(text, copy)
+        if not overwrite and path.exists() and hash_file(path) != hash_file(temporary):
+            raise already_there(path)
 
 
 def _cell(value: object) -> str:

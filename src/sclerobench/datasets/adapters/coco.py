@@ -1,6 +1,7 @@
 """COCO JSON: truth, predictions in the same layout, or a bare list of results."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
@@ -15,12 +16,13 @@ from sclerobench.core.arrays import Array, Bools, Floats, Ints
 from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
 from sclerobench.datasets.collecting import known_size
+from sclerobench.datasets.locating import split_named
 from sclerobench.datasets.parsing import read_json
 from sclerobench.datasets.source import Part, Source
 
 Id = int | float | str
 _NO_OUTLINE = Raw(b"[]")
-_LONGEST_EMPTY_OUTLINE = len("[ [ ] ]")
+_DIGIT = re.compile(rb"\d")
 
 
 class _Image(Struct, gc=False):
@@ -29,6 +31,7 @@ class _Image(Struct, gc=False):
     width: float | None = None
     height: float | None = None
     specimen: Id | None = None
+    split: Id | None = None
     strata: dict[str, str] = {}
 
 
@@ -46,7 +49,8 @@ class _Object(Struct, gc=False):
     iscrowd: bool | None = None
     ignore: bool | None = None
     segmentation: Raw = _NO_OUTLINE
-    line: Raw = _NO_OUTLINE
+    vertices: Raw = _NO_OUTLINE
+    """Our own field for a point or line, which COCO has no way to tell from a region."""
 
 
 class _Document(Struct):
@@ -115,7 +119,8 @@ def _text(value: Id | None) -> str | None:
 
 def _sample(image: _Image, key: str) -> Sample:
     file, size = image.file_name or None, known_size(image.width, image.height)
-    return Sample(file or key, file, key, size, None, _text(image.specimen), None, image.strata)
+    split = None if image.split is None else split_named(str(image.split))
+    return Sample(file or key, file, key, size, None, _text(image.specimen), split, image.strata)
 
 
 def _indices(
@@ -150,15 +155,18 @@ def _areas(objects: list[_Object]) -> Floats | None:
 def _outlines(objects: list[_Object]) -> tuple[Array | None, Ints | None]:
     """Outlines stay as JSON text, since scoring boxes never looks at them."""
     outline, shape = None, None
-    for field, kind in (("segmentation", Shape.REGION), ("line", Shape.LINE)):
+    for field, kind in (("segmentation", Shape.REGION), ("vertices", Shape.LINE)):
         raws = list(map(attrgetter(field), objects))
         if raws.count(_NO_OUTLINE) == len(raws):
             continue
         for row, raw in enumerate(raws):
-            if len(raw) > _LONGEST_EMPTY_OUTLINE:
+            if _DIGIT.search(text := bytes(raw)):
                 if outline is None or shape is None:
                     outline, shape = np.full(len(raws), None), np.zeros(len(raws), np.int64)
-                outline[row], shape[row] = bytes(raw).decode(), kind
+                is_point = kind == Shape.LINE and text.count(b",") == 1
+                outline[row], shape[row] = (
+                    (None, Shape.POINT) if is_point else (text.decode(), kind)
+                )
     return outline, shape
 
 

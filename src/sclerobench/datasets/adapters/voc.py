@@ -8,7 +8,7 @@ from sclerobench.core.boxes import Boxes
 from sclerobench.core.files import write_file
 from sclerobench.datasets.collecting import Collector, category, known_size
 from sclerobench.datasets.numerals import machine_number, shortest
-from sclerobench.datasets.output_names import image_names, rows_by_sample
+from sclerobench.datasets.output_names import each_sample, image_names, uncounted
 from sclerobench.datasets.parsing import read_xml
 from sclerobench.datasets.source import Part, Source
 
@@ -38,28 +38,29 @@ def read(source: Source) -> Iterator[Part]:
 
 
 def write_voc(boxes: Boxes, folder: Path, *, overwrite: bool = False) -> list[Path]:
-    """Write one file a sample, named after its image. Scores go in a <score> of each object."""
+    """Write one file a sample, named after its image."""
     written = []
-    for index, (name, rows) in enumerate(
-        zip(image_names(boxes.samples), rows_by_sample(boxes), strict=True)
-    ):
-        root = Element("annotation")
-        _add(root, filename=name)
-        width, height = boxes.samples[index].size or (0, 0)
-        _add(SubElement(root, "size"), width=width, height=height, depth=3)
-        for row in rows:
-            item = SubElement(root, "object")
-            ignored = any(each is not None and each[row] for each in (boxes.ignore, boxes.crowd))
-            kind = boxes.classes[boxes.label[row]]
-            _add(item, name=kind, pose="Unspecified", truncated=0, difficult=int(ignored))
-            if boxes.score is not None:
-                _add(item, score=shortest(boxes.score[row]))
-            corners = map(shortest, boxes.xyxy[row])
-            _add(SubElement(item, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
-        indent(root, "\t")
+    for name, one in zip(image_names(boxes.samples), each_sample(boxes), strict=True):
         written.append(folder / Path(name).with_suffix(".xml"))
-        write_file(written[-1], tostring(root, encoding="unicode") + "\n", overwrite=overwrite)
+        write_file(written[-1], voc_xml(one, name), overwrite=overwrite)
     return written
+
+
+def voc_xml(boxes: Boxes, image_name: str) -> str:
+    """The file for the boxes of one sample. Scores go in a <score> of each object."""
+    root = Element("annotation")
+    _add(root, filename=image_name)
+    width, height = boxes.samples[0].size or (0, 0)
+    _add(SubElement(root, "size"), width=width, height=height, depth=3)
+    for row, ignored in enumerate(uncounted(boxes)):
+        item, name = SubElement(root, "object"), boxes.classes[boxes.label[row]]
+        _add(item, name=name, pose="Unspecified", truncated=0, difficult=int(ignored))
+        if boxes.score is not None:
+            _add(item, score=shortest(boxes.score[row]))
+        corners = map(shortest, boxes.xyxy[row])
+        _add(SubElement(item, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
+    indent(root, "\t")
+    return tostring(root, encoding="unicode") + "\n"
 
 
 def _add(parent: Element, **values: object) -> None:

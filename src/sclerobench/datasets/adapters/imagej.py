@@ -1,0 +1,177 @@
+"""ImageJ and Fiji ROIs: one `.roi` file or one zip of them an image."""
+
+import io
+import re
+import struct
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+
+from sclerobench.core.boxes import Boxes, Category, Shape
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import read_bytes, write_file
+from sclerobench.datasets.collecting import Collector, Traits, category, ellipse
+from sclerobench.datasets.locating import full_path
+from sclerobench.datasets.numerals import machine_number, shortest
+from sclerobench.datasets.output_names import each_sample, image_names, uncounted
+from sclerobench.datasets.parsing import read_archive
+from sclerobench.datasets.source import Part, Source
+
+_SET_WORD = re.compile(r"[-_. ]*roi[-_ ]?set$|[-_. ]+rois?$|^roi[-_ ]?set[-_. ]+", re.IGNORECASE)
+_AUTOMATIC_NAME = re.compile(r"\d{4,5}(-\d{4,5}){1,2}(-\d+)?")
+_LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
+_REGIONS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
+
+
+def read_rois(path: Path) -> list[ImagejRoi]:
+    """The ROIs in a `.roi` or `.zip` file, as roifile gives them."""
+    is_archive = path.suffix.lower() == ".zip"
+    members = read_archive(path) if is_archive else {path.name: read_bytes(path)}
+    rois = []
+    for name, data in members.items():
+        if not is_archive or name.lower().endswith(".roi"):
+            try:
+                rois.append(ImagejRoi.frombytes(data))
+            except (ValueError, TypeError, struct.error) as error:
+                where = f"{path}, {name}" if is_archive else path
+                raise InputError(f"{where}: not an ImageJ ROI ({error}). Save it again.") from error
+    return rois
+
+
+def read(source: Source) -> Iterator[Part]:
+    by_image: dict[tuple[Path, str], list[tuple[Path, ImagejRoi]]] = defaultdict(list)
+    first_file = {}
+    for file in source.files:
+        first_file.setdefault(image := (file.parent, _image_name(source, file)), file)
+        by_image[image] += [(file, roi) for roi in read_rois(file)]
+    kinds = {kind for rois in by_image.values() for _, roi in rois for kind in _kinds(roi)}
+    for image, rois in by_image.items():
+        marks, slices = Collector(), sorted({_slice(roi) for _, roi in rois} - {0})
+        for number in slices if len(slices) > 1 else [0]:
+            marks.image(f"{image[1]}_slice{number}" if number else image[1])
+            for index, (file, roi) in enumerate(rois, 1):
+                # A ROI with no position shows on every slice.
+                if not number or _slice(roi) in (0, number):
+                    place = f"{file}, ROI {roi.name or index}"
+                    if unread := _add(marks, place, roi, several_kinds=len(kinds) > 1):
+                        source.pass_over(unread, file.name)
+        yield Part(first_file[image], marks.boxes())
+
+
+def _image_name(source: Source, file: Path) -> str:
+    """The file's name, less 'RoiSet'. Where ImageJ chose the name, the folder says instead."""
+    if source.knows(file.stem):
+        return file.stem
+    name = _SET_WORD.sub("", file.stem)
+    if name and not _AUTOMATIC_NAME.fullmatch(name):
+        return name
+    folder = full_path(file).parent
+    beside = [p for paths in source.images.by_stem.values() for p in paths if p.parent == folder]
+    return beside[0].name if len(beside) == 1 else _SET_WORD.sub("", folder.name) or file.stem
+
+
+def _slice(roi: ImagejRoi) -> int:
+    return roi.position or roi.z_position or roi.t_position
+
+
+def _properties(roi: ImagejRoi) -> dict[str, str]:
+    pairs = (line.partition(":") for line in roi.props.splitlines())
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _kinds(roi: ImagejRoi) -> list[str]:
+    """The multi-point tool's counter for each point, or else the ROI's group."""
+    counters = [0] if roi.counters is None else roi.counters.tolist()
+    return [f"group {roi.group}" if roi.group else f"counter {each}" for each in counters]
+
+
+def _add(marks: Collector, place: str, roi: ImagejRoi, *, several_kinds: bool) -> str | None:
+    """Add the ROI, or name its kind if that is not scored."""
+    properties = _properties(roi)
+    score = properties.get("score")
+    traits = Traits(score=machine_number(score, place) if score else None)
+    traits["ignore"] = properties.get("ignore") == "1"
+    names = [properties.get("class") or (each if several_kinds else "") for each in _kinds(roi)]
+    kind = category(names[0] if names else None)
+    corners = (roi.left, roi.top, roi.right, roi.bottom)
+    left, top, right, bottom = (
+        (roi.xd, roi.yd, roi.xd + roi.widthd, roi.yd + roi.heightd) if roi.subpixelrect else corners
+    )
+    if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
+        return roi.subtype.name.lower()
+    if roi.composite:
+        try:
+            marks.region(place, kind, *roi.coordinates(multi=True), **traits)
+        except (NotImplementedError, RuntimeError):
+            return "curved composite"
+    elif roi.roitype == ROI_TYPE.RECT:
+        marks.box(place, kind, (left, top, right, bottom), **traits)
+    elif roi.roitype == ROI_TYPE.OVAL:
+        across, down = (right - left) / 2, (bottom - top) / 2
+        marks.region(place, kind, ellipse(left + across, top + down, across, down), **traits)
+    elif roi.roitype == ROI_TYPE.POINT:
+        for index, point in enumerate(roi.coordinates()):
+            marks.points(place, category(names[index % len(names)]), point, **traits)
+    elif roi.roitype in _LINES:
+        marks.line(place, kind, roi.coordinates(), **traits)
+    elif roi.roitype in _REGIONS:
+        marks.region(place, kind, roi.coordinates(), **traits)
+    else:
+        return roi.roitype.name.lower()
+    return None
+
+
+def write_rois(boxes: Boxes, folder: Path, *, overwrite: bool = False) -> list[Path]:
+    """Write a zip for ImageJ's ROI Manager for each sample, named after its image."""
+    written = []
+    for name, one in zip(image_names(boxes.samples), each_sample(boxes), strict=True):
+        written.append(folder / Path(name).with_suffix(".zip"))
+        write_file(written[-1], roi_zip(one), overwrite=overwrite)
+    return written
+
+
+def roi_zip(boxes: Boxes) -> bytes:
+    """The archive for the marks of one sample. Each ROI's name starts with its class."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for row, ignored in enumerate(uncounted(boxes)):
+            roi = _roi(boxes, row, ignored)
+            roi.name = f"{_plain(boxes.classes[boxes.label[row]])}-{row + 1:04d}"
+            # A bare ZipInfo carries no date, so the same marks give the same bytes.
+            archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+    return stream.getvalue()
+
+
+def _plain(kind: Category) -> str:
+    return re.sub(r"\W+", "_", str(kind))[:40]
+
+
+def _roi(boxes: Boxes, row: int, ignored: bool) -> ImagejRoi:
+    left, top, right, bottom = boxes.xyxy[row].tolist()
+    shape = Shape.BOX if boxes.shape is None else boxes.shape[row]
+    path = [left, top] if shape == Shape.POINT else None
+    if boxes.outline is not None and boxes.outline[row]:
+        from sclerobench.datasets.painting import parse_outline
+
+        outline = parse_outline(boxes.outline[row], boxes.samples[boxes.sample[row]].id)
+        path = outline[0] if isinstance(outline, list) and len(outline) == 1 else None
+    if path is None:
+        roi = ImagejRoi(roitype=ROI_TYPE.RECT, version=228)
+        roi.left, roi.top, roi.right, roi.bottom = map(round, (left, top, right, bottom))
+        roi.xd, roi.yd, roi.widthd, roi.heightd = left, top, right - left, bottom - top
+    else:
+        roi = ImagejRoi.frompoints(np.array(path, dtype=np.float64).reshape(-1, 2))
+        types = {Shape.POINT: ROI_TYPE.POINT, Shape.LINE: ROI_TYPE.POLYLINE}
+        roi.roitype, roi.version = types.get(Shape(shape), ROI_TYPE.POLYGON), 228
+    roi.options = ROI_OPTIONS.SUB_PIXEL_RESOLUTION
+    properties = {
+        "class": " ".join((boxes.classes[boxes.label[row]].name or "").split()),
+        "score": "" if boxes.score is None else shortest(boxes.score[row]),
+        "ignore": "1" if ignored else "",
+    }
+    roi.props = "".join(f"{key}: {value}\n" for key, value in properties.items() if value)
+    return roi

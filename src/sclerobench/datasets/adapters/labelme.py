@@ -1,0 +1,89 @@
+"""LabelMe's JSON, one file an image."""
+
+import io
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+from PIL import Image
+
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError
+from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
+from sclerobench.datasets.parsing import read_json
+from sclerobench.datasets.source import Part, Source
+
+
+class _Shape(Struct):
+    points: list[tuple[float, float]]
+    label: str | int | None = None
+    shape_type: str | None = None
+    group_id: int | str | None = None
+    flags: dict[str, bool] | None = None
+    difficult: bool | None = None
+    score: float | None = None
+    mask: bytes | None = None
+
+
+class _File(Struct, rename="camel"):
+    shapes: list[_Shape]
+    image_path: str | None = None
+    image_width: float | None = None
+    image_height: float | None = None
+
+
+def read(source: Source) -> Iterator[Part]:
+    for file in source.files:
+        parsed, marks = read_json(file, _File, "LabelMe"), Collector()
+        size = known_size(parsed.image_width, parsed.image_height)
+        marks.image(source.image_of(file, parsed.image_path), size)
+        # Polygons that share a label and a group are the pieces of one object.
+        objects: dict[object, list[tuple[int, _Shape]]] = defaultdict(list)
+        for number, shape in enumerate(parsed.shapes, 1):
+            is_piece = shape.group_id is not None and shape.shape_type in (None, "polygon")
+            objects[(shape.label, shape.group_id) if is_piece else number].append((number, shape))
+        for pieces in objects.values():
+            number, shape = pieces[0]
+            if not _add(marks, f"{file}, shape {number}", [each for _, each in pieces]):
+                source.pass_over(str(shape.shape_type), file.name)
+        yield Part(file, marks.boxes())
+
+
+def _add(marks: Collector, place: str, pieces: list[_Shape]) -> bool:
+    shape, kind = pieces[0], category(pieces[0].label)
+    flags = shape.flags or {}
+    ignore = bool(shape.difficult or flags.get("difficult") or flags.get("ignore"))
+    traits = Traits(score=shape.score, ignore=ignore)
+    match shape.shape_type or "polygon", shape.points:
+        case "rectangle", [_, _, *_]:
+            xs, ys = zip(*shape.points, strict=True)
+            marks.box(place, kind, (min(xs), min(ys), max(xs), max(ys)), **traits)
+        case "circle", [centre, edge]:
+            radius = math.dist(centre, edge)
+            marks.region(place, kind, ellipse(*centre, radius, radius), **traits)
+        case "mask", [(left, top), *_] if shape.mask:
+            marks.patch(place, kind, _patch(shape.mask, place), (int(left), int(top)), **traits)
+        case (("rectangle" | "circle" | "mask") as name, _):
+            raise InputError(f"{place}: the {name} is incomplete. Mend or remove it.")
+        case (("polygon" | "oriented_rectangle" | "rotation"), _):
+            marks.region(place, kind, *(each.points for each in pieces), **traits)
+        case (("line" | "linestrip"), points):
+            marks.line(place, kind, points, **traits)
+        case (("point" | "points"), points):
+            marks.points(place, kind, points, **traits)
+        case _:
+            return False
+    return True
+
+
+def _patch(png: bytes, place: str) -> Array:
+    from sclerobench.datasets.rle import require_size
+
+    try:
+        with Image.open(io.BytesIO(png), formats=["PNG"]) as image:
+            require_size(image.size, place)
+            return np.asarray(image.convert("L")) > 0
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{place}: its mask is not a readable image. Save it again.") from error

@@ -1,0 +1,128 @@
+"""PNG and TIFF masks, alone or beside their images, as in mmseg's folders."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import ImageOps, TiffImagePlugin
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError
+from sclerobench.core.images import image_size, opened
+from sclerobench.core.masks import Masks
+from sclerobench.datasets.locating import IMAGE_FOLDER, MASK_FOLDER
+from sclerobench.datasets.source import Part, Source
+
+_MASK_NAME = re.compile(
+    r"(.+)[-_. ](labels?|masks?|gt|seg|segmentation|pred|predict|prediction|prob)", re.IGNORECASE
+)
+_LOSSY = (".jpg", ".jpeg")
+_WHITE_IS_ZERO = 0
+
+
+def read(source: Source) -> Iterator[Part]:
+    marked = [file for file in source.files if _is_marked(source, file)]
+    files = marked or [file for file in source.files if file.suffix.lower() not in _LOSSY]
+    if not files:
+        raise _no_labels(source.root)
+    source.images.exclude(files)
+    for file in files:
+        mask = stored_values(file)
+        if source.as_truth and not marked and _is_photograph(mask):
+            raise _no_labels(source.root)
+        bare = _MASK_NAME.fullmatch(file.stem)
+        name = bare[1] if bare and not source.knows(file.stem) else file.stem
+        size = (mask.shape[1], mask.shape[0])
+        image = source.images.find(name, file) if source.as_truth else None
+        if image is not None:
+            _require_same_size(file, size, image)
+        sample = Sample(name, image.name if image else name, size=size, path=image)
+        yield Part(file, Masks(samples=(sample,), arrays=(mask,)))
+
+
+def _is_marked(source: Source, file: Path) -> bool:
+    """Whether a file's name, or its nearest telling folder, says that it is a mask."""
+    inner = file.relative_to(source.root).parts[:-1]
+    telling = (each for each in reversed(inner) if _tells(each))
+    in_mask_folder = MASK_FOLDER.fullmatch(next(telling, ""))
+    return file == source.root or bool(_MASK_NAME.fullmatch(file.stem) or in_mask_folder)
+
+
+def _tells(folder: str) -> bool:
+    return bool(MASK_FOLDER.fullmatch(folder) or IMAGE_FOLDER.fullmatch(folder))
+
+
+def _is_photograph(pixels: Array) -> bool:
+    """A mask is flat nearly everywhere, however many values it has."""
+    flat = (pixels[:, 1:] == pixels[:, :-1]).sum() > pixels.size / 2
+    return not flat and pixels.size > 64 * 64 and len(np.unique(pixels)) > 32
+
+
+def _no_labels(root: Path) -> InputError:
+    return InputError(
+        f"{root}: it holds images, but no labels. Name the labels, or keep masks in a folder "
+        "called 'masks'."
+    )
+
+
+def _require_same_size(file: Path, size: tuple[int, int], image: Path) -> None:
+    try:
+        width, height = image_size(image)
+    except InputError:
+        return  # Scoring needs no image, and the audit reports unreadable ones.
+    if (width, height) != size:
+        raise InputError(
+            f"{file} is {size[0]}x{size[1]}, but its image {image} is {width}x{height}. "
+            "Save the mask at the image's size."
+        )
+
+
+def stored_values(path: Path) -> Array:
+    """One value a pixel: a palette's index, a grey level, or a colour as 0xRRGGBB."""
+    with opened(path) as image:
+        if (pages := getattr(image, "n_frames", 1)) > 1:
+            raise InputError(f"{path}: a stack of {pages} pages. Save one mask a file.")
+        tags = getattr(image, "tag_v2", {})
+        # ImageJ saves binary masks so, and Pillow would hand back the negative.
+        inverted = tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _WHITE_IS_ZERO
+        deep = ";16" in str(image.tile[0].args) if image.tile else False
+        pixels = np.asarray(ImageOps.exif_transpose(image))
+        if inverted and image.mode in ("1", "L"):
+            pixels = ~pixels
+    if pixels.ndim == 3:
+        pixels = _one_channel(_deep_colour(path) if deep else pixels)
+    if pixels.dtype.kind == "f":
+        return _from_floats(pixels, path)
+    return pixels.astype(np.uint8 if pixels.dtype.kind == "b" else pixels.dtype.newbyteorder("="))
+
+
+def _deep_colour(path: Path) -> Array:
+    """Pillow keeps only the high byte of 16-bit colour."""
+    from sclerobench.core.opencv import cv2
+
+    pixels = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
+    return np.dstack([pixels[..., 2::-1], pixels[..., 3:]])
+
+
+def _one_channel(pixels: Array) -> Array:
+    has_alpha = pixels.shape[2] in (2, 4)
+    colour, alpha = (pixels[..., :-1], pixels[..., -1]) if has_alpha else (pixels, None)
+    if alpha is not None and np.ptp(alpha) and (colour == colour[0, 0]).all():
+        return alpha  # One colour painted on a clear layer.
+    if (colour == colour[..., :1]).all():
+        return colour[..., 0]
+    red, green, blue = np.moveaxis(colour.astype(np.int64), 2, 0)
+    bits = 8 * colour.itemsize
+    packed: Array = (red << 2 * bits) | (green << bits) | blue
+    return packed
+
+
+def _from_floats(pixels: Array, path: Path) -> Array:
+    if np.isfinite(pixels).all() and pixels.min() >= 0:
+        if not (pixels % 1).any() and pixels.max() < 2**31:
+            return pixels.astype(np.min_scalar_type(int(pixels.max())))
+        if pixels.max() <= 1:
+            return np.rint(pixels * 255).astype(np.uint8)
+    raise InputError(f"{path}: its values are neither whole numbers nor probabilities from 0 to 1.")

@@ -1,0 +1,203 @@
+"""One text file an image and one line an object: YOLO, and layouts in pixels such as Padilla's."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sclerobench.core.arrays import Floats
+from sclerobench.core.boxes import Boxes, Category
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.datasets.class_lists import find_class_list
+from sclerobench.datasets.collecting import UNNAMED, Collector
+from sclerobench.datasets.layouts import are_fractions, corners, lie_within
+from sclerobench.datasets.locating import stem_key
+from sclerobench.datasets.numerals import machine_number
+from sclerobench.datasets.parsing import read_text
+from sclerobench.datasets.source import Part, Source
+
+_EDGE_SLACK = 0.02
+_OVERSHOOT = 1.1
+_SCORE_COLUMN = {"second": 0, "last": 4}
+
+
+class _Line(NamedTuple):
+    file: Path
+    place: str
+    label: str
+    numbers: list[float]
+
+
+class _Layout(NamedTuple):
+    box: str
+    """'yolo' (the centre and size as fractions), 'xywh', 'xyxy' or 'cxcywh'."""
+    score: str | None
+
+    def __str__(self) -> str:
+        name = self.box if self.box == "yolo" else f"text-{self.box}"
+        return f"{name}-score-{self.score}" if self.score else name
+
+    def split(self, rows: Floats) -> tuple[Floats, Floats | None]:
+        if self.score is None:
+            return rows, None
+        column = _SCORE_COLUMN[self.score]
+        return np.delete(rows, column, axis=1), rows[:, column]
+
+    def corners(self, values: Floats) -> Floats:
+        return corners(values, "cxcywh" if self.box == "yolo" else self.box)
+
+
+def read(source: Source) -> Iterator[Part]:
+    lines = {file: list(_lines(file)) for file in source.files}
+    every = [line for each in lines.values() for line in each]
+    layout = _layout(source, [line for line in every if len(line.numbers) <= 5])
+    listed, classes = _classes(source, every)
+    for file, own in lines.items():
+        marks = Collector(listed)
+        marks.image(file.stem, source.size_of(file.stem, file) if layout.box == "yolo" else None)
+        for line in own:
+            _add(source, marks, line, layout, classes[line.label])
+        yield Part(file, marks.boxes())
+    if source.as_truth and layout.box == "yolo" and source.root.is_dir():
+        yield from _backgrounds(source)
+
+
+def _lines(file: Path) -> Iterator[_Line]:
+    for number, text in enumerate(read_text(file).splitlines(), 1):
+        if (words := text.split()) and not words[0].startswith("#"):
+            place = f"{file}, line {number}"
+            # A class's name may hold spaces, so it runs up to the first number.
+            start = 1
+            if not words[0][0].isdigit():
+                start = next((i for i, word in enumerate(words) if i and _is_numeric(word)), 1)
+            numbers = [machine_number(word, place) for word in words[start:]]
+            if len(numbers) < 4:
+                raise InputError(f"{place}: a line needs a class and four numbers. Mend it.")
+            yield _Line(file, place, " ".join(words[:start]), numbers)
+
+
+def _is_numeric(word: str) -> bool:
+    return word[0] in "0123456789.-+" or word.lower() in ("nan", "inf")
+
+
+def _layout(source: Source, lines: Sequence[_Line]) -> _Layout:
+    """The one layout that fits every line of every file, among those that `--format` allows."""
+    box, _, score = source.layout.partition("-score-")
+    if not lines:
+        return _Layout("yolo", None)
+    width = 5 if score else len(lines[0].numbers)
+    if odd := next((line for line in lines if len(line.numbers) != width), None):
+        raise InputError(
+            f"{odd.place}: {len(odd.numbers)} numbers, where {width} were expected. "
+            "Give every line a score, or none."
+        )
+    rows = np.array([line.numbers for line in lines])
+    scores: list[str | None] = [None] if width == 4 else [score] if score else [*_SCORE_COLUMN]
+    if len(scores) > 1:
+        shares = ((rows >= 0) & (rows <= 1)).all(axis=0)
+        scores = [at for at in scores if shares[_SCORE_COLUMN[str(at)]]] or scores
+    candidates = [
+        _Layout(each, at)
+        for at in scores
+        for each in ([box] if box else _conventions(_Layout("", at).split(rows)[0]))
+    ]
+    fitting = candidates
+    if len(candidates) > 1:
+        sizes = {file: source.size_of(file.stem, file) for file in source.files}
+        limits = np.array([sizes[line.file] or (np.inf, np.inf) for line in lines])
+        fitting = [each for each in candidates if _fits(each, rows, limits)]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{source.root}: the numbers can be read in more than one way. Say which, with "
+            f"--format {' or '.join(map(str, fitting or candidates))}."
+        )
+    return fitting[0]
+
+
+def _conventions(values: Floats) -> list[str]:
+    could_be_corners = bool((values[:, 2:] >= values[:, :2]).all())
+    # A stray value in a YOLO file must not turn the rest into pixels.
+    if np.median(values.max(axis=1)) <= 1:
+        inside = lie_within(corners(values, "cxcywh"), np.ones(2), _EDGE_SLACK)
+        return ["yolo", "xyxy"] if could_be_corners and not inside and len(values) > 9 else ["yolo"]
+    return ["xywh", "xyxy"] if could_be_corners else ["xywh"]
+
+
+def _fits(layout: _Layout, rows: Floats, sizes: Floats) -> bool:
+    values, _ = layout.split(rows)
+    if layout.box == "yolo":
+        return lie_within(layout.corners(values), np.ones(2), _EDGE_SLACK)
+    return not are_fractions(values) and lie_within(layout.corners(values), sizes * _OVERSHOOT)
+
+
+def _classes(source: Source, lines: Sequence[_Line]) -> tuple[list[Category], dict[str, Category]]:
+    """The listed classes, and the class that each line's first word stands for."""
+    labels = {line.label: line for line in reversed(lines)}
+    if not all(label.removesuffix(".0").isdecimal() for label in labels):
+        return [], {label: Category(label) for label in labels}
+    indices = {label: int(label.removesuffix(".0")) for label in labels}
+    theirs = source.like.classes if isinstance(source.like, Boxes) else ()
+    listed = {int(each.key[1:]): each for each in theirs if each.key and each.key[0] == "#"}
+    origin = "the truth's class list"
+    if found := find_class_list(source.root, source.files[0]):
+        origin, listed = str(found[0]), {i: Category(n, f"#{i}") for i, n in found[1].items()}
+    elif not any(each.name for each in listed.values()):
+        return [], _without_names(source, indices, numbered_alike=bool(listed))
+    if beyond := [label for label in labels if indices[label] not in listed]:
+        raise InputError(
+            f"{labels[beyond[-1]].place}: class {beyond[-1]} is beyond {origin}, which has "
+            f"{counted(len(listed), 'class', 'classes')}, counted from 0. Mend one or the other."
+        )
+    return list(listed.values()), {label: listed[index] for label, index in indices.items()}
+
+
+def _without_names(
+    source: Source, indices: dict[str, int], *, numbered_alike: bool
+) -> dict[str, Category]:
+    """YOLO's class 1 is not COCO's, so its key is '#1', which matches only YOLO's."""
+    truth = source.like if isinstance(source.like, Boxes) and not numbered_alike else None
+    one_class = set(indices.values()) <= {0} and (truth is None or len(np.unique(truth.label)) < 2)
+    if one_class and not numbered_alike:
+        return dict.fromkeys(indices, UNNAMED)
+    if truth is not None and indices:
+        raise InputError(
+            f"{source.root}: its classes are numbers, the truth's are {some_of(truth.classes)}. "
+            "Put a classes.txt there, with one name a line, class 0 first."
+        )
+    return {label: Category(key=f"#{index}") for label, index in indices.items()}
+
+
+def _add(source: Source, marks: Collector, line: _Line, layout: _Layout, kind: Category) -> None:
+    numbers = np.array([line.numbers])
+    if is_outline := numbers.size > 5:
+        values, scores = np.split(numbers, [numbers.size // 2 * 2], axis=1)
+        score = scores.item() if scores.size else None
+    else:
+        values, column = layout.split(numbers)
+        score = None if column is None else column.item()
+    if is_outline or layout.box == "yolo" or (source.layout and are_fractions(values)):
+        if values.max() > 1 and not are_fractions(values):
+            raise InputError(f"{line.place}: YOLO coordinates run from 0 to 1. Mend the line.")
+        width, height = marks.size or source.scale_of(line.file.stem, line.file)
+        values = values * ([width, height] * (values.size // 2))
+    if is_outline:
+        marks.region(line.place, kind, values, score=score)
+    elif layout.box != "xyxy" and values[0, 2:].min() < 0:
+        raise InputError(f"{line.place}: its box has a negative width or height. Mend the line.")
+    else:
+        marks.box(line.place, kind, layout.corners(values)[0].tolist(), score=score)
+
+
+def _backgrounds(source: Source) -> Iterator[Part]:
+    """In YOLO's convention, an image with no text file is one with no objects."""
+    found = {source.images.find(file.stem, file): file for file in source.files}
+    label_folders = {image.parent: file.parent for image, file in found.items() if image}
+    labelled = {(file.parent, stem_key(file.stem)) for file in source.files}
+    for stem, paths in source.images.by_stem.items():
+        for path in paths:
+            if (folder := label_folders.get(path.parent)) and (folder, stem) not in labelled:
+                source.remark("image", "with no text file taken to be empty:", path.name)
+                marks = Collector()
+                marks.image(path.name, path=path)
+                yield Part(folder / f"{path.stem}.txt", marks.boxes())

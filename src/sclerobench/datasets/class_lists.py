@@ -1,0 +1,53 @@
+"""The class list that YOLO's numbers refer to."""
+
+from pathlib import Path
+
+import yaml
+
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import read_bytes
+from sclerobench.datasets.locating import children, full_path
+from sclerobench.datasets.parsing import read_text
+
+_MAX_YAML_BYTES = 2**17
+_FOLDERS_ABOVE = 2
+
+
+def find_class_list(root: Path, label_file: Path) -> tuple[Path, dict[int, str]] | None:
+    """The nearest list, from a label file's folder up to two folders above what was named."""
+    depth = len(label_file.relative_to(root).parts)
+    for folder in full_path(label_file).parents[: max(depth, 1) + _FOLDERS_ABOVE]:
+        lists = [(file, names) for file in children(folder) if (names := _names_in(file))]
+        if any(names != lists[0][1] for _, names in lists):
+            files = " and ".join(file.name for file, _ in lists)
+            raise InputError(
+                f"{folder}: {files} list different classes. Put the right one with the labels."
+            )
+        if lists:
+            return lists[0]
+    return None
+
+
+def _names_in(file: Path) -> dict[int, str] | None:
+    suffix = file.suffix.lower()
+    if suffix in (".names", ".labels") or file.name.lower() in ("classes.txt", "labels.txt"):
+        lines = read_text(file).strip().splitlines() if file.is_file() else []
+        return dict(enumerate(filter(None, map(str.strip, lines))))
+    if suffix not in (".yaml", ".yml") or file.stat().st_size > _MAX_YAML_BYTES:
+        return None
+    data = read_bytes(file)
+    if b"names" not in data:
+        return None
+    try:
+        # Every value stays text, so a class called 007 or no keeps its name.
+        settings = yaml.load(data, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(settings, dict):
+        return None
+    if "kpt_shape" in settings:
+        raise InputError(f"{file}: YOLO pose labels are not read. Export boxes or COCO instead.")
+    names = settings.get("names")
+    numbered = enumerate(names) if isinstance(names, list) else ()
+    pairs = names.items() if isinstance(names, dict) else numbered
+    return {int(k): name for k, name in pairs if str(k).isdecimal() and isinstance(name, str)}

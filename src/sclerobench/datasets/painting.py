@@ -1,0 +1,136 @@
+"""Outlines to masks, and masks to outlines."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from PIL import Image, ImageDraw
+
+from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.arrays import Array
+from sclerobench.core.boxes import Boxes, Category, Shape
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.images import image_size
+from sclerobench.core.joining import find_samples
+from sclerobench.core.masks import Masks
+from sclerobench.core.naming import fold
+from sclerobench.datasets import rle
+from sclerobench.datasets.collecting import Collector, rectangle
+from sclerobench.datasets.output_names import rows_by_sample
+
+# Filling a polygon costs its perimeter, so one wild vertex could exhaust memory.
+_FURTHEST_IN_IMAGE_SIDES = 10
+
+
+class _Runs(msgspec.Struct):
+    size: tuple[int, int]
+    counts: list[int] | str
+
+
+def parse_outline(text: str, place: str) -> list[list[float]] | rle.Rle:
+    """A `Boxes.outline` as lists of x, y, x, y, or as run lengths."""
+    try:
+        parsed = msgspec.json.decode(text, type=list[list[float] | float] | _Runs)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{place}: not a valid outline ({error}). Mend or remove it.") from error
+    if isinstance(parsed, _Runs):
+        width, height = rle.require_size(parsed.size[::-1], place)
+        if isinstance(parsed.counts, str):
+            return {"size": [height, width], "counts": parsed.counts}
+        if min(parsed.counts, default=0) < 0 or sum(parsed.counts) != width * height:
+            raise InputError(f"{place}: its runs do not fill the image. Mend or remove it.")
+        return rle.from_counts(parsed.counts, width, height)
+    # Some tools leave out the outer list.
+    loose = [each for each in parsed if isinstance(each, float)]
+    paths = [each for each in [*parsed, loose] if isinstance(each, list) and each]
+    if not paths or any(len(path) % 2 for path in paths):
+        raise InputError(f"{place}: an outline needs x and y for each point. Mend or remove it.")
+    return paths
+
+
+def outline_bounds(text: str, place: str) -> tuple[float, ...]:
+    """Left, top, width and height."""
+    outline = parse_outline(text, place)
+    if isinstance(outline, dict):
+        left, top, right, bottom = rle.bounds(outline)
+    else:
+        vertices = np.concatenate(outline).reshape(-1, 2)
+        (left, top), (right, bottom) = vertices.min(axis=0), vertices.max(axis=0)
+    return left, top, right - left, bottom - top
+
+
+def pixel_values(boxes: Boxes) -> dict[int, int]:
+    """Each used class's value in a mask: its name if that is a number, else 1, 2... by name."""
+    names = {label: str(boxes.classes[label]) for label in np.unique(boxes.label).tolist()}
+    if all(name.isdecimal() and 0 < int(name) < 2**31 for name in names.values()):
+        return {label: int(name) for label, name in names.items()}
+    in_order = sorted(names, key=lambda label: fold(names[label]))
+    return {label: value for value, label in enumerate(in_order, 1)}
+
+
+def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Masks:
+    """Fill regions and boxes, and draw lines and points one pixel wide, later over earlier."""
+    values = pixel_values(boxes)
+    twins = find_samples(boxes.samples, like.samples) if like else [-1] * len(boxes.samples)
+    arrays: list[Array | None] = []
+    samples = []
+    for sample, twin, rows in zip(boxes.samples, twins, rows_by_sample(boxes), strict=True):
+        place = f"{origin}, image '{sample.id}'"
+        size = size_of(sample) or (size_of(like.samples[twin]) if like and twin >= 0 else None)
+        samples.append(msgspec.structs.replace(sample, size=size))
+        if like and twin < 0:
+            arrays.append(None)
+            continue
+        size = rle.require_size(size, place)
+        canvas = np.zeros(size[::-1], np.min_scalar_type(max(values.values(), default=0)))
+        for row in rows:
+            canvas[_covered(boxes, row, size, place)] = values[boxes.label[row]]
+        arrays.append(canvas)
+    notices = list(boxes.notices)
+    if filled := len(boxes) if boxes.shape is None else int((boxes.shape == Shape.BOX).sum()):
+        notices.append(f"{origin.name}: {counted(filled, 'box', 'boxes')} filled as rectangles.")
+    if len(values) > 1:
+        legend = (f"{value} is {boxes.classes[label]}" for label, value in values.items())
+        notices.append(f"{origin.name}: in the masks, {some_of(legend)}.")
+    return Masks(samples=tuple(samples), arrays=tuple(arrays), notices=tuple(notices))
+
+
+def size_of(sample: Sample) -> tuple[int, int] | None:
+    return sample.size or (image_size(sample.path) if sample.path else None)
+
+
+def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str) -> Array:
+    shape = Shape.BOX if boxes.shape is None else boxes.shape[row]
+    text = None if boxes.outline is None else boxes.outline[row]
+    outline = parse_outline(text, place) if text else [rectangle(*boxes.xyxy[row]).ravel().tolist()]
+    if isinstance(outline, list):
+        if np.abs(np.concatenate(outline)).max() > _FURTHEST_IN_IMAGE_SIDES * max(size):
+            raise InputError(f"{place}: an outline lies far outside the image. Mend or remove it.")
+        polygons = [path for path in outline if len(path) >= 6]
+        if shape in (Shape.POINT, Shape.LINE) or not polygons:
+            return _stroked(outline, size)
+        outline = rle.of_polygons(polygons, size)
+    if tuple(outline["size"]) != size[::-1]:
+        raise InputError(f"{place}: a mask is not the size of its image. Export it again.")
+    try:
+        return rle.pixels(outline)
+    except ValueError as error:
+        raise InputError(f"{place}: a damaged mask ({error}). Export it again.") from error
+
+
+def _stroked(paths: list[list[float]], size: tuple[int, int]) -> Array:
+    canvas = Image.new("1", size)
+    for path in paths:
+        whole = np.floor(path).tolist()
+        ImageDraw.Draw(canvas).line([*whole, *whole[-2:]], fill=1)
+    return np.asarray(canvas)
+
+
+def outlined(masks: Masks) -> Boxes:
+    """One region for each value in each mask, in a class named after the value."""
+    marks = Collector()
+    for sample, array in zip(masks.samples, masks.arrays, strict=True):
+        marks.sample(sample)
+        for value, runs in rle.of_values(array) if array is not None else ():
+            marks.runs(sample.id, Category(str(value), str(value)), runs)
+    return marks.boxes().with_notices(*masks.notices)
