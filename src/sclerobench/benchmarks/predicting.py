@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import numpy as np
@@ -17,10 +18,11 @@ from sclerobench.core.files import hash_bytes, hash_file, write_file
 from sclerobench.core.folders import cache_folder
 from sclerobench.core.images import read_image
 from sclerobench.core.progress import progress
-from sclerobench.core.threads import read_ahead
+from sclerobench.core.workers import in_order
 from sclerobench.zoo.model import ModelSource
 
 _CACHE_VERSION = "1"
+_DECODED_AHEAD = 4
 _BATCH_IMAGES = 32
 _BATCH_VALUES = 2**22
 
@@ -100,7 +102,7 @@ def _batches(
 ) -> Iterator[list[tuple[Sample, Array]]]:
     """The readable images, a few at a time. The next are decoded while the model runs."""
     batch: list[tuple[Sample, Array]] = []
-    for sample, image in zip(samples, read_ahead(_read, samples), strict=True):
+    for sample, image in zip(samples, _decoded(samples), strict=True):
         if isinstance(image, str):
             failures[sample.id] = f"Not scored: {image}"
             continue
@@ -110,6 +112,11 @@ def _batches(
             batch = []
     if batch:
         yield batch
+
+
+def _decoded(samples: Sequence[Sample]) -> Iterator[Array | str]:
+    with ThreadPoolExecutor(2) as threads:
+        yield from in_order(threads, _read, samples, _DECODED_AHEAD)
 
 
 def _read(sample: Sample) -> Array | str:
