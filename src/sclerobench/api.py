@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from sclerobench.benchmarks import comparing, gating, running, training
+from sclerobench.benchmarks import comparing, gating, running, sweeping, training
 from sclerobench.benchmarks.contenders import Contender
 from sclerobench.benchmarks.data import Data
 from sclerobench.benchmarks.exam import Options, data_options
 from sclerobench.benchmarks.in_memory import boxes, masks
 from sclerobench.core.errors import BenchError
+from sclerobench.core.workers import workers
+from sclerobench.reports.leaderboard import write_leaderboard
 from sclerobench.reports.views import Comparisons, Decision, Results
 from sclerobench.zoo.model import Detections, Model
 
@@ -27,23 +29,49 @@ __all__ = [
     "boxes",
     "compare",
     "gate",
+    "leaderboard",
     "masks",
     "run",
+    "run_all",
     "score",
     "train",
+    "workers",
 ]
 
 
 def run(
     benchmark: str | None = None,
+    *models: Contender,
     model: Contender | None = None,
-    *,
     data: Data | None = None,
+    seeds: Sequence[int] = (),
     per_image: bool = False,
     **options: Unpack[Options],
 ) -> Results:
-    """Run a model (by default the recommended one) on `data`, or on each data set present."""
-    return Results(running.run(benchmark, model, data, options), per_image=per_image)
+    """Run models (by default the recommended one) on `data`, or on each data set present."""
+    jobs = sweeping.grid(sweeping.Job(benchmark, model, data, options), models, seeds)
+    return Results(sweeping.sweep(jobs), per_image=per_image)
+
+
+def run_all(
+    benchmark: str | None = None, *, save: str | os.PathLike[str], no_cache: bool = False
+) -> Results:
+    """Run every row of the leaderboard again, and replace its record in the folder `save`."""
+    jobs = sweeping.leaderboard_jobs(benchmark)
+    fresh = Options(no_cache=no_cache)
+    results = Results(sweeping.sweep([job._replace(options=job.options | fresh) for job in jobs]))
+    results.save(save, overwrite=True)
+    return results
+
+
+def leaderboard(
+    runs: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] = "LEADERBOARD.md",
+    *,
+    overwrite: bool = False,
+) -> Path:
+    """Write the leaderboard of a folder of run records, by default the shipped one."""
+    return write_leaderboard(Path(runs) if runs else None, Path(out), overwrite=overwrite)
 
 
 def score(

@@ -94,14 +94,7 @@ def verify(folder: Path, row: str) -> Verification:
     old = runs[row]
     if (contender := contender_of(old)) is None:
         raise InputError(f"{row} was not run by name on a named data set, so cannot be run again.")
-    options = Options(
-        seed=old.model.seed,
-        schedule=old.model.schedule,
-        cross_validate=old.cross_validated,
-        evaluator=old.result.evaluator,
-        threshold=old.result.threshold if old.result.threshold_source == "--threshold" else None,
-        no_cache=True,
-    )
+    options = options_of(old) | Options(no_cache=True)
     (new,) = run(old.result.benchmark, contender, old.result.dataset, options)
     same = new.entry.info.weights_hash == old.model.weights_hash
     values = {
@@ -109,6 +102,20 @@ def verify(folder: Path, row: str) -> Verification:
         for name in new.exam.margins
     }
     return Verification(row, SAME_WEIGHTS_TOLERANCE if same else RETRAINED_TOLERANCE, values)
+
+
+def options_of(each: Run) -> Options:
+    """The options that make this record again."""
+    result = each.result
+    evaluator, _, iou = result.evaluator.partition(" at IoU ")
+    return Options(
+        seed=each.model.seed,
+        schedule=each.model.schedule,
+        cross_validate=each.cross_validated,
+        evaluator=evaluator,
+        iou=float(iou) if iou else None,
+        threshold=result.threshold if result.threshold_source == "--threshold" else None,
+    )
 
 
 def contender_of(each: Run) -> str | None:

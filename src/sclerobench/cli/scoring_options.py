@@ -1,16 +1,13 @@
 """The flags that `run`, `score`, `compare` and `gate` share, declared once."""
 
-import inspect
 from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from sclerobench.cli import options
+from sclerobench.cli.flags import Command, with_flags
 from sclerobench.core.errors import InputError
-
-Command = Callable[..., None]
 
 Benchmark = Annotated[
     str | None, Argument(help="From `bench list benchmarks`. May be left out with --evaluator.")
@@ -73,28 +70,8 @@ TRAINING = ("seed", "schedule", "cross_validate")
 
 def with_scoring_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Add the shared flags to a command, which receives them as `**options`."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def flagged(**given: Any) -> None:
-            command(**given)
-
-        own = inspect.signature(command).parameters.values()
-        parameters = [each for each in own if each.kind != each.VAR_KEYWORD] + [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=False if flag.__origin__ is bool else None,
-                annotation=flag,
-            )
-            for name, flag in _FLAGS.items()
-            if name not in without
-        ]
-        flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        flagged.__annotations__ = {each.name: each.annotation for each in parameters}
-        return flagged
-
-    return decorate
+    flags = {name: flag for name, flag in _FLAGS.items() if name not in without}
+    return lambda command: with_flags(command, flags, command)
 
 
 def parse_margins(given: list[str] | None) -> dict[str, float]:

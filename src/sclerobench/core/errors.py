@@ -30,6 +30,10 @@ class UnknownNameError(InputError):
         hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
         super().__init__(f"Unknown {kind} '{name}'.{hint} Known: {some_of(choices, 12)}.")
 
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        """So that it can come back from a worker process."""
+        return InputError, (str(self),)
+
 
 def some_of(names: Iterable[object], limit: int = 5) -> str:
     """List the first few names for a message, and count the rest."""

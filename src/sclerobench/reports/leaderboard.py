@@ -1,17 +1,20 @@
 """LEADERBOARD.md, from run records alone."""
 
 from itertools import groupby
+from pathlib import Path
 from statistics import fmean
 
 from sclerobench.benchmarks.records import Run
-from sclerobench.benchmarks.standings import Row, Standings, Verification, contender_of
+from sclerobench.benchmarks.standings import Row, Standings, Verification, contender_of, standings
 from sclerobench.catalog.cards import BenchmarkCard, ModelCard
 from sclerobench.catalog.lookup import card_names, model_card
 from sclerobench.core.evidence import Metric
+from sclerobench.core.files import require_free, write_file
+from sclerobench.core.folders import shipped_folder
 from sclerobench.reports.document import Block, Code, Heading, Table, to_markdown, to_text
 from sclerobench.reports.numbers import number, with_interval
 
-MARKER = "<!-- Written by `bench leaderboard` from run records. Do not edit. -->"
+_MARKER = "<!-- Written by `bench leaderboard` from run records. Do not edit. -->"
 _HOW_TO_READ = (
     "Brackets hold 95% intervals over specimens. A rank is a range: one model is placed above "
     "another only where their paired interval in the first metric excludes zero. Under five "
@@ -20,7 +23,16 @@ _HOW_TO_READ = (
 )
 
 
-def leaderboard_markdown(tables: list[Standings]) -> str:
+def write_leaderboard(runs: Path | None, out: Path, *, overwrite: bool) -> Path:
+    """An earlier leaderboard is replaced; any other file only with `overwrite`."""
+    require_free(out, overwrite, _MARKER)
+    write_file(out, leaderboard_markdown(runs), overwrite=True)
+    return out
+
+
+def leaderboard_markdown(runs: Path | None) -> str:
+    """Of a folder of records, or else of the shipped ones."""
+    tables = standings(runs or shipped_folder("results"))
     overview = [[_benchmark(x), x.rows[0].run.result.dataset, x.kind, *_size(x)] for x in tables]
     blocks: list[Block] = [
         Heading("Leaderboard", 1),
@@ -34,7 +46,7 @@ def leaderboard_markdown(tables: list[Standings]) -> str:
         blocks += [block for part in parts for block in _table_blocks(part)]
         if card and card.paper_figures:
             blocks += _paper_blocks(card, parts[0].rows[0].run.evidence().METRICS)
-    return f"{MARKER}\n\n{to_markdown(blocks)}"
+    return f"{_MARKER}\n\n{to_markdown(blocks)}"
 
 
 def _benchmark(table: Standings) -> str:

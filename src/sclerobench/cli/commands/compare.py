@@ -2,6 +2,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Data, Json
 from sclerobench.cli.printing import show_and_exit
 from sclerobench.cli.scoring_options import (
@@ -12,6 +13,7 @@ from sclerobench.cli.scoring_options import (
 )
 
 
+@on_machines
 @with_scoring_options()
 def command(
     names: Annotated[

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Json, Overwrite
 from sclerobench.cli.printing import show
 from sclerobench.cli.scoring_options import (
@@ -20,6 +21,7 @@ _STATUS = {"PASS": Status.DONE, "FAIL": Status.FAILED, "INCONCLUSIVE": Status.IN
 _SUMMARY_MARKER = "<!-- sclerobench gate -->"
 
 
+@on_machines
 @with_scoring_options(without=TRAINING)
 def command(
     data: Annotated[str, Option("--data", metavar="NAME_OR_PATH", help="The data to judge on.")],

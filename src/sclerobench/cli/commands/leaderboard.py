@@ -27,22 +27,16 @@ def command(
     Example: bench leaderboard --runs my-runs/ --out OURS.md
     """
     from sclerobench.benchmarks import standings
-    from sclerobench.core.files import require_free, write_file
     from sclerobench.core.folders import shipped_folder
-    from sclerobench.reports.leaderboard import MARKER, leaderboard_markdown, verification_text
+    from sclerobench.reports import leaderboard
 
-    folder = runs or shipped_folder("results")
     if verify:
-        verification = standings.verify(folder, verify)
-        print(verification_text(verification))
+        verification = standings.verify(runs or shipped_folder("results"), verify)
+        print(leaderboard.verification_text(verification))
         raise typer.Exit(Status.DONE if verification.holds else Status.FAILED)
-    page = leaderboard_markdown(standings.standings(folder))
     if check:
+        page = leaderboard.leaderboard_markdown(runs)
         current = out.is_file() and out.read_text(encoding="utf-8") == page
-        print(
-            f"{out} is up to date." if current else f"{out} is out of date: run bench leaderboard."
-        )
+        print(f"{out} is {'up to date' if current else 'out of date: run bench leaderboard'}.")
         raise typer.Exit(Status.DONE if current else Status.FAILED)
-    require_free(out, overwrite, MARKER)
-    write_file(out, page, overwrite=True)
-    print(out)
+    print(leaderboard.write_leaderboard(runs, out, overwrite=overwrite))

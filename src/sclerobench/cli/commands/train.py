@@ -4,10 +4,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Data, Format, Images, Json, Metadata, Overwrite, Seed, Specimen
 from sclerobench.cli.scoring_options import Schedule
 
 
+@on_machines
 def command(
     benchmark: Annotated[str, Argument(help="From `bench list benchmarks`.")],
     out: Annotated[Path, Option("--out", help="The folder for the checkpoint.")],
