@@ -7,7 +7,7 @@ from scipy.special import stdtr
 
 from sclerobench.core.arrays import Array, Floats, ratio
 from sclerobench.core.evidence import Estimate
-from sclerobench.stats.agreement.metrics import BiasTest
+from sclerobench.stats.agreement.metrics import METRICS, BiasTest
 from sclerobench.stats.agreement.sums import Items
 from sclerobench.stats.estimates import TAIL, bounded, defined
 from sclerobench.stats.jackknife import Jackknife
@@ -17,9 +17,7 @@ _ROUNDING = 1e-10
 
 
 def mean_difference(items: Items) -> Estimate:
-    """With Student's own interval, so that it says what the paired test says."""
-    mean = Jackknife(items.mean(_differences(items)), allow_for_skew=False)
-    return bounded(mean.value, mean.bounds(TAIL), -math.inf, math.inf)
+    return items.estimate(items.mean(_differences(items)), METRICS["mean_difference"])
 
 
 def limits_of_agreement(items: Items) -> dict[str, Estimate]:

@@ -62,7 +62,8 @@ class Items:
         return self._rows(left @ right, without)
 
     def estimate(self, rows: Floats, metric: Metric) -> Estimate:
-        return jackknifed(Jackknife(rows), metric, self.specimens)
+        """With Student's own interval, as other software gives it and the paired test implies."""
+        return jackknifed(Jackknife(rows, allow_for_skew=False), metric, self.specimens)
 
     def share(self, successes: Bools) -> Estimate:
         if self.specimens < MIN_FOR_INTERVAL:

@@ -1,0 +1,1 @@
+"""`agree`: readers among themselves, from tables of readings or from their annotation files."""

@@ -1,0 +1,181 @@
+"""Agreement among readers, as a document, as JSON and as a plot."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack, get_args
+
+import msgspec
+import numpy as np
+
+from sclerobench.benchmarks.agreement.readings import TableOptions
+from sclerobench.benchmarks.agreement.sources import study_sources
+from sclerobench.benchmarks.agreement.study import Agreement, Kind, Readings, Study
+from sclerobench.benchmarks.exam import Options
+from sclerobench.core.errors import InputError, UnknownNameError, counted
+from sclerobench.core.evidence import Estimate
+from sclerobench.reports.document import Block, Heading, Table
+from sclerobench.reports.numbers import UNDEFINED, interval, number, with_interval
+from sclerobench.reports.views import View
+from sclerobench.stats.agreement.classes import cross_table
+from sclerobench.stats.agreement.metrics import TESTS, BiasTest
+from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
+
+_PAIR_COLUMNS = {
+    "classes": ("agreement", "cohen_kappa"),
+    "ages": ("agreement", "acv", "mean_difference"),
+    "counts": ("acv", "mean_difference", "r2"),
+    "measurements": ("mean_difference", "lower_limit", "upper_limit", "r2"),
+    "marks": ("f1", "mce", "count_diff", "boundary_f", "mean_distance"),
+}
+_WIDEST_CROSS_TABLE = 14
+
+
+class Agreements(View):
+    """`metrics` is among all readers. With more than two, `pairs` has each pair."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.scored = study, ()
+        self.metrics, self.tests = study.overall.metrics, study.overall.tests
+        self.pairs = study.pairs
+
+    @property
+    def notices(self) -> list[str]:
+        return list(self.study.notices)
+
+    def to_dict(self) -> dict[str, Any]:
+        results = msgspec.to_builtins([self.study.overall, *self.pairs])
+        return {"results": results, "notices": self.notices}
+
+    def plot(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write age-bias plots, Bland-Altman plots or tables of classes, as PNG, SVG or PDF."""
+        from sclerobench.reports.plots.agreement import agreement_figure
+        from sclerobench.reports.plots.canvas import save_figure
+
+        if (readings := self.study.readings) is None:
+            raise InputError("Marks have no agreement plot. `bench report` draws them.")
+        pairs = self.pairs or [self.study.overall]
+        save_figure(agreement_figure(readings, pairs), Path(path), overwrite=overwrite)
+
+    def blocks(self) -> list[Block]:
+        overall = self.study.overall
+        simulated = ", SIMULATED readers" if overall.simulated else ""
+        blocks: list[Block] = [
+            Heading(f"Agreement on {overall.kind} ({overall.dataset}{simulated})"),
+            *_extent(overall),
+            self._metrics_table(),
+        ]
+        if overall.tests:
+            rows = [[TESTS[name], *_test_cells(test)] for name, test in overall.tests.items()]
+            blocks.append(Table(["Test for bias", "Statistic", "df", "p"], rows))
+        if self.pairs:
+            return blocks + self._pair_tables()
+        readings = self.study.readings
+        return blocks + (_cross_table(readings) if readings else [])
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [
+            {"readers": ", ".join(each.readers), "metric": name} | msgspec.structs.asdict(value)
+            for each in (self.study.overall, *self.pairs)
+            for name, value in each.metrics.items()
+        ]
+
+    def _metrics_table(self) -> Table:
+        rows = [
+            [metric.title, number(each.value, metric), interval(each, metric)]
+            for name, each in self.metrics.items()
+            for metric in [self.study.metrics[name]]
+        ]
+        width = 3 if any(row[2] for row in rows) else 2
+        return Table(["Metric", "Value", "95% interval"][:width], [row[:width] for row in rows])
+
+    def _pair_tables(self) -> list[Block]:
+        first, metrics = self.pairs[0], self.study.metrics
+        names = [name for name in _PAIR_COLUMNS[first.kind] if name in first.metrics]
+        rows = [
+            [
+                *pair.readers,
+                f"{pair.samples:,}",
+                *(with_interval(pair.metrics.get(x, Estimate(None)), metrics[x]) for x in names),
+            ]
+            for pair in self.pairs
+        ]
+        tables: list[Block] = [
+            Table(["First", "Second", "Both read", *(metrics[x].title for x in names)], rows)
+        ]
+        if first.tests:
+            rows = [
+                [*pair.readers, *(_test_cells(test)[2] for test in pair.tests.values())]
+                for pair in self.pairs
+            ]
+            tables.append(Table(["First", "Second", *(f"{TESTS[x]} p" for x in first.tests)], rows))
+            tables.append("Each p stands alone: none is adjusted for the number of pairs.")
+        return tables
+
+
+def _extent(overall: Agreement) -> list[str]:
+    noun = "image" if overall.kind == "marks" else "item"
+    grouped = overall.specimens not in (None, overall.samples)
+    source = f" from {counted(overall.specimens or 0, 'specimen')}" if grouped else ""
+    lines = [f"{counted(overall.samples, noun)}{source}, read by {', '.join(overall.readers)}."]
+    first, second, *others = overall.readers
+    if overall.kind == "marks":
+        lines.append("The mean over pairs:" if others else f"{second} is scored against {first}.")
+    elif others and "agreement" in overall.metrics:
+        lines.append("Agreement is the share of items on which all who read them agree.")
+    elif not others and overall.kind != "classes":
+        lines.append(f"A difference is {second} minus {first}.")
+    if overall.specimens and overall.specimens < MIN_FOR_INTERVAL:
+        lines.insert(1, f"No intervals: they need {MIN_FOR_INTERVAL} specimens.")
+    return lines
+
+
+def _test_cells(test: BiasTest) -> list[str]:
+    if test.p is None:
+        return [UNDEFINED] * 3
+    return [f"{test.statistic:.4f}", str(test.df), f"{test.p:.3g}"]
+
+
+def _cross_table(readings: Readings) -> list[Block]:
+    both = readings.values[np.isfinite(readings.values).all(axis=1)]
+    if readings.kind == "measurements" or len(np.unique(both)) > _WIDEST_CROSS_TABLE:
+        return []
+    values, counts = cross_table(both[:, 0], both[:, 1])
+    names = [readings.classes[int(x)] if readings.classes else f"{x:g}" for x in values]
+    rows = [
+        [name, *(f"{count:,}" if count else "." for count in row)]
+        for name, row in zip(names, counts.tolist(), strict=True)
+    ]
+    first, second = readings.readers
+    return [
+        f"Items, with {first} down the side and {second} along the top:",
+        Table(["", *names], rows),
+    ]
+
+
+def agree(
+    *sources: str | os.PathLike[str],
+    columns: Sequence[str] = (),
+    kind: str | None = None,
+    missing: Sequence[str] = (),
+    key: Sequence[str] = (),
+    **options: Unpack[Options],
+) -> Agreements:
+    """Measure agreement, from a table with a column a reader or from each reader's files."""
+    kinds: dict[str, Kind] = {each: each for each in get_args(Kind)}
+    if kind is not None and kind not in kinds:
+        raise UnknownNameError("kind of reading", kind, kinds)
+    metadata = options.get("metadata")
+    for_tables = TableOptions(
+        columns=_listed(columns),
+        key=_listed(key),
+        kind=kinds.get(kind or ""),
+        missing=_listed(missing),
+        specimen=options.get("specimen"),
+        metadata=Path(metadata) if metadata else None,
+    )
+    return Agreements(study_sources(list(map(os.fspath, sources)), for_tables, options))
+
+
+def _listed(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names

@@ -1,0 +1,1 @@
+"""Figures. Only these modules need matplotlib, so they are imported when one is wanted."""
