@@ -15,7 +15,7 @@ test: .venv/.installed
 
 perf: .venv/.installed
 	$(BIN)/pip install --quiet faster-coco-eval hotcoco
-	$(BIN)/python scripts/perf.py
+	$(BIN)/python scripts/perf
 
 # mmengine requires the desktop build of OpenCV, which cannot load on a server with no libGL.
 .venv/.installed: pyproject.toml

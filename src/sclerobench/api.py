@@ -11,7 +11,7 @@ from typing import Unpack
 from sclerobench.benchmarks import comparing, gating, running, sweeping, training
 from sclerobench.benchmarks.contenders import Contender
 from sclerobench.benchmarks.data import Data
-from sclerobench.benchmarks.exam import Options, data_options
+from sclerobench.benchmarks.exam import Options, data_options, on_disk
 from sclerobench.benchmarks.in_memory import boxes, masks
 from sclerobench.core.errors import BenchError
 from sclerobench.core.workers import workers
@@ -49,8 +49,9 @@ def run(
     **options: Unpack[Options],
 ) -> Results:
     """Run models (by default the recommended one) on `data`, or on each data set present."""
-    jobs = sweeping.grid(sweeping.Job(benchmark, model, data, options), models, seeds)
-    return Results(sweeping.sweep(jobs), per_image=per_image)
+    with on_disk(options) as given:
+        jobs = sweeping.grid(sweeping.Job(benchmark, model, data, given), models, seeds)
+        return Results(sweeping.sweep(jobs), per_image=per_image)
 
 
 def run_all(
@@ -83,7 +84,8 @@ def score(
     **options: Unpack[Options],
 ) -> Results:
     """Score predictions that exist already: files, or arrays wrapped by `boxes` or `masks`."""
-    return Results([running.score(benchmark, data, predictions, options)], per_image=per_image)
+    with on_disk(options) as given:
+        return Results([running.score(benchmark, data, predictions, given)], per_image=per_image)
 
 
 def compare(
@@ -94,7 +96,8 @@ def compare(
     **options: Unpack[Options],
 ) -> Comparisons:
     """Set the first contender beside each of the others. Differences are second minus first."""
-    return Comparisons(comparing.compare(benchmark, contenders, data, margins, options))
+    with on_disk(options) as given:
+        return Comparisons(comparing.compare(benchmark, contenders, data, margins, given))
 
 
 def gate(
@@ -108,7 +111,10 @@ def gate(
     **options: Unpack[Options],
 ) -> Decision:
     """Decide whether the candidate may replace the baseline. It never trains."""
-    found = gating.gate(benchmark, data, baseline, candidate, margins, options, fixed_set=fixed_set)
+    with on_disk(options) as given:
+        found = gating.gate(
+            benchmark, data, baseline, candidate, margins, given, fixed_set=fixed_set
+        )
     return Decision([found])
 
 
@@ -124,15 +130,16 @@ def train(
     **options: Unpack[Options],
 ) -> Path:
     """Train a zoo model, write its checkpoint into the folder `out`, and return its path."""
-    return training.train(
-        benchmark,
-        model,
-        Path(out),
-        data=data,
-        options=data_options(options),
-        schedule=options.get("schedule"),
-        seed=options.get("seed"),
-        init=init,
-        leave_out=leave_out,
-        overwrite=overwrite,
-    )
+    with on_disk(options) as given:
+        return training.train(
+            benchmark,
+            model,
+            Path(out),
+            data=data,
+            options=data_options(given),
+            schedule=given.get("schedule"),
+            seed=given.get("seed"),
+            init=init,
+            leave_out=leave_out,
+            overwrite=overwrite,
+        )

@@ -183,9 +183,10 @@ def _common_floor(first: Scored, second: Scored) -> CommonFloor | None:
         return None
     floor = max(each or 0.0 for each in floors)
     ours, theirs = ours.above(floor), theirs.above(floor)
-    tables = (
+    tables = [
         estimate(ours, first.specimens),
         estimate(theirs, first.specimens),
         differences(ours, theirs, first.specimens),
-    )
-    return CommonFloor(floor, *({m: t[m] for m in ("ap50", "ap") if m in t} for t in tables))
+    ]
+    only_ap: list[Metrics] = [{k: v for k, v in x.items() if k in ("ap50", "ap")} for x in tables]
+    return CommonFloor(floor, *only_ap)

@@ -19,6 +19,7 @@ from sclerobench.core.files import existing
 from sclerobench.core.folders import data_folder
 from sclerobench.core.naming import fold
 from sclerobench.datasets.download import is_exact_copy
+from sclerobench.datasets.locating import SPLITS, ImageFinder
 from sclerobench.datasets.metadata import with_metadata
 from sclerobench.datasets.reading import read_dataset
 from sclerobench.datasets.simulated import simulated_dataset
@@ -26,8 +27,6 @@ from sclerobench.datasets.specimens import with_specimens
 
 Data = str | os.PathLike[str] | Dataset | Annotations
 """A data set's name, the path of some labels, or labels in memory."""
-
-SPLITS = ("train", "val", "test")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,12 +152,19 @@ def _with_difficult(truth: Annotations, rule: str) -> Annotations:
 
 
 def _read(data: Data, options: DataOptions, task: Task | None) -> Dataset:
-    if isinstance(data, Dataset):
-        return data
-    if isinstance(data, Annotations):
-        return Dataset(name="data in memory", truth=data)
     images = options.images and existing(options.images)
-    return read_dataset(existing(data), format=options.format, images=images, task=task)
+    if not isinstance(data, Dataset | Annotations):
+        return read_dataset(existing(data), format=options.format, images=images, task=task)
+    dataset = data if isinstance(data, Dataset) else Dataset(name="data in memory", truth=data)
+    if images is None:
+        return dataset
+    finder = ImageFinder(images, images)
+    return dataset.with_samples(
+        [
+            msgspec.structs.replace(each, path=finder.find(each.file or each.id, images))
+            for each in dataset.samples
+        ]
+    )
 
 
 def _read_card(card: DatasetCard, split: str, task: Task | None) -> Dataset:

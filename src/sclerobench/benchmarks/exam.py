@@ -1,12 +1,17 @@
 """What contenders are measured on: a data set, and the protocol that scores it."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
+
+from numpy.typing import ArrayLike
 
 from sclerobench.benchmarks import data as datasets
 from sclerobench.benchmarks.data import Data, DataOptions
+from sclerobench.benchmarks.in_memory import image_files
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard
 from sclerobench.catalog.code import named_module
 from sclerobench.catalog.lookup import benchmark_card, dataset_card, evaluator_card
@@ -20,7 +25,7 @@ from sclerobench.core.progress import notify
 class Options(TypedDict, total=False):
     """The keywords that `run`, `score`, `compare` and `gate` share: one for each flag."""
 
-    images: str | Path | None
+    images: str | Path | Mapping[str, ArrayLike] | None
     format: str | None
     metadata: str | Path | None
     specimen: str | None
@@ -28,6 +33,7 @@ class Options(TypedDict, total=False):
     difficult: str | None
     evaluator: str | None
     iou: float | None
+    tolerance: float | None
     predictions_format: str | None
     threshold: float | None
     val_data: Data | None
@@ -62,36 +68,48 @@ class Exam:
         """The gated metrics, of which the first leads a comparison."""
         ours = self.benchmark and self.benchmark.evaluator == self.evaluator.name
         margins = self.benchmark.margins if self.benchmark and ours else self.evaluator.margins
-        if self.protocol_options.get("iou", 0.5) == 0.5:
+        if "iou" not in self.changes:
             return margins
         return {name.replace("ap50", "ap"): margin for name, margin in margins.items()}
 
     @cached_property
-    def protocol_options(self) -> dict[str, Any]:
-        if (iou := self.options.get("iou")) is None:
-            return self.evaluator.options
-        if "iou" not in self.evaluator.options:
-            raise InputError(f"The {self.evaluator.name} evaluator takes no IoU threshold.")
-        return self.evaluator.options | {"iou": iou}
+    def changes(self) -> dict[str, float]:
+        """The evaluator's settings that the user has changed."""
+        given = {"iou": self.options.get("iou"), "tolerance": self.options.get("tolerance")}
+        changes = {name: value for name, value in given.items() if value is not None}
+        if foreign := changes.keys() - self.evaluator.options.keys():
+            raise InputError(f"The {self.evaluator.name} evaluator takes no --{min(foreign)}.")
+        return {name: x for name, x in changes.items() if x != self.evaluator.options[name]}
 
     @property
     def protocol_name(self) -> str:
-        changed = self.protocol_options != self.evaluator.options
-        return self.evaluator.name + (f" at IoU {self.options['iou']:g}" if changed else "")
+        """The evaluator as `--evaluator` and its flags would give it."""
+        flags = (f" --{name} {value:g}" for name, value in self.changes.items())
+        return self.evaluator.name + "".join(flags)
 
     def evaluate(self, truth: Annotations, marks: Annotations, threshold: float | None) -> Evidence:
         """Score marks that are already aligned to this truth."""
         protocol = named_module("evaluators", self.evaluator.protocol)
         evidence: Evidence = protocol.evaluate(
-            truth, marks, threshold=threshold, **self.protocol_options
+            truth, marks, threshold=threshold, **self.evaluator.options | self.changes
         )
         return evidence
+
+
+@contextmanager
+def on_disk(options: Options) -> Iterator[Options]:
+    """The options, with any images in memory turned into a folder."""
+    if isinstance(images := options.get("images"), Mapping):
+        with image_files(images) as folder:
+            yield options | Options(images=folder)
+    else:
+        yield options
 
 
 def data_options(options: Options) -> DataOptions:
     images, metadata = options.get("images"), options.get("metadata")
     return DataOptions(
-        images=Path(images) if images else None,
+        images=Path(images) if isinstance(images, str | Path) else None,
         format=options.get("format"),
         metadata=Path(metadata) if metadata else None,
         specimen=options.get("specimen"),

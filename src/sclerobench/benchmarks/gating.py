@@ -44,9 +44,8 @@ def gate(
         listed = {sample.id for sample in exam.dataset.samples} - set(before.unlisted)
         if not listed:
             raise InputError("The baseline has no predictions, so it can vouch for nothing.")
-        fairer = paired(
-            *(on_images(x, listed) for x in (before, after)), margins, fixed_set=fixed_set
-        )
+        before_listed, after_listed = on_images(before, listed), on_images(after, listed)
+        fairer = paired(before_listed, after_listed, margins, fixed_set=fixed_set)
         if fairer.verdict.outcome != "PASS":
             notice = (
                 f"Judged on the {counted(len(listed), exam.image_noun)} that the baseline lists: "

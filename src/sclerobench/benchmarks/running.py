@@ -30,7 +30,7 @@ def run(
     """Score a contender, by default the recommended model, on each data set."""
 
     def on(exam: Exam) -> Scored:
-        contender = model if model is not None else exam.benchmark and exam.benchmark.recommended
+        contender = exam.benchmark.recommended if model is None and exam.benchmark else model
         if contender is None:
             raise InputError("Name a benchmark, or give a model with --model.")
         return score_all(exam, [contender], [as_person(enter(contender, exam))])[0]

@@ -107,13 +107,15 @@ def verify(folder: Path, row: str) -> Verification:
 def options_of(each: Run) -> Options:
     """The options that make this record again."""
     result = each.result
-    evaluator, _, iou = result.evaluator.partition(" at IoU ")
+    evaluator, *flags = result.evaluator.split(" --")
+    changes = {name: float(value) for name, value in map(str.split, flags)}
     return Options(
         seed=each.model.seed,
         schedule=each.model.schedule,
         cross_validate=each.cross_validated,
         evaluator=evaluator,
-        iou=float(iou) if iou else None,
+        iou=changes.get("iou"),
+        tolerance=changes.get("tolerance"),
         threshold=result.threshold if result.threshold_source == "--threshold" else None,
     )
 

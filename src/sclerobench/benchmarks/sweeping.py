@@ -30,7 +30,7 @@ def sweep(jobs: Sequence[Job]) -> list[Scored]:
     return [scored for each in done for scored in each]
 
 
-def grid(job: Job, models: Sequence[Contender], seeds: Sequence[int]) -> list[Job]:
+def grid(job: Job, models: Sequence[Contender | None], seeds: Sequence[int | None]) -> list[Job]:
     """The job with each of these models and seeds, where any are given."""
     return [
         job._replace(model=model, options=job.options | Options(seed=seed))

@@ -45,6 +45,10 @@ _FLAGS: dict[str, Any] = {
         float | None,
         Option("--iou", "--iou_threshould", help="The overlap that makes a hit, for voc50."),
     ],
+    "tolerance": Annotated[
+        float | None,
+        Option("--tolerance", help="The distance in pixels that makes a hit, for points."),
+    ],
     "threshold": options.Threshold,
     "val_data": Annotated[
         str | None, Option("--val-data", help="Choose the threshold on this other data.")

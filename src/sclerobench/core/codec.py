@@ -37,7 +37,7 @@ def decode_annotations(data: dict[str, Any]) -> Annotations:
     # Cached files and records name a class; only the annotation types may be built from that.
     name = str(data.get("kind")).capitalize()
     if name.isalpha() and find_spec(module := f"sclerobench.core.{name.lower()}"):
-        kind = getattr(import_module(module), name, object)
+        kind: Any = getattr(import_module(module), name, object)
         if issubclass(kind, Annotations):
             decoded: Annotations = decode(data, kind)
             return decoded
@@ -72,6 +72,7 @@ def _unpack(kind: type, value: Any) -> Path | Array:
             raise ValueError("an array is past the size limit")
         planes = zlib.decompressobj().decompress(base64.b64decode(value["zlib"]), size + 1)
         stored = np.frombuffer(planes, np.uint8).reshape(dtype.itemsize, -1).T
-        return stored.copy().reshape(-1).view(dtype).reshape(value["shape"])
+        array: Array = stored.copy().reshape(-1).view(dtype).reshape(value["shape"])
+        return array
     except (KeyError, zlib.error) as error:
         raise ValueError(f"a damaged array ({error})") from error

@@ -42,7 +42,8 @@ def nearby_pairs(
     def keys(boxes: Boxes, values: Floats, slack: int) -> Ints:
         step = np.clip((values - origin) / span * (_POSITIONS - 1) + slack, 0, _POSITIONS - 1)
         group = boxes.sample * len(truth.classes) + boxes.label
-        return group * _POSITIONS + step.astype(np.int64)
+        key: Ints = group * _POSITIONS + step.astype(np.int64)
+        return key
 
     truth_keys = keys(truth, position, 0)
     order = np.argsort(truth_keys, kind="stable")

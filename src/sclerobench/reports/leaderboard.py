@@ -171,7 +171,7 @@ def _command(run: Run, table: Standings) -> str:
         run.result.threshold_source == "--threshold" and f"--threshold {run.result.threshold}",
         table.benchmark
         and table.benchmark.evaluator != run.result.evaluator
-        and f"--evaluator {run.result.evaluator.replace('at IoU', '--iou')}",
+        and f"--evaluator {run.result.evaluator}",
     )
     return " ".join(part for part in parts if part)
 
