@@ -47,6 +47,10 @@ class BenchmarkCard(Card, frozen=True, kw_only=True):
     """A regular expression for ids. Its group `specimen` is that; other groups are strata."""
     difficult: Difficult = "ignore"
     """What becomes of truth flagged `difficult` (VOC) or `ignore` (COCO)."""
+    positive: str | None = None
+    """The class that precision and recall are about, in labels that have it."""
+    folds: int = 10
+    """For cross-validation, or one a specimen where there are fewer."""
     image_noun: str = "image"
     specimen_noun: str = "specimen"
     citation: Text
@@ -66,6 +70,8 @@ class Counts(Strict, frozen=True, kw_only=True):
 
     samples: int
     specimens: int
+    crops: int | None = None
+    """The samples when each box is classified on its own."""
 
 
 class DatasetCard(Card, frozen=True, kw_only=True):
@@ -82,11 +88,18 @@ class DatasetCard(Card, frozen=True, kw_only=True):
     """Passed to the simulator."""
     folder: str | None = None
     """Relative to the card. Without it, the files are in SCLEROBENCH_DATA under the name."""
+    files_of: Name | None = None
+    """Another data set, from whose files this one's adapter makes it."""
     id_pattern: str | None = None
     difficult: Difficult | None = None
-    """Both as on a benchmark's card, which they override."""
+    positive: str | None = None
+    """All three as on a benchmark's card, which they override."""
     cross_validate: bool = False
-    """Train and score on this set, leaving one specimen out at a time."""
+    """Train and score on this set, leaving out a fold of specimens at a time."""
+    folds: dict[Name, int] = {}
+    """Benchmark name to the number of folds, where that is not the benchmark's own."""
+    own_training: bool = False
+    """Train on this set's train split, tune on its val split, and score its test split."""
     published: dict[Name, str] = {}
     """Other people's predictions that come with the set: contender name to file."""
     base_url: str | None = None

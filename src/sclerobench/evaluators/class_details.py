@@ -1,0 +1,72 @@
+"""The sentences and small tables that go with a classifier's metrics."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sclerobench.core.arrays import Bools, Floats, Ints
+from sclerobench.core.evidence import Detail
+from sclerobench.core.labels import NO_LABEL
+from sclerobench.stats.deferral import USUAL_ERROR_RATES, deferral
+
+_BINS = 10
+
+
+def positive_class(classes: Sequence[str], positive: int | None) -> Detail:
+    if positive is None:
+        text = "No class is positive: rates and AUC are means over the classes (see --positive)."
+    else:
+        text = f"The positive class is '{classes[positive]}' (see --positive)."
+    return Detail("positive", text)
+
+
+def confusion(classes: Sequence[str], truth: Ints, predicted: Ints) -> Detail:
+    counts = np.zeros((len(classes), len(classes) + 1), dtype=np.int64)
+    np.add.at(counts, (truth, predicted), 1)
+    columns = (*classes, "no prediction") if counts[:, NO_LABEL].any() else tuple(classes)
+    rows = zip(classes, counts[:, : len(columns)].tolist(), strict=True)
+    return Detail(
+        "confusion",
+        "Confusion matrix, with a row for each true class:",
+        ("Truth", *columns),
+        tuple((name, *row) for name, row in rows if any(row)),
+    )
+
+
+def majority(classes: Sequence[str], truth: Ints) -> Detail:
+    counts = np.bincount(truth)
+    answer, accuracy = classes[counts.argmax()], counts.max() / len(truth)
+    return Detail("majority", f"Always answering '{answer}' has an accuracy of {accuracy:.3f}.")
+
+
+def calibration_error(confidence: Floats, right: Bools) -> float:
+    """The gap between confidence and accuracy in ten equal bins, weighted by their counts."""
+    return float(np.abs(np.bincount(_bin(confidence), confidence - right)).sum() / len(right))
+
+
+def calibration(confidence: Floats, right: Bools) -> Detail:
+    bins = _bin(confidence)
+    rows = [
+        (
+            f"{each / _BINS:.1f} to {(each + 1) / _BINS:.1f}",
+            int((bins == each).sum()),
+            float(confidence[bins == each].mean()),
+            float(right[bins == each].mean()),
+        )
+        for each in np.unique(bins)
+    ]
+    header = ("Confidence", "Images", "Mean confidence", "Accuracy")
+    return Detail("calibration", "Calibration of the likeliest class:", header, tuple(rows))
+
+
+def screening(confidence: Floats, right: Bools, specimen: Ints) -> Detail:
+    return Detail(
+        "screening",
+        "What can be left to the model, with a 95% bound on its errors there within the rate:",
+        ("Error rate", "From confidence", "Share of images", "Errors seen"),
+        tuple(deferral(confidence, right, specimen, rate)[:] for rate in USUAL_ERROR_RATES),
+    )
+
+
+def _bin(confidence: Floats) -> Ints:
+    return np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], confidence)
