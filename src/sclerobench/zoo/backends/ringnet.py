@@ -1,0 +1,43 @@
+"""Ringnet on plain torch, which starts seconds sooner than mmdet does."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError
+from sclerobench.zoo.checkpoints import read_tensors
+from sclerobench.zoo.ink import strip_ink
+from sclerobench.zoo.model import Detections
+from sclerobench.zoo.networks.ringnet.coding import decode
+from sclerobench.zoo.networks.ringnet.network import Ringnet
+
+
+class RingnetModel:
+    def __init__(self, weights: Path) -> None:
+        tensors = {
+            name.removeprefix("network."): torch.from_numpy(array)
+            for name, array in read_tensors(weights).items()
+        }
+        self.network = Ringnet()
+        try:
+            self.network.load_state_dict(tensors)
+        except RuntimeError as error:
+            raise InputError(f"{weights}: these are not weights of ringnet.") from error
+        self.network.fuse()
+
+    def predict(self, images: Sequence[Array]) -> list[Detections]:
+        return [self._detect(image) for image in images]
+
+    @torch.inference_mode()
+    def _detect(self, strip: Array) -> Detections:
+        outputs = self.network(torch.from_numpy(strip_ink(strip))[None, None])
+        return decode(outputs[0].numpy(), (strip.shape[1], strip.shape[0]))
+
+
+def load(card: ModelCard, weights: Path | None) -> RingnetModel:
+    if weights is None:
+        raise InputError(f"{card.name} needs weights. Train it with `bench train`.")
+    return RingnetModel(weights)

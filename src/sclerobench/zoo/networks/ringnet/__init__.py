@@ -1,0 +1,1 @@
+"""Ringnet, our compact circuli detector. Only `training` needs mmdet."""
