@@ -13,395 +13,782 @@ note: >-
 adapter: porites
 cross_validate: true
 base_url: https://raw.githubusercontent.com/ainsleyrutterford/deep-learning-coral-analysis/08694498cf139a75cb48215c6bcde8f6a9fbad49/
-# The odd copies of the patches repeat the even ones, turned, and are left out.
 files:
   - {path: patches/train/image/RS0116_0414_0_0_0.png, remote: data/train/image/RS0116_0414_0_0_0.png, sha256: b4cd95687c4bd87dd91f1b153ca8b96379488155cee55780df7822e1b02b6b94}
+  - {path: patches/train/image/RS0116_0414_0_0_1.png, remote: data/train/image/RS0116_0414_0_0_1.png, sha256: 62cbb791b546e2ff3b08ef658c4a1266b5cc40588fb4520ae9820851c21e6d7c}
   - {path: patches/train/image/RS0116_0414_0_1_0.png, remote: data/train/image/RS0116_0414_0_1_0.png, sha256: c62b9e3b4ee722c94f7a4a7424f753d6e991cafb2b655512c3fe32a358047a91}
+  - {path: patches/train/image/RS0116_0414_0_1_1.png, remote: data/train/image/RS0116_0414_0_1_1.png, sha256: b00d5cd3a9a7b2854520fe21a3a1a38c7bc2017c7bfd17594d940d8929179e9b}
   - {path: patches/train/image/RS0116_0414_0_2_0.png, remote: data/train/image/RS0116_0414_0_2_0.png, sha256: e807b064ab9117cd194b41140d513b5f0d42ec06c2a65d9a06e51279dc50afa3}
+  - {path: patches/train/image/RS0116_0414_0_2_1.png, remote: data/train/image/RS0116_0414_0_2_1.png, sha256: 154dd3222147623aedb4faf63366239b67f07a49ea2d057ea792eee14e2454ae}
   - {path: patches/train/image/RS0116_0414_0_3_0.png, remote: data/train/image/RS0116_0414_0_3_0.png, sha256: 0bcca49cb297381cb95fc0b477e11c960c5097001fd8b7481cf988929053516b}
+  - {path: patches/train/image/RS0116_0414_0_3_1.png, remote: data/train/image/RS0116_0414_0_3_1.png, sha256: 02453c43e4a9997ab28af8b813578ac1deefbc7b405bd600de02ff77d80febb7}
   - {path: patches/train/image/RS0116_0414_0_4_0.png, remote: data/train/image/RS0116_0414_0_4_0.png, sha256: 164e9f922decd4760fa5b713a9659fb028bb26851d9324e5f465134b99e5b202}
+  - {path: patches/train/image/RS0116_0414_0_4_1.png, remote: data/train/image/RS0116_0414_0_4_1.png, sha256: 5f42871744e1267a2d657a76c315c365b7daf718aa641e25ad54a4a4a88bdadc}
   - {path: patches/train/image/RS0116_0414_10_0_0.png, remote: data/train/image/RS0116_0414_10_0_0.png, sha256: c619d0e2d31e71bfa3c4785b5d35df56538c4d505e5477986c26fb9a6f4bf51d}
+  - {path: patches/train/image/RS0116_0414_10_0_1.png, remote: data/train/image/RS0116_0414_10_0_1.png, sha256: aea1d53b6d23b54485f37e13b6b1461686961084ddcfa410ca9a65baeb8974c6}
   - {path: patches/train/image/RS0116_0414_10_1_0.png, remote: data/train/image/RS0116_0414_10_1_0.png, sha256: a6b98451b57ce2893f97797e3f85e449a9937cde233443052541446696ac6dee}
+  - {path: patches/train/image/RS0116_0414_10_1_1.png, remote: data/train/image/RS0116_0414_10_1_1.png, sha256: 1c7ed4e2410e2288530dd6a78e6df75f8047207bd28d328c8ea5830d1b0a4389}
   - {path: patches/train/image/RS0116_0414_10_2_0.png, remote: data/train/image/RS0116_0414_10_2_0.png, sha256: fd62577da660adccde5c6d3a233c24557ac8b126391ea8e2a5f588833140a8d6}
+  - {path: patches/train/image/RS0116_0414_10_2_1.png, remote: data/train/image/RS0116_0414_10_2_1.png, sha256: 95d3dfcbf5c16d2cc616df9b62605c9b91b3d194141b3da12dfe772c0e416526}
   - {path: patches/train/image/RS0116_0414_10_3_0.png, remote: data/train/image/RS0116_0414_10_3_0.png, sha256: 91885cfe2445081cccee9f6431318f6549085527d5bd3418e3c1ac64d4b58be5}
+  - {path: patches/train/image/RS0116_0414_10_3_1.png, remote: data/train/image/RS0116_0414_10_3_1.png, sha256: 37fd819a7b78b8a22d3dbb0e4593eea515e9ac3ad4c4ad68d50af80e23bd6428}
   - {path: patches/train/image/RS0116_0414_10_4_0.png, remote: data/train/image/RS0116_0414_10_4_0.png, sha256: 75b689767224b0e32f3fe4a07430706ea55f2b508bfa877af71aefd9f51d4d74}
+  - {path: patches/train/image/RS0116_0414_10_4_1.png, remote: data/train/image/RS0116_0414_10_4_1.png, sha256: 7d0090973e5f960a2e9015c3cca2c9b95476e0281d071e02ef6a1739eb2a9623}
   - {path: patches/train/image/RS0116_0414_11_0_0.png, remote: data/train/image/RS0116_0414_11_0_0.png, sha256: 4b53cf38ef3766065498ba7079ff8b6e1f712587df8d49a07458da61de7d95ae}
+  - {path: patches/train/image/RS0116_0414_11_0_1.png, remote: data/train/image/RS0116_0414_11_0_1.png, sha256: c23a9ffd8d3d24ec3f72819f87728a29a8eb82f942bf1c63f1b000d615a5a55b}
   - {path: patches/train/image/RS0116_0414_11_1_0.png, remote: data/train/image/RS0116_0414_11_1_0.png, sha256: fb778fed4fbc9c0e2a3b90150511d6847d73c6dc88cf30885672ec01fdc08382}
+  - {path: patches/train/image/RS0116_0414_11_1_1.png, remote: data/train/image/RS0116_0414_11_1_1.png, sha256: bace83aa73aecb171722d64bfa429b5b701bc58ab295521d714ed9045ebed6f4}
   - {path: patches/train/image/RS0116_0414_11_2_0.png, remote: data/train/image/RS0116_0414_11_2_0.png, sha256: 019c84b5c8699b9049d6536cd71e7b8838c76cd250831a05396c8ba51862d7f3}
+  - {path: patches/train/image/RS0116_0414_11_2_1.png, remote: data/train/image/RS0116_0414_11_2_1.png, sha256: 8c76561449ca72ac57505ec83631ae7fcf87ed89fa87b9c858243ccfd211c036}
   - {path: patches/train/image/RS0116_0414_11_3_0.png, remote: data/train/image/RS0116_0414_11_3_0.png, sha256: 19f4bfe4572fe8bb6c425cfff71aebe12a931c92dd0bc1e777d4bea82dc965ee}
+  - {path: patches/train/image/RS0116_0414_11_3_1.png, remote: data/train/image/RS0116_0414_11_3_1.png, sha256: 521be570bd2c174a15e6f2a65da91048c4b596e9256047f59aa14e5e33e2a275}
   - {path: patches/train/image/RS0116_0414_11_4_0.png, remote: data/train/image/RS0116_0414_11_4_0.png, sha256: 0e82aed13fba7ba3b425232c363179435c48683571feeaf2f988e8413c39c9f2}
+  - {path: patches/train/image/RS0116_0414_11_4_1.png, remote: data/train/image/RS0116_0414_11_4_1.png, sha256: 9728cd0a7b9e4a1b5f394b95664eb6ba57803f4216e7510cce774712813251b2}
   - {path: patches/train/image/RS0116_0414_12_0_0.png, remote: data/train/image/RS0116_0414_12_0_0.png, sha256: a6991d5b9aed9edd2e614e275519ca04bbb6f997c9257cb7b9a8890e2ba5a483}
+  - {path: patches/train/image/RS0116_0414_12_0_1.png, remote: data/train/image/RS0116_0414_12_0_1.png, sha256: b7b67524d79c65ad2538269dced3d278d5280509499e6c6c926384bee74a313c}
   - {path: patches/train/image/RS0116_0414_12_1_0.png, remote: data/train/image/RS0116_0414_12_1_0.png, sha256: 7c0e049171b6e59bfa86a79c2680a8271562a7550c26c14d1a6ab7c3da8ef186}
+  - {path: patches/train/image/RS0116_0414_12_1_1.png, remote: data/train/image/RS0116_0414_12_1_1.png, sha256: 848d1fd896b29d4426eac2102e31934526b4aa382f17d84e621dac3e813740b3}
   - {path: patches/train/image/RS0116_0414_12_2_0.png, remote: data/train/image/RS0116_0414_12_2_0.png, sha256: 358cdf1cc2d284b28ce0a21968f1a362785d29cbecb1e915d863c07cabe3aedb}
+  - {path: patches/train/image/RS0116_0414_12_2_1.png, remote: data/train/image/RS0116_0414_12_2_1.png, sha256: 8fb16eb912f156a049c0dc5e65298cba18e2b5d9daf085781a08c3ff7f210ad6}
   - {path: patches/train/image/RS0116_0414_12_3_0.png, remote: data/train/image/RS0116_0414_12_3_0.png, sha256: a093c3c8ee45c54d99ae896af650166a96cd5cb20b7584fa3b83e5cfce4d740c}
+  - {path: patches/train/image/RS0116_0414_12_3_1.png, remote: data/train/image/RS0116_0414_12_3_1.png, sha256: 8bae3f5b836120cfb96758b10573970e445102b4e488c37d152a45289117c3bb}
   - {path: patches/train/image/RS0116_0414_12_4_0.png, remote: data/train/image/RS0116_0414_12_4_0.png, sha256: de8666fb753c5864ec72a075b847f7f49c00beecabbe9568662f1c7c1c9942e6}
+  - {path: patches/train/image/RS0116_0414_12_4_1.png, remote: data/train/image/RS0116_0414_12_4_1.png, sha256: 118340aa6c3e8bfd0690650debdf1293bd62a059574646528b1742cf703891f1}
   - {path: patches/train/image/RS0116_0414_13_0_0.png, remote: data/train/image/RS0116_0414_13_0_0.png, sha256: 50cbf02e15f0e6bfa8dbdbb7fd8fcd903bc6f12ccee3990f08219453978f2111}
+  - {path: patches/train/image/RS0116_0414_13_0_1.png, remote: data/train/image/RS0116_0414_13_0_1.png, sha256: 5f69fc7d8d5f5a20614c21ede94fb2522ea60af2bb401aca7b8b170ea1d9f57d}
   - {path: patches/train/image/RS0116_0414_13_1_0.png, remote: data/train/image/RS0116_0414_13_1_0.png, sha256: 739f2936b0c9f6b1cc4a242e3e07105e130e8f49466b73094c7ddb5ada54c0be}
+  - {path: patches/train/image/RS0116_0414_13_1_1.png, remote: data/train/image/RS0116_0414_13_1_1.png, sha256: b8e2c62ba69097724870c1c8072e92a1aa16d1be5b75af64fb1fbeb76951c607}
   - {path: patches/train/image/RS0116_0414_13_2_0.png, remote: data/train/image/RS0116_0414_13_2_0.png, sha256: d113f1f9688bdc5002983631f2d2b5ed4033605567681b8b8744879876d55153}
+  - {path: patches/train/image/RS0116_0414_13_2_1.png, remote: data/train/image/RS0116_0414_13_2_1.png, sha256: 1fc1ecb271616aa9e9066a2eb2dff1373a2fe4bfdfecac754efb87bfa5de0f1a}
   - {path: patches/train/image/RS0116_0414_13_3_0.png, remote: data/train/image/RS0116_0414_13_3_0.png, sha256: 1c82557af44d7c8a20dad8c5645bade5c6c9792eb79f15698dd04b961a21674a}
+  - {path: patches/train/image/RS0116_0414_13_3_1.png, remote: data/train/image/RS0116_0414_13_3_1.png, sha256: 5b37f2c196aad356fd955adb3a056141dddbad7a3d39d4c00cce4bb3025ef185}
   - {path: patches/train/image/RS0116_0414_13_4_0.png, remote: data/train/image/RS0116_0414_13_4_0.png, sha256: 67a4557f5290e1e13004d3b22c130884bd926ef82e89a7446c4b7d347ab1e115}
+  - {path: patches/train/image/RS0116_0414_13_4_1.png, remote: data/train/image/RS0116_0414_13_4_1.png, sha256: ae9ea187a0989af6a03d2c1cb48c96fb6b03c7c07f6cec902f8b81aff8d24f53}
   - {path: patches/train/image/RS0116_0414_14_0_0.png, remote: data/train/image/RS0116_0414_14_0_0.png, sha256: 33c79b46ddea034900d70d9cde0795ba852f7b93cba807f66b405e3bdfe575bf}
+  - {path: patches/train/image/RS0116_0414_14_0_1.png, remote: data/train/image/RS0116_0414_14_0_1.png, sha256: 2860c1608e61b307dee39431c64cdb3a29e6aef1bcced5cff168d78e5e5bb99e}
   - {path: patches/train/image/RS0116_0414_14_1_0.png, remote: data/train/image/RS0116_0414_14_1_0.png, sha256: c2cce9dd225d36026d004c82f87242a4f1ac2c020d350571d8626760213f294e}
+  - {path: patches/train/image/RS0116_0414_14_1_1.png, remote: data/train/image/RS0116_0414_14_1_1.png, sha256: 09893f556ead2ec2792f69171a3373f2f8d2527df61716aac97fe8de7bce64fd}
   - {path: patches/train/image/RS0116_0414_14_2_0.png, remote: data/train/image/RS0116_0414_14_2_0.png, sha256: 14643a8fc12566d71872f464529ab331da5d8fa88472cb774817d51d003eac4a}
+  - {path: patches/train/image/RS0116_0414_14_2_1.png, remote: data/train/image/RS0116_0414_14_2_1.png, sha256: 3cf94deca0e88c3d29404bb333c157108dc6a54799ba88139e7b399a3959af51}
   - {path: patches/train/image/RS0116_0414_14_3_0.png, remote: data/train/image/RS0116_0414_14_3_0.png, sha256: 0a81bc6f8df13e3d36fe23708e18607208a2fcd431d0b51c80866c1d53c72675}
+  - {path: patches/train/image/RS0116_0414_14_3_1.png, remote: data/train/image/RS0116_0414_14_3_1.png, sha256: 66147e0b59d0fef80754efb22b4cd4bfecaad4039e0b5498e2c21de6e60fc9f4}
   - {path: patches/train/image/RS0116_0414_14_4_0.png, remote: data/train/image/RS0116_0414_14_4_0.png, sha256: b6d80169ba624916f3687f70ea525dce304e868ddf5e85d006d50d8b19f951ca}
+  - {path: patches/train/image/RS0116_0414_14_4_1.png, remote: data/train/image/RS0116_0414_14_4_1.png, sha256: 67d40adbcfea11e910f539ab5a5c897b73980ee30e90b13259abe6cd22ed99a1}
   - {path: patches/train/image/RS0116_0414_1_0_0.png, remote: data/train/image/RS0116_0414_1_0_0.png, sha256: 908fadf3a22cf23388e880fce21095b8e5952738bf0bbc2745281b739d377ad1}
+  - {path: patches/train/image/RS0116_0414_1_0_1.png, remote: data/train/image/RS0116_0414_1_0_1.png, sha256: 8f13e458a818ef9921a4cc22353bfb12f562c2a5214acd8310b98c4585e8550c}
   - {path: patches/train/image/RS0116_0414_1_1_0.png, remote: data/train/image/RS0116_0414_1_1_0.png, sha256: a38dd0ce3bf9850557d3451f59055786ea80e2c8bf743504abadfeae083ec53f}
+  - {path: patches/train/image/RS0116_0414_1_1_1.png, remote: data/train/image/RS0116_0414_1_1_1.png, sha256: bcd45b57156922df452aa4930d960c1f5c07a44195f8cf7611d69bef377d3cde}
   - {path: patches/train/image/RS0116_0414_1_2_0.png, remote: data/train/image/RS0116_0414_1_2_0.png, sha256: 7b8400d8f9946bc6e455ad685e78dbaf4b0c8b82e01a745f27ae52d02d440a25}
+  - {path: patches/train/image/RS0116_0414_1_2_1.png, remote: data/train/image/RS0116_0414_1_2_1.png, sha256: a89b0c07ca2180e90309274fc58d0fe31c6e086f1c2406581b80d09b20b36712}
   - {path: patches/train/image/RS0116_0414_1_3_0.png, remote: data/train/image/RS0116_0414_1_3_0.png, sha256: 9748f4ebd4c5b92f6c168dff27603d5dfb9e6c8ceb5f5cee00ac0144176486f7}
+  - {path: patches/train/image/RS0116_0414_1_3_1.png, remote: data/train/image/RS0116_0414_1_3_1.png, sha256: 9038f2ce9641b0a41f6ee912e9e344d3cedb339c9ee066b5cb495c8cd9027753}
   - {path: patches/train/image/RS0116_0414_1_4_0.png, remote: data/train/image/RS0116_0414_1_4_0.png, sha256: 0f2e02e45f3f251a04d93162a2f4bba75a86b666e7c303dbe4e97748c7067860}
+  - {path: patches/train/image/RS0116_0414_1_4_1.png, remote: data/train/image/RS0116_0414_1_4_1.png, sha256: c057349d3d97ae44408ec7e358ecf634dda112ae70a6bf8278fab1053ac707c5}
   - {path: patches/train/image/RS0116_0414_2_0_0.png, remote: data/train/image/RS0116_0414_2_0_0.png, sha256: d852ba731a5fb09831f3a34a64fa79163b4b2c6b527e65065c9be0a842aaf2ae}
+  - {path: patches/train/image/RS0116_0414_2_0_1.png, remote: data/train/image/RS0116_0414_2_0_1.png, sha256: d6344bf0cca925ea952d14029cc5787524ef1c8396de20420ce7fd2958413c3f}
   - {path: patches/train/image/RS0116_0414_2_1_0.png, remote: data/train/image/RS0116_0414_2_1_0.png, sha256: 1ec2f81430c2dea55d8dedcad635e301e12c227e710b85a413cc81613f5c710e}
+  - {path: patches/train/image/RS0116_0414_2_1_1.png, remote: data/train/image/RS0116_0414_2_1_1.png, sha256: d20ee7400fdc00c7d5ee9b92aaf3e66645e9778065081cee38b78c590ab6fee8}
   - {path: patches/train/image/RS0116_0414_2_2_0.png, remote: data/train/image/RS0116_0414_2_2_0.png, sha256: 7d5bbbcbefa600e5a05ec4a03ccd242f458c3ed590cdb19aba0ef6cd538ca072}
+  - {path: patches/train/image/RS0116_0414_2_2_1.png, remote: data/train/image/RS0116_0414_2_2_1.png, sha256: daf834114df623e6aca8c8891098980579101a14ceb181cb154b80c4cb51e6f6}
   - {path: patches/train/image/RS0116_0414_2_3_0.png, remote: data/train/image/RS0116_0414_2_3_0.png, sha256: dfe2516aa2bbabe4d9ea1b3661c5f63da629384c548fcf3d3366250e6390c0fe}
+  - {path: patches/train/image/RS0116_0414_2_3_1.png, remote: data/train/image/RS0116_0414_2_3_1.png, sha256: e9b34d078b3cc18347d4e2ccb2c6f0ffcea065c702bf2bccfbc6980daf81c318}
   - {path: patches/train/image/RS0116_0414_2_4_0.png, remote: data/train/image/RS0116_0414_2_4_0.png, sha256: 6f77607f0c7099b51ed0147c9c1a0a9c717b643f7076a2fcadfc380cda9606d4}
+  - {path: patches/train/image/RS0116_0414_2_4_1.png, remote: data/train/image/RS0116_0414_2_4_1.png, sha256: b0b43be38e84514a6d5d9147f94f5621399b3201f50c882c7c93e0358f3da52c}
   - {path: patches/train/image/RS0116_0414_3_0_0.png, remote: data/train/image/RS0116_0414_3_0_0.png, sha256: d95f9ca19c0dacb8e6d388ae798e3f316d004583cd7c66ed6e24a9795965bcf6}
+  - {path: patches/train/image/RS0116_0414_3_0_1.png, remote: data/train/image/RS0116_0414_3_0_1.png, sha256: 98703b90acc762993dcfe572ac53ae913ef03ccb8fa5554aad8beed0880cf8bd}
   - {path: patches/train/image/RS0116_0414_3_1_0.png, remote: data/train/image/RS0116_0414_3_1_0.png, sha256: 36b5683110bd861da27fcf3142b92aa3a9b5a42386f77e144668d67afda60ba5}
+  - {path: patches/train/image/RS0116_0414_3_1_1.png, remote: data/train/image/RS0116_0414_3_1_1.png, sha256: 076a05eef52f93dac863e20101bb65f4fda4eb36c6c98700609f3dbddff34a21}
   - {path: patches/train/image/RS0116_0414_3_2_0.png, remote: data/train/image/RS0116_0414_3_2_0.png, sha256: 39b73a289fcf2e511a54bd6523945ad9e1109ce2d3af4fb30a46ac50f5e344da}
+  - {path: patches/train/image/RS0116_0414_3_2_1.png, remote: data/train/image/RS0116_0414_3_2_1.png, sha256: 041c6ef5572e2e8bfb647eb74b3113c788a4e8b70c3733a7a216a684c4efaa10}
   - {path: patches/train/image/RS0116_0414_3_3_0.png, remote: data/train/image/RS0116_0414_3_3_0.png, sha256: 115bfaf446a65a0274661870f42b5cb03bf0a4703ebffdce7b716af1b1238e9d}
+  - {path: patches/train/image/RS0116_0414_3_3_1.png, remote: data/train/image/RS0116_0414_3_3_1.png, sha256: 10b169fb1a2c96f0e2908cec2df9bab41125db4973d404002d1b0c4e85869adc}
   - {path: patches/train/image/RS0116_0414_3_4_0.png, remote: data/train/image/RS0116_0414_3_4_0.png, sha256: bf60c12b1151ad74bee525fe9b81ea1b478b9a122544d08ef138e27a202b2211}
+  - {path: patches/train/image/RS0116_0414_3_4_1.png, remote: data/train/image/RS0116_0414_3_4_1.png, sha256: 77752569e2c345c7629db20fa670f71b0716f255554de30049fa8fec3f588e40}
   - {path: patches/train/image/RS0116_0414_4_0_0.png, remote: data/train/image/RS0116_0414_4_0_0.png, sha256: 416e65a9cfd4ce16d44aab2e98e2d4da75c8daea20f5bdc7a588c375725990c3}
+  - {path: patches/train/image/RS0116_0414_4_0_1.png, remote: data/train/image/RS0116_0414_4_0_1.png, sha256: 92eda807037fbd553d8586fbe4632685e1faa3ad9dc17437ba8a2fce08f424c8}
   - {path: patches/train/image/RS0116_0414_4_1_0.png, remote: data/train/image/RS0116_0414_4_1_0.png, sha256: bc6df7bcd8ad4f6db89660d4bad960cb5130766db6e4766313b51b9d67083ea6}
+  - {path: patches/train/image/RS0116_0414_4_1_1.png, remote: data/train/image/RS0116_0414_4_1_1.png, sha256: ee5117ce2397045e5a94e6774efe6c01f8954ed3a5e91fd37420eba2846399a1}
   - {path: patches/train/image/RS0116_0414_4_2_0.png, remote: data/train/image/RS0116_0414_4_2_0.png, sha256: bd44e34d005ac8a7f6acb7a01c34b05e39f90cebd904da00ef5a3199c57463ad}
+  - {path: patches/train/image/RS0116_0414_4_2_1.png, remote: data/train/image/RS0116_0414_4_2_1.png, sha256: ea16403a5a25e89b670510470e166cb01664fe2a6c8df1f36a56fdbd6f8be150}
   - {path: patches/train/image/RS0116_0414_4_3_0.png, remote: data/train/image/RS0116_0414_4_3_0.png, sha256: 55d0fd73d5985ded893eccf64096da2d6dbdf8a4c10527b946a8b5358ed67933}
+  - {path: patches/train/image/RS0116_0414_4_3_1.png, remote: data/train/image/RS0116_0414_4_3_1.png, sha256: 051093e969bfc7b442bfe572ab7f1ef8d29601e4495e441ac1acbc433e68a539}
   - {path: patches/train/image/RS0116_0414_4_4_0.png, remote: data/train/image/RS0116_0414_4_4_0.png, sha256: bc781769b97f602257b5bda7e1cf24dd77c411e9fc2455a358ecfaa8c69b33b3}
+  - {path: patches/train/image/RS0116_0414_4_4_1.png, remote: data/train/image/RS0116_0414_4_4_1.png, sha256: 324d56cdfb27b903cfee615c9f2a4589c2e357f16a3af72d79e08334203fc86f}
   - {path: patches/train/image/RS0116_0414_5_0_0.png, remote: data/train/image/RS0116_0414_5_0_0.png, sha256: 0da7022e549427342fd0c1c948109a5d2b4d24eebb0607867951225451f240bc}
+  - {path: patches/train/image/RS0116_0414_5_0_1.png, remote: data/train/image/RS0116_0414_5_0_1.png, sha256: 9226af33edc7a95ec6f4ed797cf3e0ee51c0f9d2b63086c64e6873e489d8f7dc}
   - {path: patches/train/image/RS0116_0414_5_1_0.png, remote: data/train/image/RS0116_0414_5_1_0.png, sha256: a96cd364bbb02b1ed97d889dd995c18e06aa7c26bb4c5b9c08c8237c38038565}
+  - {path: patches/train/image/RS0116_0414_5_1_1.png, remote: data/train/image/RS0116_0414_5_1_1.png, sha256: 3aa07190df718dddd9a3f1df1371bfc28358327dcd99099ed3e1a58ce10308ad}
   - {path: patches/train/image/RS0116_0414_5_2_0.png, remote: data/train/image/RS0116_0414_5_2_0.png, sha256: 25581bb95d77434469e88290ffebcd43653279be44d22c9af60845ca15bb76f0}
+  - {path: patches/train/image/RS0116_0414_5_2_1.png, remote: data/train/image/RS0116_0414_5_2_1.png, sha256: c9350e8663517560d8f9469ecad460e9c757eae5bfc39eabc8ab63e3516e22ff}
   - {path: patches/train/image/RS0116_0414_5_3_0.png, remote: data/train/image/RS0116_0414_5_3_0.png, sha256: 8e95adcbd4199be3857fad1782a62faa8b6c0fc0f67b7d5740301268aabc524d}
+  - {path: patches/train/image/RS0116_0414_5_3_1.png, remote: data/train/image/RS0116_0414_5_3_1.png, sha256: bb6c62b8da0b759bb5f28f7292d2263226f262aa3d2d491779f36e3c57798aeb}
   - {path: patches/train/image/RS0116_0414_5_4_0.png, remote: data/train/image/RS0116_0414_5_4_0.png, sha256: dd118ab0c3b0bfd99122305c43b2837e85ff3e461b7d147dd88f47cd5f54db97}
+  - {path: patches/train/image/RS0116_0414_5_4_1.png, remote: data/train/image/RS0116_0414_5_4_1.png, sha256: 57568ca28724282e391b618a773e1e032e62fbf0361d0582db8f035b6a1a0a19}
   - {path: patches/train/image/RS0116_0414_6_0_0.png, remote: data/train/image/RS0116_0414_6_0_0.png, sha256: 58350f921f417368edcdb5a5f9a183060cd765c878dfc1c1c0f5d628d5cba6e5}
+  - {path: patches/train/image/RS0116_0414_6_0_1.png, remote: data/train/image/RS0116_0414_6_0_1.png, sha256: e20bad1a89e16b323d81e3a0e94d768632f84af96bbc05a84bbef8094e3f0f71}
   - {path: patches/train/image/RS0116_0414_6_1_0.png, remote: data/train/image/RS0116_0414_6_1_0.png, sha256: 1aa087e479aba90b0bd6a5525b49fbd2f6e0227cdce81423214016fd4609104c}
+  - {path: patches/train/image/RS0116_0414_6_1_1.png, remote: data/train/image/RS0116_0414_6_1_1.png, sha256: c00a357beba3a0723f70feb936b4aabe07a37ecc4cbd3f8dab0630d1cce1900b}
   - {path: patches/train/image/RS0116_0414_6_2_0.png, remote: data/train/image/RS0116_0414_6_2_0.png, sha256: c678f997e2fe6a9589cbdf0d3bc1ba7769f4e49ceb644485410c3283e0038ef7}
+  - {path: patches/train/image/RS0116_0414_6_2_1.png, remote: data/train/image/RS0116_0414_6_2_1.png, sha256: b3fc36538e67a7cde6955ce27d85fc5db63121a1df4ce4433d0086d1f0b30104}
   - {path: patches/train/image/RS0116_0414_6_3_0.png, remote: data/train/image/RS0116_0414_6_3_0.png, sha256: fc4fd6f723fbdb88b5f8066728cd8729a4e5681757a12f3c2d6304e085d0558a}
+  - {path: patches/train/image/RS0116_0414_6_3_1.png, remote: data/train/image/RS0116_0414_6_3_1.png, sha256: 1500d11ab72aa9f06f88619c61cb7790e36ebab5209d4443f064b587f2cb2f91}
   - {path: patches/train/image/RS0116_0414_6_4_0.png, remote: data/train/image/RS0116_0414_6_4_0.png, sha256: f60c7bc8c47c0ce5a08d52fc049f32a151755a5a59400e86cd65b8c516048719}
+  - {path: patches/train/image/RS0116_0414_6_4_1.png, remote: data/train/image/RS0116_0414_6_4_1.png, sha256: eab514e677d162c5c971861b19bd906af30d1d5c16490f3040821d281587e9be}
   - {path: patches/train/image/RS0116_0414_7_0_0.png, remote: data/train/image/RS0116_0414_7_0_0.png, sha256: 67edc0652fca987cb2245c5ee4c1173d7a5c462ead108b2c6b41484164b08e48}
+  - {path: patches/train/image/RS0116_0414_7_0_1.png, remote: data/train/image/RS0116_0414_7_0_1.png, sha256: 9a9bf8989be590869619eed7e6d56e89c096e81afb0c4c3e94766fffb0b43459}
   - {path: patches/train/image/RS0116_0414_7_1_0.png, remote: data/train/image/RS0116_0414_7_1_0.png, sha256: 766035abcd1831ad571191d7cae5073d4a87a40f2d78bdb90c5510b978250164}
+  - {path: patches/train/image/RS0116_0414_7_1_1.png, remote: data/train/image/RS0116_0414_7_1_1.png, sha256: 3ff575e43a859ec18ea39c1711612796759ff1ab7b995529a4c240756062cb5c}
   - {path: patches/train/image/RS0116_0414_7_2_0.png, remote: data/train/image/RS0116_0414_7_2_0.png, sha256: 97baa395c4e1cc73b6d05698547a67fbcadc38dc6b813ce0bdfcf42514eaff35}
+  - {path: patches/train/image/RS0116_0414_7_2_1.png, remote: data/train/image/RS0116_0414_7_2_1.png, sha256: e8db4d00bf4e09ed3b5211c8cde22832b8d0a8fd8caa080cbd0a9ccf0a81248a}
   - {path: patches/train/image/RS0116_0414_7_3_0.png, remote: data/train/image/RS0116_0414_7_3_0.png, sha256: 488012020c29729d782e6dea91968fb9444cfafdc95949e3bf46cd96c3ad4326}
+  - {path: patches/train/image/RS0116_0414_7_3_1.png, remote: data/train/image/RS0116_0414_7_3_1.png, sha256: aed34a892c11a32fab9ed7e2fe9781434e880089ec07b2e0bcafe972d1ba2c9c}
   - {path: patches/train/image/RS0116_0414_7_4_0.png, remote: data/train/image/RS0116_0414_7_4_0.png, sha256: 2d4b86e6413b14203bc9bee0d07e792fbd762cb05d6139af6e0560d9dda2aaeb}
+  - {path: patches/train/image/RS0116_0414_7_4_1.png, remote: data/train/image/RS0116_0414_7_4_1.png, sha256: a4ae58bf218b4b9ac904cdec176e911aa308018320a606b4ad72ccc7513a3c5e}
   - {path: patches/train/image/RS0116_0414_8_0_0.png, remote: data/train/image/RS0116_0414_8_0_0.png, sha256: 4e66df53fe9e4340f5a00b190e119d9d62f1e0e07aff1cf1b47c17a3d8acfd8a}
+  - {path: patches/train/image/RS0116_0414_8_0_1.png, remote: data/train/image/RS0116_0414_8_0_1.png, sha256: c89b1837b18265a7fd1cdcc97a81cd050d74fee4d984e004f75d0a0a5a516f71}
   - {path: patches/train/image/RS0116_0414_8_1_0.png, remote: data/train/image/RS0116_0414_8_1_0.png, sha256: 96d3d7a943019554f84ceb63a54abd91b16be5394d25c8631c4ab7d2543988dd}
+  - {path: patches/train/image/RS0116_0414_8_1_1.png, remote: data/train/image/RS0116_0414_8_1_1.png, sha256: f75273b58f013631dbe23f1a7e7be5ef7b4cd73f3f409426dd0b91c3152e86db}
   - {path: patches/train/image/RS0116_0414_8_2_0.png, remote: data/train/image/RS0116_0414_8_2_0.png, sha256: 5771434187ee305e93443b0313237c2b93a424519d10c5d40a9a1c3856819e8e}
+  - {path: patches/train/image/RS0116_0414_8_2_1.png, remote: data/train/image/RS0116_0414_8_2_1.png, sha256: 7282a5fd6de4e2dc21beca59e7e02a048da5fa121459469624bdbd1e9502922c}
   - {path: patches/train/image/RS0116_0414_8_3_0.png, remote: data/train/image/RS0116_0414_8_3_0.png, sha256: 4fad78c5ae7d48f5543b58b151c2a7e6859df24b4dbcd081697d16ad8b1f046d}
+  - {path: patches/train/image/RS0116_0414_8_3_1.png, remote: data/train/image/RS0116_0414_8_3_1.png, sha256: 5cee148dd15c9bda5fd8b3b7ee8c748f47f77a8e62f3c20034bfbbd1ffd60f55}
   - {path: patches/train/image/RS0116_0414_8_4_0.png, remote: data/train/image/RS0116_0414_8_4_0.png, sha256: 49e186ef0a46e18d91672d182bdf9f6158d850dbe20d216cfd848f3a1632528c}
+  - {path: patches/train/image/RS0116_0414_8_4_1.png, remote: data/train/image/RS0116_0414_8_4_1.png, sha256: e49504bcb700c9e61021275bfc8ab736cb0352ff6c445ce00ab8c1232f9bd849}
   - {path: patches/train/image/RS0116_0414_9_0_0.png, remote: data/train/image/RS0116_0414_9_0_0.png, sha256: c33f59fe5a2a7141de869e83b9223dcfda9320eb2c0b80aed41c24c83ce1837a}
+  - {path: patches/train/image/RS0116_0414_9_0_1.png, remote: data/train/image/RS0116_0414_9_0_1.png, sha256: f9d526c5b1811bac0ed0c012f506845fd94454f97dcb0ae1ab7ba782e5472a35}
   - {path: patches/train/image/RS0116_0414_9_1_0.png, remote: data/train/image/RS0116_0414_9_1_0.png, sha256: e09fb1f888b7beceaf437958ffb79296faeab79ddd8ca50815061563c0ac8f1f}
+  - {path: patches/train/image/RS0116_0414_9_1_1.png, remote: data/train/image/RS0116_0414_9_1_1.png, sha256: e47715baad2ed7b99e8c555511667310ba5ab9e2474a537b439832e6ed38da5a}
   - {path: patches/train/image/RS0116_0414_9_2_0.png, remote: data/train/image/RS0116_0414_9_2_0.png, sha256: e2be42dfad5a28d6be95cfec182618b75ecbf22f810c267be4ef2151acd71dd1}
+  - {path: patches/train/image/RS0116_0414_9_2_1.png, remote: data/train/image/RS0116_0414_9_2_1.png, sha256: 7f64bb9d7f7a8c7331c319257cd200d1914d311fbfb814df24efa2f9fd5fb736}
   - {path: patches/train/image/RS0116_0414_9_3_0.png, remote: data/train/image/RS0116_0414_9_3_0.png, sha256: 3efd090d2f3b6421da70a5d1652c0943bc87685094c1d0a27fadf8d1e161d844}
+  - {path: patches/train/image/RS0116_0414_9_3_1.png, remote: data/train/image/RS0116_0414_9_3_1.png, sha256: 94b2d0300c852949a6a0a94e3f0100ca5e5475803476abf66221b74c591644cf}
   - {path: patches/train/image/RS0116_0414_9_4_0.png, remote: data/train/image/RS0116_0414_9_4_0.png, sha256: 01ca570d8f4276f20c30841f01462f57751a476336c367029d95cd1a004bfce9}
+  - {path: patches/train/image/RS0116_0414_9_4_1.png, remote: data/train/image/RS0116_0414_9_4_1.png, sha256: 172f6aa17be08e1928e39fe93294617743dde5946cf86510ac529e8635e1e69f}
   - {path: patches/train/image/RS0116_0500_0_0_0.png, remote: data/train/image/RS0116_0500_0_0_0.png, sha256: 0ff3ee914e39e7fa1718973aa1430cb146747c0e5592a0ddc5cfdd82109a5668}
+  - {path: patches/train/image/RS0116_0500_0_0_1.png, remote: data/train/image/RS0116_0500_0_0_1.png, sha256: e7114a1ad84a59932e1b4d326a6421b933bfcb07af30d590e38d99095e1108e0}
   - {path: patches/train/image/RS0116_0500_0_0_2.png, remote: data/train/image/RS0116_0500_0_0_2.png, sha256: 2f758008ff1dd1e5cb158bb1769b2c34ee17f61669d6ba86ee54b5fb4b8831e1}
+  - {path: patches/train/image/RS0116_0500_0_0_3.png, remote: data/train/image/RS0116_0500_0_0_3.png, sha256: ba2c724922a1ad9d4788c338cc1d5851f65315d2573a25b48e8853bf453e8829}
   - {path: patches/train/image/RS0116_0500_0_1_0.png, remote: data/train/image/RS0116_0500_0_1_0.png, sha256: 474a1ad5acb4f180d3322b4f5d151fccb0d941a9be62c137026d99819eaa83c5}
+  - {path: patches/train/image/RS0116_0500_0_1_1.png, remote: data/train/image/RS0116_0500_0_1_1.png, sha256: f8a7af5d4b5544266a457c4b6e34f0d5be2468e53fdf76368d340ea661980c83}
   - {path: patches/train/image/RS0116_0500_0_1_2.png, remote: data/train/image/RS0116_0500_0_1_2.png, sha256: 415635e011759bafc91581fb96a51d3f5f0a568ee5c4a0cfdb57d7427902d0c6}
+  - {path: patches/train/image/RS0116_0500_0_1_3.png, remote: data/train/image/RS0116_0500_0_1_3.png, sha256: 0df745534523fc516fa8dea12198f612870e23708c4edea8c71824425ea384c4}
   - {path: patches/train/image/RS0116_0500_0_2_0.png, remote: data/train/image/RS0116_0500_0_2_0.png, sha256: 3d9ce6a5a8274f1a2781a1b6a7a98dde8b79d0384ff660a7ff3c1e14870ed508}
+  - {path: patches/train/image/RS0116_0500_0_2_1.png, remote: data/train/image/RS0116_0500_0_2_1.png, sha256: 471a6d0c964e088b9b29201ad7a9628e407320466777722aa1a4f7b9fad4e858}
   - {path: patches/train/image/RS0116_0500_0_2_2.png, remote: data/train/image/RS0116_0500_0_2_2.png, sha256: f1a24ba083757c32d6946a9a8ae824b829c852ea2962eac783550a186fd140bc}
+  - {path: patches/train/image/RS0116_0500_0_2_3.png, remote: data/train/image/RS0116_0500_0_2_3.png, sha256: 3a5cdc8249c8cea645a1bcd8d1338ed57abd61766b8feb7189e1688cdfb4af0c}
   - {path: patches/train/image/RS0116_0500_0_3_0.png, remote: data/train/image/RS0116_0500_0_3_0.png, sha256: a56eac9f9719f97fd3dc3acfb953b4caebf4ea2ba85bb0e91b1a2be90412bc23}
+  - {path: patches/train/image/RS0116_0500_0_3_1.png, remote: data/train/image/RS0116_0500_0_3_1.png, sha256: 53010c1af376e99b2febd178a84a8e65aa9cd955c75baccb34176f54f69a0f8f}
   - {path: patches/train/image/RS0116_0500_0_3_2.png, remote: data/train/image/RS0116_0500_0_3_2.png, sha256: 445c0dc76cd4a686bf8b85b1f85cd678b6ce6ecb21f993a21bbdf906b969e795}
+  - {path: patches/train/image/RS0116_0500_0_3_3.png, remote: data/train/image/RS0116_0500_0_3_3.png, sha256: 17753272c3fc608da0581ce5cb53ea78e056acbfbdf638100d0c51d21d0b6ccd}
   - {path: patches/train/image/RS0116_0500_0_4_0.png, remote: data/train/image/RS0116_0500_0_4_0.png, sha256: f7cab6c24532946a6ce72eb741af4f60006dc0503a8bc2ed219b58bccf22d171}
+  - {path: patches/train/image/RS0116_0500_0_4_1.png, remote: data/train/image/RS0116_0500_0_4_1.png, sha256: 204014b6b202a4c7bba9eb62c66763ea279b5a0cab56173ce55607ea795968ab}
   - {path: patches/train/image/RS0116_0500_0_4_2.png, remote: data/train/image/RS0116_0500_0_4_2.png, sha256: b5150c850a5263a7f4250a8a9f1f7c0dd8d06fa81be6b7bd8572109ad32d94e9}
+  - {path: patches/train/image/RS0116_0500_0_4_3.png, remote: data/train/image/RS0116_0500_0_4_3.png, sha256: 5eb2f8e24c8bf5eafef80e9af436e8c86a53860e63aa04ff10c0e0c52d473249}
   - {path: patches/train/image/RS0116_0500_0_5_0.png, remote: data/train/image/RS0116_0500_0_5_0.png, sha256: c848b2c24bba060fc816ea0e931d63c88be9745d0aeb4e75a30136d493551a84}
+  - {path: patches/train/image/RS0116_0500_0_5_1.png, remote: data/train/image/RS0116_0500_0_5_1.png, sha256: 91ca1e8de3447b53afd054035604403c79a0ad2284c258c532b50d8ba1bef7f7}
   - {path: patches/train/image/RS0116_0500_0_5_2.png, remote: data/train/image/RS0116_0500_0_5_2.png, sha256: 6f47c0c92f4140f75e9e75a81d042ceeadb0e44aa1c994b9f5d490ad9fcc47a7}
+  - {path: patches/train/image/RS0116_0500_0_5_3.png, remote: data/train/image/RS0116_0500_0_5_3.png, sha256: 0054eb473b79ad9bf3bbd79758005551f459d477b42e8ef79be84e0d060fb4a6}
   - {path: patches/train/image/RS0116_0500_0_6_0.png, remote: data/train/image/RS0116_0500_0_6_0.png, sha256: 61a13922813b5d209a96ca3631b0d428766080a2cc3029e12f5a658b7f5622dc}
+  - {path: patches/train/image/RS0116_0500_0_6_1.png, remote: data/train/image/RS0116_0500_0_6_1.png, sha256: cd74bcec94b53b70cb17ab6a8f6f3ccb619b571ff03d03aa842fb76ced136e93}
   - {path: patches/train/image/RS0116_0500_0_6_2.png, remote: data/train/image/RS0116_0500_0_6_2.png, sha256: 9c5af55787330741c0d9275d2452e8ca787ed74fabc55d7cb7fd72e289a4cae4}
+  - {path: patches/train/image/RS0116_0500_0_6_3.png, remote: data/train/image/RS0116_0500_0_6_3.png, sha256: d8cadb64de8a71447c155345a8f47da641c2ed19f77b62dedb94518bea6d2dba}
   - {path: patches/train/image/RS0116_0500_0_7_0.png, remote: data/train/image/RS0116_0500_0_7_0.png, sha256: 478ea94d9d6e92b50dad6a06759acc9810cabe7cbe0619b8b76e398748385816}
+  - {path: patches/train/image/RS0116_0500_0_7_1.png, remote: data/train/image/RS0116_0500_0_7_1.png, sha256: 0999c590a7da4f6dbe605030fa2d98875519d425f59c3ffa416f82e0b1cb64de}
   - {path: patches/train/image/RS0116_0500_0_8_0.png, remote: data/train/image/RS0116_0500_0_8_0.png, sha256: 199848ed124de9dd4d814d3230bc355e3516f7ba9075d3fb93636f860302cfb0}
+  - {path: patches/train/image/RS0116_0500_0_8_1.png, remote: data/train/image/RS0116_0500_0_8_1.png, sha256: a47c095dee596187869e415eea9432b2fdf05004b4f28592e98992f6c4cfa0c2}
   - {path: patches/train/image/RS0116_0500_1_0_0.png, remote: data/train/image/RS0116_0500_1_0_0.png, sha256: 53adaebb82badbf6abe5bc017c06fef50ace54e6d25344b1d98e0d04cf56bbf3}
+  - {path: patches/train/image/RS0116_0500_1_0_1.png, remote: data/train/image/RS0116_0500_1_0_1.png, sha256: b69ce58cf69186fd22242656a84d06bcd2b92fce333f300146afe464e4ebcfed}
   - {path: patches/train/image/RS0116_0500_1_0_2.png, remote: data/train/image/RS0116_0500_1_0_2.png, sha256: 1db09803e4a5152b307f4cda8acf7de064563f5c71c163cd082a7ac293a8bb67}
+  - {path: patches/train/image/RS0116_0500_1_0_3.png, remote: data/train/image/RS0116_0500_1_0_3.png, sha256: a2c8b36ac9f45967a8ad277d02b630782108498083c73bd49bdcfbd0ef51550c}
   - {path: patches/train/image/RS0116_0500_1_1_0.png, remote: data/train/image/RS0116_0500_1_1_0.png, sha256: 2922ae85219901473b0285192236154aa57f2c29bd9eec38d55e484db7118d5c}
+  - {path: patches/train/image/RS0116_0500_1_1_1.png, remote: data/train/image/RS0116_0500_1_1_1.png, sha256: e7f4a18fd7227c3a510b66064f6a0a693f3521f727de8c52e2b017323de5ce9e}
   - {path: patches/train/image/RS0116_0500_1_1_2.png, remote: data/train/image/RS0116_0500_1_1_2.png, sha256: 590c88725410c02de40bd390edbc465064f58edd3662f1d68ef8c0cbfd4f77af}
+  - {path: patches/train/image/RS0116_0500_1_1_3.png, remote: data/train/image/RS0116_0500_1_1_3.png, sha256: 2991ff4563c19e3972a8b7dd13c65f09ea9795ef4cb3f4e1fd7b6c2e8c843e10}
   - {path: patches/train/image/RS0116_0500_1_2_0.png, remote: data/train/image/RS0116_0500_1_2_0.png, sha256: cb6eb74043b9a6863eb54c1e3a17e047972818baf5fae16fdd6d3a3f519ec56a}
+  - {path: patches/train/image/RS0116_0500_1_2_1.png, remote: data/train/image/RS0116_0500_1_2_1.png, sha256: 6a2abe7cc2b63f59a651dd0ac120adb187667950f722373bd093d1802eda8415}
   - {path: patches/train/image/RS0116_0500_1_2_2.png, remote: data/train/image/RS0116_0500_1_2_2.png, sha256: afe85e301df844af8fb62eb33689f15d6acec8f1ab8558e95c6a599d704f71a8}
+  - {path: patches/train/image/RS0116_0500_1_2_3.png, remote: data/train/image/RS0116_0500_1_2_3.png, sha256: 843a46e37b970715bee4288431ccd61870e0c160bf8ae75db64f0b80bd11d8af}
   - {path: patches/train/image/RS0116_0500_1_3_0.png, remote: data/train/image/RS0116_0500_1_3_0.png, sha256: 0383b5ad7803df33492b8e4a41b3160743c7f920921cefcb29ef52581b999b9a}
+  - {path: patches/train/image/RS0116_0500_1_3_1.png, remote: data/train/image/RS0116_0500_1_3_1.png, sha256: 2814d89762f44601451152ff12e8f5d793726d21a879652a234c72fa6f33e666}
   - {path: patches/train/image/RS0116_0500_1_3_2.png, remote: data/train/image/RS0116_0500_1_3_2.png, sha256: 56c6d3c7ab2db2f8c75ecb320c45855c13e57d368d8eb83af13ea5a26fad47e2}
+  - {path: patches/train/image/RS0116_0500_1_3_3.png, remote: data/train/image/RS0116_0500_1_3_3.png, sha256: a91d2fa56f5f54771f4eb256b211705398f8653b1e87816a594b860108a18865}
   - {path: patches/train/image/RS0116_0500_1_4_0.png, remote: data/train/image/RS0116_0500_1_4_0.png, sha256: 9e2ba1e24342cf87b8927e59707dd7a7ce3bb594730fb6743bbfd2b894ac9c40}
+  - {path: patches/train/image/RS0116_0500_1_4_1.png, remote: data/train/image/RS0116_0500_1_4_1.png, sha256: ba551805cc11c883179e188c8d381cebf058b508750dbeb73f590c5a2cac6006}
   - {path: patches/train/image/RS0116_0500_1_4_2.png, remote: data/train/image/RS0116_0500_1_4_2.png, sha256: 9043270c5d03b0f8eef8c5c5bc9f87800be086a0e912980b9a00fce6be22d389}
+  - {path: patches/train/image/RS0116_0500_1_4_3.png, remote: data/train/image/RS0116_0500_1_4_3.png, sha256: 3e82bf7bdf214ae3558cdebb274960ee70537e79e9f29cda83e1be923537bf27}
   - {path: patches/train/image/RS0116_0500_1_5_0.png, remote: data/train/image/RS0116_0500_1_5_0.png, sha256: ff785297db8682890727fc6acabfbc99134a5a448983310e98107ba5d5a61c9a}
+  - {path: patches/train/image/RS0116_0500_1_5_1.png, remote: data/train/image/RS0116_0500_1_5_1.png, sha256: 1055319ca76d9d6ea031e2682396d598d3922b4b243da04545a236747a913367}
   - {path: patches/train/image/RS0116_0500_1_5_2.png, remote: data/train/image/RS0116_0500_1_5_2.png, sha256: c8b3d7d483ce282a384c1d07a77ace2271ca4f9d167df452e93f7d534bd5f13c}
+  - {path: patches/train/image/RS0116_0500_1_5_3.png, remote: data/train/image/RS0116_0500_1_5_3.png, sha256: b396e77e2485f6a2eb22217b9a0e06006f2ef7e80d26264cd531149312a31439}
   - {path: patches/train/image/RS0116_0500_1_6_0.png, remote: data/train/image/RS0116_0500_1_6_0.png, sha256: 74e63a6370085e374983f26af685348a3babe9ad14861edb928948cc47b15ec9}
+  - {path: patches/train/image/RS0116_0500_1_6_1.png, remote: data/train/image/RS0116_0500_1_6_1.png, sha256: afdccad1bab992a86e3339c67ca34acd4a648ce4fdf311c0e312af54a3ccd263}
   - {path: patches/train/image/RS0116_0500_1_6_2.png, remote: data/train/image/RS0116_0500_1_6_2.png, sha256: 8b9024b8173828e43101bf4331d40829a5a8a9d1ec26a48f1ff62f5fbe6a1adf}
+  - {path: patches/train/image/RS0116_0500_1_6_3.png, remote: data/train/image/RS0116_0500_1_6_3.png, sha256: 3e77f40866b1a9300c7e4b673f07d1b83a98b18ef18e9bdc3a1aa17d73ebd3db}
   - {path: patches/train/image/RS0116_0500_1_7_0.png, remote: data/train/image/RS0116_0500_1_7_0.png, sha256: 55732bc4057adf05a44a3910f516b7136f67691f679a75bd06d3b50b15b3bb5b}
+  - {path: patches/train/image/RS0116_0500_1_7_1.png, remote: data/train/image/RS0116_0500_1_7_1.png, sha256: 23a80ae3de10fa5fbfe1226c09a4945708a6faed5323618a7bd8200f9ee6e78c}
   - {path: patches/train/image/RS0116_0500_1_8_0.png, remote: data/train/image/RS0116_0500_1_8_0.png, sha256: 4ad6bafa1980d6073ad8762daf553c102c6883d40b162aafcc8140bb2f65390f}
+  - {path: patches/train/image/RS0116_0500_1_8_1.png, remote: data/train/image/RS0116_0500_1_8_1.png, sha256: 4e5f2cac006c831d85c08fcb59817ad4f6e76a777d459458eee8f3de0d2431e6}
   - {path: patches/train/image/RS0116_0500_2_0_0.png, remote: data/train/image/RS0116_0500_2_0_0.png, sha256: 153f1931a6fa59e819a01d24083043191c527a59a8294613ab61018d1965ca76}
+  - {path: patches/train/image/RS0116_0500_2_0_1.png, remote: data/train/image/RS0116_0500_2_0_1.png, sha256: 4d6ccd0e2c9a4db579b46148c09192a8dd611e3a6b2c1f7812f0a55b2ce08c9d}
   - {path: patches/train/image/RS0116_0500_2_0_2.png, remote: data/train/image/RS0116_0500_2_0_2.png, sha256: 3e1b063541faa97d733fe2628be1e58c491583c4b2feb908833a083c51535646}
+  - {path: patches/train/image/RS0116_0500_2_0_3.png, remote: data/train/image/RS0116_0500_2_0_3.png, sha256: 73259a488c449570d33062ced701bdfe0408404291aadead9f084756b178111b}
   - {path: patches/train/image/RS0116_0500_2_1_0.png, remote: data/train/image/RS0116_0500_2_1_0.png, sha256: 2205add5680ddd2c39b540b17d2fab0086c9be7d5e2b5811c4e4e2922873bfbc}
+  - {path: patches/train/image/RS0116_0500_2_1_1.png, remote: data/train/image/RS0116_0500_2_1_1.png, sha256: 663e637b8acb7b87c738614021157dd03f922d342635c0296203ebab586aaf5e}
   - {path: patches/train/image/RS0116_0500_2_1_2.png, remote: data/train/image/RS0116_0500_2_1_2.png, sha256: 42a7c7167151b7cb9a0d3f81e2cac4cdb887ae28487d5c2c58d817334f5d6113}
+  - {path: patches/train/image/RS0116_0500_2_1_3.png, remote: data/train/image/RS0116_0500_2_1_3.png, sha256: bae2071c8cb8ffca8b838491fa31325278b62ce16b9b07f5da6306d3895d5a5c}
   - {path: patches/train/image/RS0116_0500_2_2_0.png, remote: data/train/image/RS0116_0500_2_2_0.png, sha256: ffe38dbcbe25078238847a3cf783f9630b05e8db9b2b4096c321e954f7827ed9}
+  - {path: patches/train/image/RS0116_0500_2_2_1.png, remote: data/train/image/RS0116_0500_2_2_1.png, sha256: 023a9903871714951d3219972d259c96e9f4ec29d2f32ab80857accc31088f95}
   - {path: patches/train/image/RS0116_0500_2_2_2.png, remote: data/train/image/RS0116_0500_2_2_2.png, sha256: b014c3d3497dd504e2a12a45fbe6466fe4fad31b65cf475db43182e07e82817e}
+  - {path: patches/train/image/RS0116_0500_2_2_3.png, remote: data/train/image/RS0116_0500_2_2_3.png, sha256: fcbd8fe89e57adccb906e0c9ca00e1b8083574025019ec19a7b1aa5ad5f435bd}
   - {path: patches/train/image/RS0116_0500_2_3_0.png, remote: data/train/image/RS0116_0500_2_3_0.png, sha256: 0ce5d04ca90562f48dc74e5fe0bd0a0bad4888dec02f8cd3c56baa9e29388372}
+  - {path: patches/train/image/RS0116_0500_2_3_1.png, remote: data/train/image/RS0116_0500_2_3_1.png, sha256: ebf8a062a1000d8df3f9f51467de52bd9d4cb1ca51a2c816e040e492c013a406}
   - {path: patches/train/image/RS0116_0500_2_3_2.png, remote: data/train/image/RS0116_0500_2_3_2.png, sha256: 479743db1a8d7ca48b64939462ecab85482d91d1d4bd70484bcf2a963873f436}
+  - {path: patches/train/image/RS0116_0500_2_3_3.png, remote: data/train/image/RS0116_0500_2_3_3.png, sha256: 053cff75a3a7d47c76c3e0f835ce10bc31cc5941832ed077e3a409c0475db281}
   - {path: patches/train/image/RS0116_0500_2_4_0.png, remote: data/train/image/RS0116_0500_2_4_0.png, sha256: 4c13f29d904cdbdba077d7a408e2d5d36417b12b45714f073d8916ee420b5122}
+  - {path: patches/train/image/RS0116_0500_2_4_1.png, remote: data/train/image/RS0116_0500_2_4_1.png, sha256: 3200d9bca43340881a28272d78b575ff97216088cb647a8e3a0a95de68751715}
   - {path: patches/train/image/RS0116_0500_2_4_2.png, remote: data/train/image/RS0116_0500_2_4_2.png, sha256: cc37fa65bb119e4e661708a39adc84b43189303eeca7e9f5b84a6771dd4af944}
+  - {path: patches/train/image/RS0116_0500_2_4_3.png, remote: data/train/image/RS0116_0500_2_4_3.png, sha256: bfb50d9a8acbb874268e15842558e3187144babb3fcd4e10927edfa5b7b9134e}
   - {path: patches/train/image/RS0116_0500_2_5_0.png, remote: data/train/image/RS0116_0500_2_5_0.png, sha256: cb163696a502190559e1b89ca34641b3b2dcda5bc006451c49b9af9d957a5eb0}
+  - {path: patches/train/image/RS0116_0500_2_5_1.png, remote: data/train/image/RS0116_0500_2_5_1.png, sha256: 67bba531fd92e9363fb724ce017f99990dcea6f198ab73b6eb039f74712e9e38}
   - {path: patches/train/image/RS0116_0500_2_5_2.png, remote: data/train/image/RS0116_0500_2_5_2.png, sha256: 294c99c4da030b7daa08d819a69da1c141b6ee035581079747485d9b1dffba17}
+  - {path: patches/train/image/RS0116_0500_2_5_3.png, remote: data/train/image/RS0116_0500_2_5_3.png, sha256: 0d9ec41dc30f0f397a12f36f92978ed5277b19f3dc9ed01a4c3433337fc3fd28}
   - {path: patches/train/image/RS0116_0500_2_6_0.png, remote: data/train/image/RS0116_0500_2_6_0.png, sha256: 55d9f4f7b12fa56ab8627d22ac055ddb44a73fd579d5a306d2fa91640cdb8482}
+  - {path: patches/train/image/RS0116_0500_2_6_1.png, remote: data/train/image/RS0116_0500_2_6_1.png, sha256: 0c175a485629150af7769772732ddd89f0e995b4efd1d375bf4432c5063cc260}
   - {path: patches/train/image/RS0116_0500_2_6_2.png, remote: data/train/image/RS0116_0500_2_6_2.png, sha256: fefb518d82f39fb31705c3d636bb5969568ad2ab1c0a73db1882b408e106870a}
+  - {path: patches/train/image/RS0116_0500_2_6_3.png, remote: data/train/image/RS0116_0500_2_6_3.png, sha256: c232740de5b0e55762f7ffc0699c2e501ed651c57ddd178ecde37186b65411fd}
   - {path: patches/train/image/RS0116_0500_2_7_0.png, remote: data/train/image/RS0116_0500_2_7_0.png, sha256: c68eaa07294459adee5550da8d16ac541d9c87f9214783863d0185ab2b7b11f6}
+  - {path: patches/train/image/RS0116_0500_2_7_1.png, remote: data/train/image/RS0116_0500_2_7_1.png, sha256: 3915e9a79011b20b56c4b8fbac7df487a0b6a381d10088bed7d09aa8c0031e95}
   - {path: patches/train/image/RS0116_0500_2_8_0.png, remote: data/train/image/RS0116_0500_2_8_0.png, sha256: c73574faff38c39b872dbbc73d6a1ed38f9c06c2c3bb4c593f47f8202199eefa}
+  - {path: patches/train/image/RS0116_0500_2_8_1.png, remote: data/train/image/RS0116_0500_2_8_1.png, sha256: fd54c1e5b9b25c1d180d41873c3000dd8806ac586fc9baa9081ef7747647fc58}
   - {path: patches/train/image/RS0116_0500_3_0_2.png, remote: data/train/image/RS0116_0500_3_0_2.png, sha256: 1c7f13df65ce84cfe9a9eba2e1368f4799b40c80c5429c2b6eec39a05ce9b6a4}
+  - {path: patches/train/image/RS0116_0500_3_0_3.png, remote: data/train/image/RS0116_0500_3_0_3.png, sha256: af03f983ee497189ea9e8ab1a21be9d5e1590f782a7dce99d1bd9425bd725297}
   - {path: patches/train/image/RS0116_0500_3_1_2.png, remote: data/train/image/RS0116_0500_3_1_2.png, sha256: 1a80845e41bf477118a669364f97ba8f383850ab57708c04e6ef9964ce180197}
+  - {path: patches/train/image/RS0116_0500_3_1_3.png, remote: data/train/image/RS0116_0500_3_1_3.png, sha256: ad5255549344c56f952cc4dc6b2176294b7974d6bfd3f1576325508604259997}
   - {path: patches/train/image/RS0116_0500_3_2_2.png, remote: data/train/image/RS0116_0500_3_2_2.png, sha256: cb1911b1acc2f5f3cf1d5f857ad3d935f03d2ceb99dbfe9cb9eb95e03a981bc1}
+  - {path: patches/train/image/RS0116_0500_3_2_3.png, remote: data/train/image/RS0116_0500_3_2_3.png, sha256: 71566dfb1cb2ad89a049fa4bb32a3f97565491cc872dd49e0f3a10ac1b724101}
   - {path: patches/train/image/RS0116_0500_3_3_2.png, remote: data/train/image/RS0116_0500_3_3_2.png, sha256: 1a875c9368d6376b670b602f6554bd1a294ae66f569cc9ae6a8cfd4924dc3a57}
+  - {path: patches/train/image/RS0116_0500_3_3_3.png, remote: data/train/image/RS0116_0500_3_3_3.png, sha256: f9347791c24001cb88a6056a73e033a247b51a17fd49c2882045384fc81d5952}
   - {path: patches/train/image/RS0116_0500_3_4_2.png, remote: data/train/image/RS0116_0500_3_4_2.png, sha256: 111198e6f6087b501e05910862937fba0cfd087d6a2a28938d5c9c18c02874ce}
+  - {path: patches/train/image/RS0116_0500_3_4_3.png, remote: data/train/image/RS0116_0500_3_4_3.png, sha256: a0d142ae7227f2d482397c85f18c818a72c3b606961a3336dc76a779c3f48619}
   - {path: patches/train/image/RS0116_0500_3_5_2.png, remote: data/train/image/RS0116_0500_3_5_2.png, sha256: 5fcba329a68d917758cedb15258f166568f3f1f881860b3de8e4538cdc8f1d50}
+  - {path: patches/train/image/RS0116_0500_3_5_3.png, remote: data/train/image/RS0116_0500_3_5_3.png, sha256: 1e239972f2afb239081638e33112f4797d9c5149608a95ba9749c38aea733905}
   - {path: patches/train/image/RS0116_0500_3_6_2.png, remote: data/train/image/RS0116_0500_3_6_2.png, sha256: 78376f44ba376ee55b39a169f4c279e7c67b8e9db7b129c893106b650ca75ade}
+  - {path: patches/train/image/RS0116_0500_3_6_3.png, remote: data/train/image/RS0116_0500_3_6_3.png, sha256: c27338ce08d9160a3cf9957dcfb60172dcd18899ffa391c34f8566125305e0cd}
   - {path: patches/train/image/RS0128_yz_0451_0_0_0.png, remote: data/train/image/RS0128_yz_0451_0_0_0.png, sha256: d4f581534af8eead0e690d1e03c073f7df12bcf5dc8a4b99a87297d1d36aad5e}
+  - {path: patches/train/image/RS0128_yz_0451_0_0_1.png, remote: data/train/image/RS0128_yz_0451_0_0_1.png, sha256: 90fb82555ae10e3d983cfd5e5151017b9c1fdaaaf14065ff8a938bc933b7ab51}
   - {path: patches/train/image/RS0128_yz_0451_0_1_0.png, remote: data/train/image/RS0128_yz_0451_0_1_0.png, sha256: ca68b75c70ee65340c1a31c65a95666931d39e212102329ef3f1aef63c1996bb}
+  - {path: patches/train/image/RS0128_yz_0451_0_1_1.png, remote: data/train/image/RS0128_yz_0451_0_1_1.png, sha256: b8b1fb207468fc895fa5238eae51eaacb6eabe713b6563f60a946dd9665b0cf5}
   - {path: patches/train/image/RS0128_yz_0451_0_2_0.png, remote: data/train/image/RS0128_yz_0451_0_2_0.png, sha256: 8bde01d904c73e0276a78fc98536697e970373012d30b8f886cf14f40fa4e09c}
+  - {path: patches/train/image/RS0128_yz_0451_0_2_1.png, remote: data/train/image/RS0128_yz_0451_0_2_1.png, sha256: 5c285ff2188177794b381f9d1d8b8553c14996374c276069e21ac052ed4022ff}
   - {path: patches/train/image/RS0128_yz_0451_0_3_0.png, remote: data/train/image/RS0128_yz_0451_0_3_0.png, sha256: b3cb1f8357b96da8768bdbff7f0b6aff8f0df7ec49e3a561f69af52a5acb2e49}
+  - {path: patches/train/image/RS0128_yz_0451_0_3_1.png, remote: data/train/image/RS0128_yz_0451_0_3_1.png, sha256: fc8d196c5d255291ce4af0e64adab5e1cab33201b60f601a1ac0663989c049d3}
   - {path: patches/train/image/RS0128_yz_0451_0_4_0.png, remote: data/train/image/RS0128_yz_0451_0_4_0.png, sha256: 5f637c7bee7bbd1965455664dd75ee0e43ec277e7338029cf01a929b56924529}
+  - {path: patches/train/image/RS0128_yz_0451_0_4_1.png, remote: data/train/image/RS0128_yz_0451_0_4_1.png, sha256: 40132a222005af3b87df03ca719015449497ab44917b2ec8222f318bfca94227}
   - {path: patches/train/image/RS0128_yz_0451_0_5_0.png, remote: data/train/image/RS0128_yz_0451_0_5_0.png, sha256: b595710a5d2a7ecf602250564c6561c6199ad36f4d4195b3905f5d8e858c98b3}
+  - {path: patches/train/image/RS0128_yz_0451_0_5_1.png, remote: data/train/image/RS0128_yz_0451_0_5_1.png, sha256: a217fe5c03f26fa55715d5953052ced380a95e74f35f6e1d5d76fb3eec26adcb}
   - {path: patches/train/image/RS0128_yz_0451_0_6_0.png, remote: data/train/image/RS0128_yz_0451_0_6_0.png, sha256: 281f83730ac957c3ff58539af18fb671b8f59ac42013074b1b050418f53d928d}
+  - {path: patches/train/image/RS0128_yz_0451_0_6_1.png, remote: data/train/image/RS0128_yz_0451_0_6_1.png, sha256: bc346e623d0ae47d714cb4fbc5d57b515609d3c3744b2f2fdc76edc3f2d3a13e}
   - {path: patches/train/image/RS0128_yz_0451_0_7_0.png, remote: data/train/image/RS0128_yz_0451_0_7_0.png, sha256: 468dc5dbd5066a21df4479e0f52012fef565369920f0c679feb03f9c1225fc6b}
+  - {path: patches/train/image/RS0128_yz_0451_0_7_1.png, remote: data/train/image/RS0128_yz_0451_0_7_1.png, sha256: 8f1e764afd3c45f2bdcc77e740f03f1804e02dd60dd15cd00630aecb1d3b02b5}
   - {path: patches/train/image/RS0128_yz_0451_1_0_0.png, remote: data/train/image/RS0128_yz_0451_1_0_0.png, sha256: ff4e82f52494172d3b3112fa529c6538fe975792eea5601c68daca366897827d}
+  - {path: patches/train/image/RS0128_yz_0451_1_0_1.png, remote: data/train/image/RS0128_yz_0451_1_0_1.png, sha256: 9ba4daeb1456c05dc78519846e931caa6571cd54f14905bc884141abd891db1e}
   - {path: patches/train/image/RS0128_yz_0451_1_1_0.png, remote: data/train/image/RS0128_yz_0451_1_1_0.png, sha256: d21207c3078c12e50f782219fd7afc4c6968b2124b29a00a17abf16a996a6eca}
+  - {path: patches/train/image/RS0128_yz_0451_1_1_1.png, remote: data/train/image/RS0128_yz_0451_1_1_1.png, sha256: dab6bd8aee2d223b4e9b93c6ebad739e964d774cea93222ba5f1fbf68350e3fe}
   - {path: patches/train/image/RS0128_yz_0451_1_2_0.png, remote: data/train/image/RS0128_yz_0451_1_2_0.png, sha256: 48555b4703e3684b2184269c96f0bede0168754ee662f35c6936754b8ac597a8}
+  - {path: patches/train/image/RS0128_yz_0451_1_2_1.png, remote: data/train/image/RS0128_yz_0451_1_2_1.png, sha256: 42ec358583c5459445d1545454fe9a87d28c5aad8022b5382bdc5d72514f5569}
   - {path: patches/train/image/RS0128_yz_0451_1_3_0.png, remote: data/train/image/RS0128_yz_0451_1_3_0.png, sha256: 6f8e9feb175d406a21e70b11d0c51f93a24e02d579db673506df924ac683d7a4}
+  - {path: patches/train/image/RS0128_yz_0451_1_3_1.png, remote: data/train/image/RS0128_yz_0451_1_3_1.png, sha256: 0f668179c2b1ce46ebbe6400866793ebcdfb18a242c0120c762a407be63232f6}
   - {path: patches/train/image/RS0128_yz_0451_1_4_0.png, remote: data/train/image/RS0128_yz_0451_1_4_0.png, sha256: a5a7b4505a98113942f8725405f6c592686bb4c88dcac9dd61d403d687e774e6}
+  - {path: patches/train/image/RS0128_yz_0451_1_4_1.png, remote: data/train/image/RS0128_yz_0451_1_4_1.png, sha256: a5a90ec9f3efd23c87abca3507504e49af491c06d7c2790f590616964a75dc18}
   - {path: patches/train/image/RS0128_yz_0451_1_5_0.png, remote: data/train/image/RS0128_yz_0451_1_5_0.png, sha256: ebd1a38c5c18e5ffa8263e107c79fe6f52efe103edb8f8c9db8f177f40469c15}
+  - {path: patches/train/image/RS0128_yz_0451_1_5_1.png, remote: data/train/image/RS0128_yz_0451_1_5_1.png, sha256: 8c6bb28d744bd718a0e1e0c51c99aaa7ef1a65fa6a3c29ff43871159f1800a60}
   - {path: patches/train/image/RS0128_yz_0451_1_6_0.png, remote: data/train/image/RS0128_yz_0451_1_6_0.png, sha256: 80590c158bc367fc0ff32f5227a0653acfcb879e47659987f23065d3289f10ae}
+  - {path: patches/train/image/RS0128_yz_0451_1_6_1.png, remote: data/train/image/RS0128_yz_0451_1_6_1.png, sha256: 75ffd76ba5954368a074ff2783cd43cd18375ada6f2d2e250ec6d415f6ffc5ca}
   - {path: patches/train/image/RS0128_yz_0451_1_7_0.png, remote: data/train/image/RS0128_yz_0451_1_7_0.png, sha256: 277baba33f4bddd1a85d29fc6ae36374a815abcc1ec9b4bec7d9e73f6e8cf429}
+  - {path: patches/train/image/RS0128_yz_0451_1_7_1.png, remote: data/train/image/RS0128_yz_0451_1_7_1.png, sha256: ff1586c81e5a6b120b336a07fb240c7c30bef5bccafa8dfc4c07fbf39444c77e}
   - {path: patches/train/image/RS0130_xz_0820_0_0_0.png, remote: data/train/image/RS0130_xz_0820_0_0_0.png, sha256: 171838af0008631f0864c31b7c9ea4225b90b6cc4e69d976a27313044ba4dd22}
+  - {path: patches/train/image/RS0130_xz_0820_0_0_1.png, remote: data/train/image/RS0130_xz_0820_0_0_1.png, sha256: 7abe1bba8602e19d9f6f2e0d0db2bcfddf3356021cfd50935b0f3f2769e6f52d}
   - {path: patches/train/image/RS0130_xz_0820_0_1_0.png, remote: data/train/image/RS0130_xz_0820_0_1_0.png, sha256: 1617c7da87d1e52c22dcda3ac3899bcf8e0e61027a411fbb1a977213116943d7}
+  - {path: patches/train/image/RS0130_xz_0820_0_1_1.png, remote: data/train/image/RS0130_xz_0820_0_1_1.png, sha256: 64eb319e73ddd9c9b645d67683c4c6b3648d3bbb3eb3cec9dadaaaeaf5626d55}
   - {path: patches/train/image/RS0130_xz_0820_0_2_0.png, remote: data/train/image/RS0130_xz_0820_0_2_0.png, sha256: c45681ef8c8e72b967f1f65f8ce249a66cf98fea6a902625f3759229621ff1a8}
+  - {path: patches/train/image/RS0130_xz_0820_0_2_1.png, remote: data/train/image/RS0130_xz_0820_0_2_1.png, sha256: 6dfc5ce6023b2ef445f4185bf942405ba5361ea9bfeea28a938f70f1836ac545}
   - {path: patches/train/image/RS0130_xz_0820_1_0_0.png, remote: data/train/image/RS0130_xz_0820_1_0_0.png, sha256: 79b8937f8ef2369bfda8c20ce496570a86e7380ebdb7bd6ce1779afd587beed5}
+  - {path: patches/train/image/RS0130_xz_0820_1_0_1.png, remote: data/train/image/RS0130_xz_0820_1_0_1.png, sha256: 72df6fb940b3f8764852f507361d8c66d50075d1f957a1372aeae65ecad51747}
   - {path: patches/train/image/RS0130_xz_0820_1_1_0.png, remote: data/train/image/RS0130_xz_0820_1_1_0.png, sha256: 9b9c101be65699b40f65a8d7da792e440f44d20b9af0c78531e41843ad34ba5a}
+  - {path: patches/train/image/RS0130_xz_0820_1_1_1.png, remote: data/train/image/RS0130_xz_0820_1_1_1.png, sha256: 29df26bfd257e2015eeb7547f79a00bdb2c052c0e79bfb7fbb2500c23254cd73}
   - {path: patches/train/image/RS0130_xz_0820_1_2_0.png, remote: data/train/image/RS0130_xz_0820_1_2_0.png, sha256: e15abbffa8c937b56416e36b2a49a0cd88079d973e392a0e44b3940ea06ea67e}
+  - {path: patches/train/image/RS0130_xz_0820_1_2_1.png, remote: data/train/image/RS0130_xz_0820_1_2_1.png, sha256: 4befb27a226a06caf18b543430ee5b5ac0c89e2f4b1afe98d75a116b8dbed1b3}
   - {path: patches/train/image/RS0130_xz_0820_2_0_0.png, remote: data/train/image/RS0130_xz_0820_2_0_0.png, sha256: 98d48918e5c03526668e7284313b169c96eecb48e59d18a996892de758c39774}
+  - {path: patches/train/image/RS0130_xz_0820_2_0_1.png, remote: data/train/image/RS0130_xz_0820_2_0_1.png, sha256: 549a37ff5db8b2efe6ce931f9ce25600331659d8efdd5b4391cd0fb8a05a21ea}
   - {path: patches/train/image/RS0130_xz_0820_2_1_0.png, remote: data/train/image/RS0130_xz_0820_2_1_0.png, sha256: 5b2732d9d97b71b1438c34d5a8a47a5099e63234a78f344ed1ca88c8bb9c6e30}
+  - {path: patches/train/image/RS0130_xz_0820_2_1_1.png, remote: data/train/image/RS0130_xz_0820_2_1_1.png, sha256: 736eceef9c2bb15eff5f542186b00b648ad1791b401618042e7948471fe36ebe}
   - {path: patches/train/image/RS0130_xz_0820_2_2_0.png, remote: data/train/image/RS0130_xz_0820_2_2_0.png, sha256: 92e43e0969b530ffe33aa1913792081c12ec1ebc04b07808655f9a87272e1af1}
+  - {path: patches/train/image/RS0130_xz_0820_2_2_1.png, remote: data/train/image/RS0130_xz_0820_2_2_1.png, sha256: 744817599a67feba7d455c3bfbd020467b1a30ad83adfdea272455d49e97d8b6}
   - {path: patches/train/image/RS0130_xz_0820_3_0_0.png, remote: data/train/image/RS0130_xz_0820_3_0_0.png, sha256: 29c6312e261348dd2b3cbc6cbc62b55e7d1607f8f98ddffac8d5e4f20a6a82bb}
+  - {path: patches/train/image/RS0130_xz_0820_3_0_1.png, remote: data/train/image/RS0130_xz_0820_3_0_1.png, sha256: 80757df8fb6561948282f9c716e1fa4bb3dd8416f467e5b0a1396758bd8c71fd}
   - {path: patches/train/image/RS0130_xz_0820_3_1_0.png, remote: data/train/image/RS0130_xz_0820_3_1_0.png, sha256: 9321238c21a507f18a1c1decb1c3d6310624ff37b34af94f3f3a24b13e06ac50}
+  - {path: patches/train/image/RS0130_xz_0820_3_1_1.png, remote: data/train/image/RS0130_xz_0820_3_1_1.png, sha256: 7dfde721fd666abebe0d7515d1ef3e603b5282daa1d58b22521ff3a644681b02}
   - {path: patches/train/image/RS0130_xz_0820_3_2_0.png, remote: data/train/image/RS0130_xz_0820_3_2_0.png, sha256: 445a0a3f5597caa8d208229125e410eb1e7116fd47138da5f4381edec8315a7f}
+  - {path: patches/train/image/RS0130_xz_0820_3_2_1.png, remote: data/train/image/RS0130_xz_0820_3_2_1.png, sha256: a2021a1a8a8531769d9726161894460690bf92ba535889d5b9be7e38c0a71244}
   - {path: patches/train/image/RS0130_xz_0820_4_0_0.png, remote: data/train/image/RS0130_xz_0820_4_0_0.png, sha256: c62d80b261bf9fa729aaa559b1f5f713e99c6cf2b36d7159ce2cf955956ac5f1}
+  - {path: patches/train/image/RS0130_xz_0820_4_0_1.png, remote: data/train/image/RS0130_xz_0820_4_0_1.png, sha256: 329fcba2ccbd933c22afb8049c3ef781ea07952d4ab9522d8bcb7338f45d966b}
   - {path: patches/train/image/RS0130_xz_0820_4_1_0.png, remote: data/train/image/RS0130_xz_0820_4_1_0.png, sha256: 059771b9af9a063d40d6da5769efbc44c516e1b420c995f865e049698a6e9e84}
+  - {path: patches/train/image/RS0130_xz_0820_4_1_1.png, remote: data/train/image/RS0130_xz_0820_4_1_1.png, sha256: 257e998bad48c0c14c638de2f606bd21d2943a83b608d581676b050fb1d59b0d}
   - {path: patches/train/image/RS0130_xz_0820_4_2_0.png, remote: data/train/image/RS0130_xz_0820_4_2_0.png, sha256: 924424dccb159dea49ca8e277aea56354d3c308946fac0611b39254b47e13570}
+  - {path: patches/train/image/RS0130_xz_0820_4_2_1.png, remote: data/train/image/RS0130_xz_0820_4_2_1.png, sha256: ece526b257be097f8bd5228ce08196483027aad01f871c0c4656464259276426}
   - {path: patches/train/label/RS0116_0414_0_0_0_label.png, remote: data/train/label/RS0116_0414_0_0_0_label.png, sha256: c37046047c0bccc36c1345c2c77639c65ab7774fdbea245c8fff3e58225454ce}
+  - {path: patches/train/label/RS0116_0414_0_0_1_label.png, remote: data/train/label/RS0116_0414_0_0_1_label.png, sha256: e89aa858492ed9eb1f497328014ff2eb3b0886445035a1d1a9f47feedc53e5e0}
   - {path: patches/train/label/RS0116_0414_0_1_0_label.png, remote: data/train/label/RS0116_0414_0_1_0_label.png, sha256: e3d4b10795a049bac3191dcf4dafb5cfba329af9034db2a682b8ce72214c2ee1}
+  - {path: patches/train/label/RS0116_0414_0_1_1_label.png, remote: data/train/label/RS0116_0414_0_1_1_label.png, sha256: ce5130768c5f8f918ca1af503b75a486faac06a6d8c6973a1879110e966e98d7}
   - {path: patches/train/label/RS0116_0414_0_2_0_label.png, remote: data/train/label/RS0116_0414_0_2_0_label.png, sha256: d2d7bceffea82f524d4b7c2f69fa95cae8b1495d161a6d104b526570661ba7c8}
+  - {path: patches/train/label/RS0116_0414_0_2_1_label.png, remote: data/train/label/RS0116_0414_0_2_1_label.png, sha256: ad4a1924d56e25dd7d6cddb54652a79a055e184c132264894ac1d07477554cc4}
   - {path: patches/train/label/RS0116_0414_0_3_0_label.png, remote: data/train/label/RS0116_0414_0_3_0_label.png, sha256: 6561919f51268ec5fb64aa9cd132fa8e047fc1fb600d08a352302778a2be3991}
+  - {path: patches/train/label/RS0116_0414_0_3_1_label.png, remote: data/train/label/RS0116_0414_0_3_1_label.png, sha256: 158ebe0f5211638e707a6fbf3bfeae28fb177bb88557ff9fd871780497364fdc}
   - {path: patches/train/label/RS0116_0414_0_4_0_label.png, remote: data/train/label/RS0116_0414_0_4_0_label.png, sha256: ef690321c357a70b35705db10c768a75ce9691e8bd83910c51e3aab6fd690e14}
+  - {path: patches/train/label/RS0116_0414_0_4_1_label.png, remote: data/train/label/RS0116_0414_0_4_1_label.png, sha256: 9debf129848e4a2ad4456b58af53fefbeb6df6c2c8c083e39307afee6679435e}
   - {path: patches/train/label/RS0116_0414_10_0_0_label.png, remote: data/train/label/RS0116_0414_10_0_0_label.png, sha256: f392b350ffde470f6fbb5c218e50b26d70d9dfcc7519b93b9e36319faac97867}
+  - {path: patches/train/label/RS0116_0414_10_0_1_label.png, remote: data/train/label/RS0116_0414_10_0_1_label.png, sha256: d1dac90ddf633c3962ff031b736f95d1972af2dc89b13af70758a42bcb238e42}
   - {path: patches/train/label/RS0116_0414_10_1_0_label.png, remote: data/train/label/RS0116_0414_10_1_0_label.png, sha256: 3cfce2d7688d751daf76f962c9312cf9bccf31b20e8a3cf319de0089159b6bf7}
+  - {path: patches/train/label/RS0116_0414_10_1_1_label.png, remote: data/train/label/RS0116_0414_10_1_1_label.png, sha256: 1666f0ca9b389a22c107c76cee8d60702ee6e2ff7bedd908d7a23df1e4cfa404}
   - {path: patches/train/label/RS0116_0414_10_2_0_label.png, remote: data/train/label/RS0116_0414_10_2_0_label.png, sha256: dc7c8a6c77e73671297058fd24bc7f8833e4f35ed32cdb5a98d6cc3deb0e69ee}
+  - {path: patches/train/label/RS0116_0414_10_2_1_label.png, remote: data/train/label/RS0116_0414_10_2_1_label.png, sha256: 56e06fe30a8169e93be5bd1bfb3183f16833141f300157e2ec3c6e3ef4334d27}
   - {path: patches/train/label/RS0116_0414_10_3_0_label.png, remote: data/train/label/RS0116_0414_10_3_0_label.png, sha256: 4db9685ccc346a2191583560bc337eb80843845f9bff99014924fe4a2af771af}
+  - {path: patches/train/label/RS0116_0414_10_3_1_label.png, remote: data/train/label/RS0116_0414_10_3_1_label.png, sha256: b9eeaafc917733daf25638f9f038009860e51d08533357da299140d5b396f286}
   - {path: patches/train/label/RS0116_0414_10_4_0_label.png, remote: data/train/label/RS0116_0414_10_4_0_label.png, sha256: dd10a5612a56fcab69188dd018007cc0166227c8ef06b3982e20a3ae7c38a8bd}
+  - {path: patches/train/label/RS0116_0414_10_4_1_label.png, remote: data/train/label/RS0116_0414_10_4_1_label.png, sha256: 2e35b945c8b21b1f0661d5593e73080f7ae1c04b9ac60af34097886b00a89739}
   - {path: patches/train/label/RS0116_0414_11_0_0_label.png, remote: data/train/label/RS0116_0414_11_0_0_label.png, sha256: 81cb3c063b5c5b6fa24e5e52c453a7dcd6d2bb15f1f9ab8f45b02fa98a7aa7cb}
+  - {path: patches/train/label/RS0116_0414_11_0_1_label.png, remote: data/train/label/RS0116_0414_11_0_1_label.png, sha256: 9cacc8e711724c17b9eba5cba64e16cae711bf064d1263d5c11b36504fe6a036}
   - {path: patches/train/label/RS0116_0414_11_1_0_label.png, remote: data/train/label/RS0116_0414_11_1_0_label.png, sha256: d800b4b4297a074004089a8557817c102fd72805441b0a92518ca2a61b886f75}
+  - {path: patches/train/label/RS0116_0414_11_1_1_label.png, remote: data/train/label/RS0116_0414_11_1_1_label.png, sha256: 00e7bf056abc484e8623a65a4de3dbf0e24066de3a1d80c4ea0059d9763405be}
   - {path: patches/train/label/RS0116_0414_11_2_0_label.png, remote: data/train/label/RS0116_0414_11_2_0_label.png, sha256: 0676e733189db09b23954e8da725bb7901d892e7f99c4e6134698e2d9af79b5c}
+  - {path: patches/train/label/RS0116_0414_11_2_1_label.png, remote: data/train/label/RS0116_0414_11_2_1_label.png, sha256: 2cab5cffff2211814e846b534246a609bc5782ec2957b7bfbacb6e2e955eb2ef}
   - {path: patches/train/label/RS0116_0414_11_3_0_label.png, remote: data/train/label/RS0116_0414_11_3_0_label.png, sha256: 92cabbc7ccf2c2cb3046885aa516a49ff4df7f287c8949988cf701352ce156fc}
+  - {path: patches/train/label/RS0116_0414_11_3_1_label.png, remote: data/train/label/RS0116_0414_11_3_1_label.png, sha256: 31f65d4151e7ad9fd02ec055c215a85350e4b0004de4e04188f10d5cba9585ea}
   - {path: patches/train/label/RS0116_0414_11_4_0_label.png, remote: data/train/label/RS0116_0414_11_4_0_label.png, sha256: 099ed0f9235a0d353f33a94ba6354493209c435179dc0658c59b52d9eaa3297a}
+  - {path: patches/train/label/RS0116_0414_11_4_1_label.png, remote: data/train/label/RS0116_0414_11_4_1_label.png, sha256: fe104653f3c8f50e9012ce16262890b8651699c1e6c79d01f89d6c3b6701bde5}
   - {path: patches/train/label/RS0116_0414_12_0_0_label.png, remote: data/train/label/RS0116_0414_12_0_0_label.png, sha256: ad8a276eb2eea8cb1373b011473d1051e83a9e39c717c2308465afceb6568035}
+  - {path: patches/train/label/RS0116_0414_12_0_1_label.png, remote: data/train/label/RS0116_0414_12_0_1_label.png, sha256: a954071f2909b725dc218f0d080a9306670168b55771c80168164c4ccb400145}
   - {path: patches/train/label/RS0116_0414_12_1_0_label.png, remote: data/train/label/RS0116_0414_12_1_0_label.png, sha256: 2a28242f91891f8d8706ee9650d0f2b6f07a89549ab1fe22e25e4b55046837b0}
+  - {path: patches/train/label/RS0116_0414_12_1_1_label.png, remote: data/train/label/RS0116_0414_12_1_1_label.png, sha256: 315efdb9986253127739a4dec832b9232cb4696cd2f99641972dd00ca0d8d927}
   - {path: patches/train/label/RS0116_0414_12_2_0_label.png, remote: data/train/label/RS0116_0414_12_2_0_label.png, sha256: c7e32aac8103052544801128e38effad43702fb0558a7b7b7f73a94d0649a3c8}
+  - {path: patches/train/label/RS0116_0414_12_2_1_label.png, remote: data/train/label/RS0116_0414_12_2_1_label.png, sha256: ac7b9c4db2fc82e41bfd54ff37085d75d11286e526bd5866276b29f927751b48}
   - {path: patches/train/label/RS0116_0414_12_3_0_label.png, remote: data/train/label/RS0116_0414_12_3_0_label.png, sha256: e607b595970410b922610c15bf89c9a52366406488121c394f39613f46730298}
+  - {path: patches/train/label/RS0116_0414_12_3_1_label.png, remote: data/train/label/RS0116_0414_12_3_1_label.png, sha256: 4830e9636b63d9f086761531b61efee1fd77ee7e2d3ad7101b1ad06741ec9b64}
   - {path: patches/train/label/RS0116_0414_12_4_0_label.png, remote: data/train/label/RS0116_0414_12_4_0_label.png, sha256: abefaf215409ec297f2c05e151cd34fff19b7cd1640563b68f3981361a517478}
+  - {path: patches/train/label/RS0116_0414_12_4_1_label.png, remote: data/train/label/RS0116_0414_12_4_1_label.png, sha256: 312303999df86cdc51f0f91484dfd1882fdf16a1c3fe3057f658b8b729d17538}
   - {path: patches/train/label/RS0116_0414_13_0_0_label.png, remote: data/train/label/RS0116_0414_13_0_0_label.png, sha256: 78925304bca671e2a2bf4526e781249c50e2251003625df28d037f4e25ce2fc5}
+  - {path: patches/train/label/RS0116_0414_13_0_1_label.png, remote: data/train/label/RS0116_0414_13_0_1_label.png, sha256: 9db540e6eeb4276d78adf26f61cf3af2375f03631d386fbb651be838e15e366f}
   - {path: patches/train/label/RS0116_0414_13_1_0_label.png, remote: data/train/label/RS0116_0414_13_1_0_label.png, sha256: ab341af8aac89a03ad4a02fdc681c4669c2bf8ead4972307ac2eff2eb1a12c73}
+  - {path: patches/train/label/RS0116_0414_13_1_1_label.png, remote: data/train/label/RS0116_0414_13_1_1_label.png, sha256: d2c3a83c51081b5f7bf70af5a2b6396d3646304de3e8d672ca984a1a1b5c2b20}
   - {path: patches/train/label/RS0116_0414_13_2_0_label.png, remote: data/train/label/RS0116_0414_13_2_0_label.png, sha256: 67d5e4b8bd66f48df216d5927b54ac2f64dda6b533e2cd0fe29918e9f0382b93}
+  - {path: patches/train/label/RS0116_0414_13_2_1_label.png, remote: data/train/label/RS0116_0414_13_2_1_label.png, sha256: 16d3f65c0c3a0566575d7a8dbebf8e3cb729cbf0759ad1cf017aab2d7127298c}
   - {path: patches/train/label/RS0116_0414_13_3_0_label.png, remote: data/train/label/RS0116_0414_13_3_0_label.png, sha256: c75e32db4c9ff297289bb8270fa11510857e30bc6ae896e4529edfdc864390e3}
+  - {path: patches/train/label/RS0116_0414_13_3_1_label.png, remote: data/train/label/RS0116_0414_13_3_1_label.png, sha256: 07eabc9eadebe89bf24f10ce99837bedccd68451e199a872813bf9a91435c248}
   - {path: patches/train/label/RS0116_0414_13_4_0_label.png, remote: data/train/label/RS0116_0414_13_4_0_label.png, sha256: 696e958081821de4b9e6c46370ec497692b1bbbfc155ad18f3ff56f3db035e1c}
+  - {path: patches/train/label/RS0116_0414_13_4_1_label.png, remote: data/train/label/RS0116_0414_13_4_1_label.png, sha256: 86229ed450fa52dabb7a329b1fc7b42329d9ed5693fb0312f1092ad0a2850e73}
   - {path: patches/train/label/RS0116_0414_14_0_0_label.png, remote: data/train/label/RS0116_0414_14_0_0_label.png, sha256: 20fa37fd72981b0206c9cb82961dd12cc3ef8c55960ee4d7cb87c6d70b6324f1}
+  - {path: patches/train/label/RS0116_0414_14_0_1_label.png, remote: data/train/label/RS0116_0414_14_0_1_label.png, sha256: b52d8983a0cee3889996c3c1fb846b9d8bbbf2b441fc94508bc18b44a42d5259}
   - {path: patches/train/label/RS0116_0414_14_1_0_label.png, remote: data/train/label/RS0116_0414_14_1_0_label.png, sha256: f3c2116b7b72ff9d5c1abae7be6255dc8dcebffadbeb2634bd0f533b3fb0541b}
+  - {path: patches/train/label/RS0116_0414_14_1_1_label.png, remote: data/train/label/RS0116_0414_14_1_1_label.png, sha256: d751d03e6b8b1a02b4ab4e0264db7839cde5416ecd473e288b3424adbdfa2b98}
   - {path: patches/train/label/RS0116_0414_14_2_0_label.png, remote: data/train/label/RS0116_0414_14_2_0_label.png, sha256: 860c19c747e5c72c04164287df2faba7265795585622ffaf20067d711b44ca61}
+  - {path: patches/train/label/RS0116_0414_14_2_1_label.png, remote: data/train/label/RS0116_0414_14_2_1_label.png, sha256: 0a9cef062d22d534ce13690303b62bd4feafb766828e6eb795730f672fd03164}
   - {path: patches/train/label/RS0116_0414_14_3_0_label.png, remote: data/train/label/RS0116_0414_14_3_0_label.png, sha256: 25fd40b534879081f58c68cd3bbd13ae9b7a79cda543127adab81b1ee2f58478}
+  - {path: patches/train/label/RS0116_0414_14_3_1_label.png, remote: data/train/label/RS0116_0414_14_3_1_label.png, sha256: 356557fd44762daac3469a1e36831e4659370794177840bc999c52b163f3776d}
   - {path: patches/train/label/RS0116_0414_14_4_0_label.png, remote: data/train/label/RS0116_0414_14_4_0_label.png, sha256: 2b203ceec5ce001792452a67ead3494e2212d32185a1e5086103b71f44e89980}
+  - {path: patches/train/label/RS0116_0414_14_4_1_label.png, remote: data/train/label/RS0116_0414_14_4_1_label.png, sha256: 2bd302f3ee9615b205ac0c382682354e02af4b4df535c1a5ca5c56596a3611cc}
   - {path: patches/train/label/RS0116_0414_1_0_0_label.png, remote: data/train/label/RS0116_0414_1_0_0_label.png, sha256: d2fec85b4462acc91a55cc820fac9117e04b49ee3f7b71b8c9e8384387bd683e}
+  - {path: patches/train/label/RS0116_0414_1_0_1_label.png, remote: data/train/label/RS0116_0414_1_0_1_label.png, sha256: e2867fc2b4bd17aedb0869780d1d64261a9247bfb7fda01f0fd4d669390ac1b5}
   - {path: patches/train/label/RS0116_0414_1_1_0_label.png, remote: data/train/label/RS0116_0414_1_1_0_label.png, sha256: a34db211e8b18c2779269077b869969f1120c2b3667e76fe34bbc6ec188b67fa}
+  - {path: patches/train/label/RS0116_0414_1_1_1_label.png, remote: data/train/label/RS0116_0414_1_1_1_label.png, sha256: 5045424bca47a9971e906625bada2e7f46de304dffff27bb8796b6f54ff79f12}
   - {path: patches/train/label/RS0116_0414_1_2_0_label.png, remote: data/train/label/RS0116_0414_1_2_0_label.png, sha256: 29782599503e32b3d1b7dcac23ac599967facee12bb0c0f1aceaf82b993006f6}
+  - {path: patches/train/label/RS0116_0414_1_2_1_label.png, remote: data/train/label/RS0116_0414_1_2_1_label.png, sha256: e1af88050fe86e0a9b257802c8f6f660f72d46e34807131ec1ec045e4b6549f4}
   - {path: patches/train/label/RS0116_0414_1_3_0_label.png, remote: data/train/label/RS0116_0414_1_3_0_label.png, sha256: e2ab9c5e0a3a6899ff691cc19708ce56ee9e899ee0b7c5105f3e934d6c8a1849}
+  - {path: patches/train/label/RS0116_0414_1_3_1_label.png, remote: data/train/label/RS0116_0414_1_3_1_label.png, sha256: e5df872abdd58491cc66fb98fa02870d2b5ce00c16ca8b26274176ac9d3a36fb}
   - {path: patches/train/label/RS0116_0414_1_4_0_label.png, remote: data/train/label/RS0116_0414_1_4_0_label.png, sha256: 11c9b103e9274d22c701cf8c3be8a6d41602558fd779eb45522a7e63e5c7c3a2}
+  - {path: patches/train/label/RS0116_0414_1_4_1_label.png, remote: data/train/label/RS0116_0414_1_4_1_label.png, sha256: 295fe43efc009a078c4b75c79c0233df659a5c38606c82c1e9e570126ee20b91}
   - {path: patches/train/label/RS0116_0414_2_0_0_label.png, remote: data/train/label/RS0116_0414_2_0_0_label.png, sha256: 7b52fa83c3491fba73e72670f1b51a18b5e34cfd0759d3f5d230c97627248df3}
+  - {path: patches/train/label/RS0116_0414_2_0_1_label.png, remote: data/train/label/RS0116_0414_2_0_1_label.png, sha256: a0146617c0b3c76bf1f958755a796040c3242bf49b30127baeb8d418c2158c9f}
   - {path: patches/train/label/RS0116_0414_2_1_0_label.png, remote: data/train/label/RS0116_0414_2_1_0_label.png, sha256: 1fd503d0c087e90d95ff4bea24ab95da5da77d21c055e1362808dbe0f9347953}
+  - {path: patches/train/label/RS0116_0414_2_1_1_label.png, remote: data/train/label/RS0116_0414_2_1_1_label.png, sha256: 687e7d0e71abee7b71333607b957d742d0e7fdcce62f36499dd5dd86a743ba5e}
   - {path: patches/train/label/RS0116_0414_2_2_0_label.png, remote: data/train/label/RS0116_0414_2_2_0_label.png, sha256: da4902e9fd842902175fc7089adaf3c6ef849c491aa6af4b25d854d4c90e4309}
+  - {path: patches/train/label/RS0116_0414_2_2_1_label.png, remote: data/train/label/RS0116_0414_2_2_1_label.png, sha256: 478b5e6076624ffdbe938cbf6f5920c209476d6b27584c3875257645a3aac015}
   - {path: patches/train/label/RS0116_0414_2_3_0_label.png, remote: data/train/label/RS0116_0414_2_3_0_label.png, sha256: 55f1fdf6662086c30e7abb499c9bfc1234d527866237b525a0960ec9612a27cd}
+  - {path: patches/train/label/RS0116_0414_2_3_1_label.png, remote: data/train/label/RS0116_0414_2_3_1_label.png, sha256: 7783417a17fdb6c874b060639de864cef694b4d9fa58e809cfe4536e3213dcf2}
   - {path: patches/train/label/RS0116_0414_2_4_0_label.png, remote: data/train/label/RS0116_0414_2_4_0_label.png, sha256: 1718544946919f0a588001a656237b11bae3a093705e55ae84bf2004af2350ca}
+  - {path: patches/train/label/RS0116_0414_2_4_1_label.png, remote: data/train/label/RS0116_0414_2_4_1_label.png, sha256: e4d5d896fa9e611b26ccaaecbc5a57a2611f8de0c610e50a24c0d3de22504d2f}
   - {path: patches/train/label/RS0116_0414_3_0_0_label.png, remote: data/train/label/RS0116_0414_3_0_0_label.png, sha256: f35d9477ef0bdb9f8f12ded9ae321c13997718bd56d6aacd216aede734651ad0}
+  - {path: patches/train/label/RS0116_0414_3_0_1_label.png, remote: data/train/label/RS0116_0414_3_0_1_label.png, sha256: dae6b4b58a2baafc09c05d0515aa68c10dbda39196151d4550274a8bf4894153}
   - {path: patches/train/label/RS0116_0414_3_1_0_label.png, remote: data/train/label/RS0116_0414_3_1_0_label.png, sha256: ddaeacfdd6875ac0a092e83aa7a03594383944700fe7cd0714fb5f4e059a0d9c}
+  - {path: patches/train/label/RS0116_0414_3_1_1_label.png, remote: data/train/label/RS0116_0414_3_1_1_label.png, sha256: 7c301cca36adaa024cf40f03f36b6b556d22e850233754020d8749bb0c288e01}
   - {path: patches/train/label/RS0116_0414_3_2_0_label.png, remote: data/train/label/RS0116_0414_3_2_0_label.png, sha256: bb736a6f74a8a46ebccb780c2e3f8dbd3b13007fe6300f04102ff92188da4fdb}
+  - {path: patches/train/label/RS0116_0414_3_2_1_label.png, remote: data/train/label/RS0116_0414_3_2_1_label.png, sha256: 01aa09d78a5e188d0eb936f6ca7b1efecb81d788fbdf1184fb5f620ca4217aa4}
   - {path: patches/train/label/RS0116_0414_3_3_0_label.png, remote: data/train/label/RS0116_0414_3_3_0_label.png, sha256: 0ee98cf90cf5b76ba18d50957b87247612e4e65c405fb7f19b2f48027baad072}
+  - {path: patches/train/label/RS0116_0414_3_3_1_label.png, remote: data/train/label/RS0116_0414_3_3_1_label.png, sha256: 20707495595e09e610764efabbaf933211ed676f2a95d7a0a10df0f4837b130d}
   - {path: patches/train/label/RS0116_0414_3_4_0_label.png, remote: data/train/label/RS0116_0414_3_4_0_label.png, sha256: dd8d2daca49bef417af728db967f4a7cd6f42798e337abaa8ec3deecedaf28bc}
+  - {path: patches/train/label/RS0116_0414_3_4_1_label.png, remote: data/train/label/RS0116_0414_3_4_1_label.png, sha256: c629b195f562f36b1091206d3c2f4c6964c951d3c74e5b8ac1ef3090761b3017}
   - {path: patches/train/label/RS0116_0414_4_0_0_label.png, remote: data/train/label/RS0116_0414_4_0_0_label.png, sha256: 343b55e639332f9166b6d637932361529bfb3c0f8347ad4225724f7943ce3173}
+  - {path: patches/train/label/RS0116_0414_4_0_1_label.png, remote: data/train/label/RS0116_0414_4_0_1_label.png, sha256: 2b895616cf9fa413616f2cd8449a55c045fad7671b55fe4ab8d0cf2b033597a8}
   - {path: patches/train/label/RS0116_0414_4_1_0_label.png, remote: data/train/label/RS0116_0414_4_1_0_label.png, sha256: 9574de252eceabb448502e69a052c174115440fe9fa6d060bcdd54e2674913fc}
+  - {path: patches/train/label/RS0116_0414_4_1_1_label.png, remote: data/train/label/RS0116_0414_4_1_1_label.png, sha256: 089bb2ad8d65df0a0899f5a1f4b02c7000531ae0a4310e3e109e08b762ccc260}
   - {path: patches/train/label/RS0116_0414_4_2_0_label.png, remote: data/train/label/RS0116_0414_4_2_0_label.png, sha256: 1c3561da1f8b2555258cbd07471fb2ebdbde69c40a2432257f7e8a8c80ef0330}
+  - {path: patches/train/label/RS0116_0414_4_2_1_label.png, remote: data/train/label/RS0116_0414_4_2_1_label.png, sha256: 3a239543f06f8f8582149fd5ba6462e84ca7ca14c324929865e78316ea167dec}
   - {path: patches/train/label/RS0116_0414_4_3_0_label.png, remote: data/train/label/RS0116_0414_4_3_0_label.png, sha256: 9a5162b1c8c22f6e030b5c770b7b8a687a0dd4431260c26e5ab6ce8ebc00f9b9}
+  - {path: patches/train/label/RS0116_0414_4_3_1_label.png, remote: data/train/label/RS0116_0414_4_3_1_label.png, sha256: 435076ca8f600e68357717774f1a421eb552e66e58bcf456f05b0301f995ed6d}
   - {path: patches/train/label/RS0116_0414_4_4_0_label.png, remote: data/train/label/RS0116_0414_4_4_0_label.png, sha256: 951c202ae2964869914fa6dd837a0fb5b293920ea840d1276524cef28e0d9c7f}
+  - {path: patches/train/label/RS0116_0414_4_4_1_label.png, remote: data/train/label/RS0116_0414_4_4_1_label.png, sha256: e23e5ee4efe3fe843936db4d0c8999842ef9c7622bb414b541fcfe8732678d0f}
   - {path: patches/train/label/RS0116_0414_5_0_0_label.png, remote: data/train/label/RS0116_0414_5_0_0_label.png, sha256: 939d6de60119ca13a8be5cb7ace9f8ee06a6556ae45eb468c6f47dc5c9eed910}
+  - {path: patches/train/label/RS0116_0414_5_0_1_label.png, remote: data/train/label/RS0116_0414_5_0_1_label.png, sha256: d53a1be9341dcc4a173ca9caf177aa1e038117a43d79624491ab220585d4bd28}
   - {path: patches/train/label/RS0116_0414_5_1_0_label.png, remote: data/train/label/RS0116_0414_5_1_0_label.png, sha256: d5909a0ec29493b48f639c80cca0df633a3fc247818102e620e8a55154efaf4c}
+  - {path: patches/train/label/RS0116_0414_5_1_1_label.png, remote: data/train/label/RS0116_0414_5_1_1_label.png, sha256: 33062c7df0f9cde52c1ce7f184868da9627070f8343b902f0d17342976c9b45d}
   - {path: patches/train/label/RS0116_0414_5_2_0_label.png, remote: data/train/label/RS0116_0414_5_2_0_label.png, sha256: 2bd68acea2f7f2c405ea1c3506ee2054860d09c082c7e2737618762b89e6e038}
+  - {path: patches/train/label/RS0116_0414_5_2_1_label.png, remote: data/train/label/RS0116_0414_5_2_1_label.png, sha256: 89e233ccd80ffa4012fefe650fbe3785b7a1af6e2a5caeeeae3eb7788677235a}
   - {path: patches/train/label/RS0116_0414_5_3_0_label.png, remote: data/train/label/RS0116_0414_5_3_0_label.png, sha256: c694bd05e3bfbb53dbf18c7edf0660a5b0513644466e987da5804ffbd7847d20}
+  - {path: patches/train/label/RS0116_0414_5_3_1_label.png, remote: data/train/label/RS0116_0414_5_3_1_label.png, sha256: 49d0c565d87ef5cbba7b2a31fae906b5de758ab32c607c1d745a45c5e22e979f}
   - {path: patches/train/label/RS0116_0414_5_4_0_label.png, remote: data/train/label/RS0116_0414_5_4_0_label.png, sha256: 27344725ae5c864779585625ece64dde486384783b9f851415a67c6b5a08c566}
+  - {path: patches/train/label/RS0116_0414_5_4_1_label.png, remote: data/train/label/RS0116_0414_5_4_1_label.png, sha256: 622a2cf3b61a90d249f1116e1cd6350d046223fd88bae0447c27ad2bcc8daf8a}
   - {path: patches/train/label/RS0116_0414_6_0_0_label.png, remote: data/train/label/RS0116_0414_6_0_0_label.png, sha256: d0df265835c3e91debef630b6b779e02101ef6962e1148af8587d5a9a7a7b879}
+  - {path: patches/train/label/RS0116_0414_6_0_1_label.png, remote: data/train/label/RS0116_0414_6_0_1_label.png, sha256: 26a27e532cc1e06c17d8eb23346d8a5eaa5a66d38a406e143d89e99930dd987a}
   - {path: patches/train/label/RS0116_0414_6_1_0_label.png, remote: data/train/label/RS0116_0414_6_1_0_label.png, sha256: 9b39a5d422dc1f7b9769c3c852b2feb5f53459c0c71bbc27a7bb56f93a628ec2}
+  - {path: patches/train/label/RS0116_0414_6_1_1_label.png, remote: data/train/label/RS0116_0414_6_1_1_label.png, sha256: 1f737c9669f4487e7ae9cae1e16d5dae59db589cfa9063adf1169018daa69592}
   - {path: patches/train/label/RS0116_0414_6_2_0_label.png, remote: data/train/label/RS0116_0414_6_2_0_label.png, sha256: df18a35bd583402623ee5ab1c24713454bbc5f9f8127f26ea5bd322f9149ba0d}
+  - {path: patches/train/label/RS0116_0414_6_2_1_label.png, remote: data/train/label/RS0116_0414_6_2_1_label.png, sha256: e1f0e7f85721bc664de313d51b03c3422834c2c820e2d60ff73980580f53db55}
   - {path: patches/train/label/RS0116_0414_6_3_0_label.png, remote: data/train/label/RS0116_0414_6_3_0_label.png, sha256: 15ae9cee1dc7e33f2ae42c694a8372de116318588725f74998c6b62109eb4377}
+  - {path: patches/train/label/RS0116_0414_6_3_1_label.png, remote: data/train/label/RS0116_0414_6_3_1_label.png, sha256: 7f968834366afe2774d256f97c5251f50bd623e62e627adadb4b9e3bc5a4a766}
   - {path: patches/train/label/RS0116_0414_6_4_0_label.png, remote: data/train/label/RS0116_0414_6_4_0_label.png, sha256: 2436a58844aa2fe85744718cb6583818fb9d82f01585bda0af46b5424692d082}
+  - {path: patches/train/label/RS0116_0414_6_4_1_label.png, remote: data/train/label/RS0116_0414_6_4_1_label.png, sha256: 32a38a667ed7d4403200ffb437ead15a24ee2fee3c56b94244589b1f64999535}
   - {path: patches/train/label/RS0116_0414_7_0_0_label.png, remote: data/train/label/RS0116_0414_7_0_0_label.png, sha256: eed3282b5aa1287a42bf9feb2ec1dcc7626b59ae1fb8ba95e858929068e506c3}
+  - {path: patches/train/label/RS0116_0414_7_0_1_label.png, remote: data/train/label/RS0116_0414_7_0_1_label.png, sha256: e4926160f847c8d116110caa8024c29106ebd405636464587e8515b02736dde3}
   - {path: patches/train/label/RS0116_0414_7_1_0_label.png, remote: data/train/label/RS0116_0414_7_1_0_label.png, sha256: 3152f3d8530c7b45b3e5dc49632a3e852a02a0b38f48f04e879f4d5cdd6fcb64}
+  - {path: patches/train/label/RS0116_0414_7_1_1_label.png, remote: data/train/label/RS0116_0414_7_1_1_label.png, sha256: 0aa2292f5f1a999c0eb44bfba0525fe1b587daa70aacec1df817cc306d082c22}
   - {path: patches/train/label/RS0116_0414_7_2_0_label.png, remote: data/train/label/RS0116_0414_7_2_0_label.png, sha256: d14bdd7d24ae52451330626effa57ee5286e1d0c20d58076bfc9afdbf66d724d}
+  - {path: patches/train/label/RS0116_0414_7_2_1_label.png, remote: data/train/label/RS0116_0414_7_2_1_label.png, sha256: dcd834d28c9a76819052a684007f27c8c086b7779d76ce974f293b5ffa29c1cb}
   - {path: patches/train/label/RS0116_0414_7_3_0_label.png, remote: data/train/label/RS0116_0414_7_3_0_label.png, sha256: 6735efd3cc418cda232fc107d9b4a50930f1dc939db9a262cf3df6b15941c549}
+  - {path: patches/train/label/RS0116_0414_7_3_1_label.png, remote: data/train/label/RS0116_0414_7_3_1_label.png, sha256: 2db8ea24670e8b58ae9afe95286e5ad52f03d2336cb3f18cc28e39eb7b61db4d}
   - {path: patches/train/label/RS0116_0414_7_4_0_label.png, remote: data/train/label/RS0116_0414_7_4_0_label.png, sha256: 1f3db225b2882c1c2d5923958df6ea4206c157e8f30eb9eb6e742231aeffd09d}
+  - {path: patches/train/label/RS0116_0414_7_4_1_label.png, remote: data/train/label/RS0116_0414_7_4_1_label.png, sha256: f3a8c163b2468309a154e0391cf16c5379198f768f5a771380a43e9de43b6a59}
   - {path: patches/train/label/RS0116_0414_8_0_0_label.png, remote: data/train/label/RS0116_0414_8_0_0_label.png, sha256: 329a0ef208ffde2970a05dc65925bfb59496d377fbc02519d3309cdb6424b997}
+  - {path: patches/train/label/RS0116_0414_8_0_1_label.png, remote: data/train/label/RS0116_0414_8_0_1_label.png, sha256: c3e3453eea543c36d4b9bfeecb4693b86c62c42718cc049f71994aac7d03d35e}
   - {path: patches/train/label/RS0116_0414_8_1_0_label.png, remote: data/train/label/RS0116_0414_8_1_0_label.png, sha256: 8232204a9b9eb61129f4b3e194e16e560b0389c5c44069a3268b127604835b33}
+  - {path: patches/train/label/RS0116_0414_8_1_1_label.png, remote: data/train/label/RS0116_0414_8_1_1_label.png, sha256: 68d3d8d353fa3490fdaa1b98b82d12fa4d3d6a5c6344c9a8e30d801e1d75b057}
   - {path: patches/train/label/RS0116_0414_8_2_0_label.png, remote: data/train/label/RS0116_0414_8_2_0_label.png, sha256: bf0e8e70399cb20478577df0da01832b2169868cd7d03e2e8ecd13cf7dcb7f2a}
+  - {path: patches/train/label/RS0116_0414_8_2_1_label.png, remote: data/train/label/RS0116_0414_8_2_1_label.png, sha256: 2fecf39e4c585a89e8f69db73bf9ef9cb93da34e036f41d1c7f50381e76520d9}
   - {path: patches/train/label/RS0116_0414_8_3_0_label.png, remote: data/train/label/RS0116_0414_8_3_0_label.png, sha256: e00f6c87be591ea48b1bb0923d7f1f7ff7e65d8a05d7c3c267091248df9d9a0f}
+  - {path: patches/train/label/RS0116_0414_8_3_1_label.png, remote: data/train/label/RS0116_0414_8_3_1_label.png, sha256: 30cc0b7be31df4911f112b18b37920189de063e7ea909463602a7ff0ae050a3a}
   - {path: patches/train/label/RS0116_0414_8_4_0_label.png, remote: data/train/label/RS0116_0414_8_4_0_label.png, sha256: e4c9796f2bdbd318d93b2288bb0d2196f073fc226612b63f5d855af5af6c6f15}
+  - {path: patches/train/label/RS0116_0414_8_4_1_label.png, remote: data/train/label/RS0116_0414_8_4_1_label.png, sha256: 35d9a487df62e824bd6ededa95a573194fdf17ad09fc98c89a508af1f1367175}
   - {path: patches/train/label/RS0116_0414_9_0_0_label.png, remote: data/train/label/RS0116_0414_9_0_0_label.png, sha256: a56ba9b481942f54b65032f291486a92bcbf505dfc3ff4ea8dda75cd6ee22fb9}
+  - {path: patches/train/label/RS0116_0414_9_0_1_label.png, remote: data/train/label/RS0116_0414_9_0_1_label.png, sha256: a41feb7d388d39c5155392a95647ac89964374aad9f450105f704d56c1d07f3a}
   - {path: patches/train/label/RS0116_0414_9_1_0_label.png, remote: data/train/label/RS0116_0414_9_1_0_label.png, sha256: bd252953c5377da6f82e619db4d0b5148a6eee7878d8315e809eeee3fef8a510}
+  - {path: patches/train/label/RS0116_0414_9_1_1_label.png, remote: data/train/label/RS0116_0414_9_1_1_label.png, sha256: 0c3a5ddbc63cc6ae48ca35838ffe6ca9ace8ea9351c48a4f1b10824f686db5ac}
   - {path: patches/train/label/RS0116_0414_9_2_0_label.png, remote: data/train/label/RS0116_0414_9_2_0_label.png, sha256: f3bcb04419565f7edc530e55a36dc1021f4828e64af944aabf3e11efd6e43954}
+  - {path: patches/train/label/RS0116_0414_9_2_1_label.png, remote: data/train/label/RS0116_0414_9_2_1_label.png, sha256: 7208cc442d22b25f4faae07f61804e2722bc610e6d6521f47edbd0a92e9cf02a}
   - {path: patches/train/label/RS0116_0414_9_3_0_label.png, remote: data/train/label/RS0116_0414_9_3_0_label.png, sha256: c91139f35f5f141ea9b6157d77ae0d5d3ac3c6e90c532185bca77d4ae9fd99dc}
+  - {path: patches/train/label/RS0116_0414_9_3_1_label.png, remote: data/train/label/RS0116_0414_9_3_1_label.png, sha256: 9a9355405ae53a4d7d2c527ff496ea3a964514fb86a5b1f8de966f5d560e5dca}
   - {path: patches/train/label/RS0116_0414_9_4_0_label.png, remote: data/train/label/RS0116_0414_9_4_0_label.png, sha256: a90d2d6801e304bdc4c1151d686dee6169641dfc8393ddbc4af1c3a351b94259}
+  - {path: patches/train/label/RS0116_0414_9_4_1_label.png, remote: data/train/label/RS0116_0414_9_4_1_label.png, sha256: 0d1230e4bc8de390811f0670b1c972d626a9d5dda5b1d481b9d64f1895c59528}
   - {path: patches/train/label/RS0116_0500_0_0_0_label.png, remote: data/train/label/RS0116_0500_0_0_0_label.png, sha256: fd05bc1a7dd6d02448df22e4a5efad7071e581a438389548dcc90aa2da6e284f}
+  - {path: patches/train/label/RS0116_0500_0_0_1_label.png, remote: data/train/label/RS0116_0500_0_0_1_label.png, sha256: dcd0b9ef5caa3595ddeceb47f3301a127ff856a6ada68ae5e5e43ae1640aaf8a}
   - {path: patches/train/label/RS0116_0500_0_0_2_label.png, remote: data/train/label/RS0116_0500_0_0_2_label.png, sha256: 4cf3af1f4b363939c0aa68e6c40e4bacc65d97458d5d5ce6d03c8d7538edbe74}
+  - {path: patches/train/label/RS0116_0500_0_0_3_label.png, remote: data/train/label/RS0116_0500_0_0_3_label.png, sha256: bb1309bf033e0b4f6e802c693faa44eead8842733eaa73f4e0e312eead007a2c}
   - {path: patches/train/label/RS0116_0500_0_1_0_label.png, remote: data/train/label/RS0116_0500_0_1_0_label.png, sha256: 5e24f8749b304538b858e1ebe0f55ffb47c742c571322d9194081a8945f2464c}
+  - {path: patches/train/label/RS0116_0500_0_1_1_label.png, remote: data/train/label/RS0116_0500_0_1_1_label.png, sha256: 67a59e7f58ad6f514418d92b55cd825ac3354f05fab2b0cbe2d315fc9eaa2e05}
   - {path: patches/train/label/RS0116_0500_0_1_2_label.png, remote: data/train/label/RS0116_0500_0_1_2_label.png, sha256: 035cb4d883ef335ac56232202ff4da2fb8284196c2096c27beba87620ee0b5ff}
+  - {path: patches/train/label/RS0116_0500_0_1_3_label.png, remote: data/train/label/RS0116_0500_0_1_3_label.png, sha256: a274b8e3752f04d6f1877adab9b3e5bdaeb272af49149e3ba59f4cb558b91331}
   - {path: patches/train/label/RS0116_0500_0_2_0_label.png, remote: data/train/label/RS0116_0500_0_2_0_label.png, sha256: 3d347a56bbc481406d2807f303e4d3a5051e0c5f155084ce4a02290f0e9d076f}
+  - {path: patches/train/label/RS0116_0500_0_2_1_label.png, remote: data/train/label/RS0116_0500_0_2_1_label.png, sha256: c111a6138b65fbe39015a5506f6fbfb7cffe80b2e24dffe6904d5b6504919566}
   - {path: patches/train/label/RS0116_0500_0_2_2_label.png, remote: data/train/label/RS0116_0500_0_2_2_label.png, sha256: 6f9578b30157adc798a834ca39ae2460d454e7045ba05360602b428e7157b9e8}
+  - {path: patches/train/label/RS0116_0500_0_2_3_label.png, remote: data/train/label/RS0116_0500_0_2_3_label.png, sha256: d2f3275247855b498c8366e7a235ff720bcd0cd53eec30db4c2e7588dc2977b5}
   - {path: patches/train/label/RS0116_0500_0_3_0_label.png, remote: data/train/label/RS0116_0500_0_3_0_label.png, sha256: 9475cb45a0483722c18c81894442c0c120708f71280d500f0e4b3d4197fb2cd8}
+  - {path: patches/train/label/RS0116_0500_0_3_1_label.png, remote: data/train/label/RS0116_0500_0_3_1_label.png, sha256: 95d6676e4ff8cbf977feb9a154310b9ea88710de6c5ca7b96e6a56c27e4b7e58}
   - {path: patches/train/label/RS0116_0500_0_3_2_label.png, remote: data/train/label/RS0116_0500_0_3_2_label.png, sha256: 1cee61ca05005eb99918b2b6cad944384970be610f202bb93631386753374fab}
+  - {path: patches/train/label/RS0116_0500_0_3_3_label.png, remote: data/train/label/RS0116_0500_0_3_3_label.png, sha256: d1aa93e37c38971a696783ffc0184a46239b4629df39c8788c6ac52c2c63e962}
   - {path: patches/train/label/RS0116_0500_0_4_0_label.png, remote: data/train/label/RS0116_0500_0_4_0_label.png, sha256: e44dcafa2f8450df2af185436119d36f00e82d6c247d2c8d9ca568c9667417af}
+  - {path: patches/train/label/RS0116_0500_0_4_1_label.png, remote: data/train/label/RS0116_0500_0_4_1_label.png, sha256: d6489c47a4f7f0d577d9ea738c7291c4bf104ee38878184cd902b22826b77806}
   - {path: patches/train/label/RS0116_0500_0_4_2_label.png, remote: data/train/label/RS0116_0500_0_4_2_label.png, sha256: 60b38a14d91a2172d404efcaa6355da4b9a259568653e91ba0c33965250e1efd}
+  - {path: patches/train/label/RS0116_0500_0_4_3_label.png, remote: data/train/label/RS0116_0500_0_4_3_label.png, sha256: ba587af8b453b9d70c649895f4b2a4baa324c246d389af14da4f26dc3372fa25}
   - {path: patches/train/label/RS0116_0500_0_5_0_label.png, remote: data/train/label/RS0116_0500_0_5_0_label.png, sha256: d1b87627a0f37fca67641c6e87206525e16542939779de2d74755d88e57c3843}
+  - {path: patches/train/label/RS0116_0500_0_5_1_label.png, remote: data/train/label/RS0116_0500_0_5_1_label.png, sha256: c6db0697312424cb36bb6e12a39412aa4d2e1de91d4de26abd36eedfcb2491f0}
   - {path: patches/train/label/RS0116_0500_0_5_2_label.png, remote: data/train/label/RS0116_0500_0_5_2_label.png, sha256: 74b7b4bd3440bde67e4fff39d4343822ab3889f7d78f5d0c44a1e2e7699c9c98}
+  - {path: patches/train/label/RS0116_0500_0_5_3_label.png, remote: data/train/label/RS0116_0500_0_5_3_label.png, sha256: 870aceaa8b86f03eddeae8b88d6c9dfbebe975dac64f53b7568ab82ecf4fc52a}
   - {path: patches/train/label/RS0116_0500_0_6_0_label.png, remote: data/train/label/RS0116_0500_0_6_0_label.png, sha256: fc203914ef867bfbb7c1682f62c61f81834f91d2a7a9a4dd8633a98938b4a8fb}
+  - {path: patches/train/label/RS0116_0500_0_6_1_label.png, remote: data/train/label/RS0116_0500_0_6_1_label.png, sha256: 797877d9fa4585bfa61065eb3391625b0cb7fbd08cdf015d001e1fb72fc9fb69}
   - {path: patches/train/label/RS0116_0500_0_6_2_label.png, remote: data/train/label/RS0116_0500_0_6_2_label.png, sha256: c8f9492296eaaa17d2d71036c906983c49a1294fe3df0db960cadd374922a1fd}
+  - {path: patches/train/label/RS0116_0500_0_6_3_label.png, remote: data/train/label/RS0116_0500_0_6_3_label.png, sha256: a607f27467c8593544d3cd7005f08c8586026ef8fddf9fb9811f82661e70b770}
   - {path: patches/train/label/RS0116_0500_0_7_0_label.png, remote: data/train/label/RS0116_0500_0_7_0_label.png, sha256: 5b71af6258e21c4e490a2d5826b112cc66f8da54971845534bfc12b0a29300b4}
+  - {path: patches/train/label/RS0116_0500_0_7_1_label.png, remote: data/train/label/RS0116_0500_0_7_1_label.png, sha256: ddc88401ad7268be26c672b41e0ea1483e18ee40d10618d2cd9acc5d4b926d99}
   - {path: patches/train/label/RS0116_0500_0_8_0_label.png, remote: data/train/label/RS0116_0500_0_8_0_label.png, sha256: 353d9ffae8888399516706f9a310c17e80d84597fa6f61bf0a55dbf0cd9a7fbf}
+  - {path: patches/train/label/RS0116_0500_0_8_1_label.png, remote: data/train/label/RS0116_0500_0_8_1_label.png, sha256: d6bb41382981f39607c447633009a60e1fc954cf68f3dbbc4dadbed11ba3ea13}
   - {path: patches/train/label/RS0116_0500_1_0_0_label.png, remote: data/train/label/RS0116_0500_1_0_0_label.png, sha256: 8a0438f6abe4ac4682f3f3dce9b00fd5e017fa6707d902470b98b9f668cd747a}
+  - {path: patches/train/label/RS0116_0500_1_0_1_label.png, remote: data/train/label/RS0116_0500_1_0_1_label.png, sha256: cd7a7bf7fd86ab5f2418a827ecec4ef032e4e5fe7188a73a4668d5d125444e1b}
   - {path: patches/train/label/RS0116_0500_1_0_2_label.png, remote: data/train/label/RS0116_0500_1_0_2_label.png, sha256: eebf03676ba3dea4d75a985da7dffd36497c750eba1a67a5a783935641eb8ea2}
+  - {path: patches/train/label/RS0116_0500_1_0_3_label.png, remote: data/train/label/RS0116_0500_1_0_3_label.png, sha256: e59109b106f4da4887cadf52316c5979a7d362b346db76184905f383c2ce845c}
   - {path: patches/train/label/RS0116_0500_1_1_0_label.png, remote: data/train/label/RS0116_0500_1_1_0_label.png, sha256: 72ddbdb495c63beceeed68117304656b4c9e1659bc544a9c8668aad6872378c6}
+  - {path: patches/train/label/RS0116_0500_1_1_1_label.png, remote: data/train/label/RS0116_0500_1_1_1_label.png, sha256: 42f11c6a46243ad7bff4de8cf0c2c79322e483cab1cbb12d3e51db189597b36c}
   - {path: patches/train/label/RS0116_0500_1_1_2_label.png, remote: data/train/label/RS0116_0500_1_1_2_label.png, sha256: 21ebbd0f58388a2ecceae2be7276f4fcf107185f356063db4448ef435f887793}
+  - {path: patches/train/label/RS0116_0500_1_1_3_label.png, remote: data/train/label/RS0116_0500_1_1_3_label.png, sha256: c5c94c5cdc4b1e7f1c6eac66ea243245173630aebdc89e25fad72d00467df1fd}
   - {path: patches/train/label/RS0116_0500_1_2_0_label.png, remote: data/train/label/RS0116_0500_1_2_0_label.png, sha256: 9841d89080e97fcfc377ad1fb4285f50fada6f2612b43899591d0b3ffccd60dd}
+  - {path: patches/train/label/RS0116_0500_1_2_1_label.png, remote: data/train/label/RS0116_0500_1_2_1_label.png, sha256: 5c21496ec2566463b848b5d661cb2511f738777b79c7e35c1daccc5f650453cf}
   - {path: patches/train/label/RS0116_0500_1_2_2_label.png, remote: data/train/label/RS0116_0500_1_2_2_label.png, sha256: 0bde071fe164ed2b6709e83e94f66118e37babcf9419529ab0a817f1a6021e86}
+  - {path: patches/train/label/RS0116_0500_1_2_3_label.png, remote: data/train/label/RS0116_0500_1_2_3_label.png, sha256: 341312bb78e1edb8b91d3b74824a5bb1f911899a4b63d638f8c172c0124f6240}
   - {path: patches/train/label/RS0116_0500_1_3_0_label.png, remote: data/train/label/RS0116_0500_1_3_0_label.png, sha256: 7a128638c1ca3d8b943ecaecf77c024ad39e87178c04cc65621afc78c1ed59fa}
+  - {path: patches/train/label/RS0116_0500_1_3_1_label.png, remote: data/train/label/RS0116_0500_1_3_1_label.png, sha256: d0dad8b4b9fce8c20cb4023221de4780c52c6b44575614b21adb4cf05babdd7c}
   - {path: patches/train/label/RS0116_0500_1_3_2_label.png, remote: data/train/label/RS0116_0500_1_3_2_label.png, sha256: 0a5d52a13cced25336558723f868e04b3186b2cf777ce625714151f0d489264f}
+  - {path: patches/train/label/RS0116_0500_1_3_3_label.png, remote: data/train/label/RS0116_0500_1_3_3_label.png, sha256: 304f45e04499191bf9b0f7ea441a82bc92f646a7009c2babf63604725e338398}
   - {path: patches/train/label/RS0116_0500_1_4_0_label.png, remote: data/train/label/RS0116_0500_1_4_0_label.png, sha256: cb218890a32ffd363a534d15e0b8e100224c80a628a20d61403e2ad3972a0d4d}
+  - {path: patches/train/label/RS0116_0500_1_4_1_label.png, remote: data/train/label/RS0116_0500_1_4_1_label.png, sha256: f0d24cc96c5ac68d11a660bda5e94a362538ded51255c204107fd41f58285fbc}
   - {path: patches/train/label/RS0116_0500_1_4_2_label.png, remote: data/train/label/RS0116_0500_1_4_2_label.png, sha256: f15c66f5c69210d27d9ef9d27fd1592b6cc2c7eecceb683ee25ea5a10e0cbc5a}
+  - {path: patches/train/label/RS0116_0500_1_4_3_label.png, remote: data/train/label/RS0116_0500_1_4_3_label.png, sha256: b192d1f2bce7118cb5ded2a1c2e7248ea669b31f2c9d53a316790a1148c6dd90}
   - {path: patches/train/label/RS0116_0500_1_5_0_label.png, remote: data/train/label/RS0116_0500_1_5_0_label.png, sha256: 14b037aab2df6edc1bed0dbfe3cc56dd0c5989eb656dec594a077671a93ac180}
+  - {path: patches/train/label/RS0116_0500_1_5_1_label.png, remote: data/train/label/RS0116_0500_1_5_1_label.png, sha256: 6d4544b9097a0ac7d4a7ed158f0ee895262bd1189c436104af538dcc42429194}
   - {path: patches/train/label/RS0116_0500_1_5_2_label.png, remote: data/train/label/RS0116_0500_1_5_2_label.png, sha256: 076fd4148f175e7a66de90c567a50d5dc0b60a1088eadf8b1348fd5987b2047a}
+  - {path: patches/train/label/RS0116_0500_1_5_3_label.png, remote: data/train/label/RS0116_0500_1_5_3_label.png, sha256: 20dcb44ba75f2eb77eea02d4c6941f2f5c04bc807e54b6c33af6a61377ca6e6c}
   - {path: patches/train/label/RS0116_0500_1_6_0_label.png, remote: data/train/label/RS0116_0500_1_6_0_label.png, sha256: 2f125734ff82854255fde8817c47bbe8b9abb23edd3509a3f5315c4fc9f92a82}
+  - {path: patches/train/label/RS0116_0500_1_6_1_label.png, remote: data/train/label/RS0116_0500_1_6_1_label.png, sha256: 96b29fd8c34c25f6d7739b077a40a814e7f534e4fc25d9e5662bd071ff6c3ca3}
   - {path: patches/train/label/RS0116_0500_1_6_2_label.png, remote: data/train/label/RS0116_0500_1_6_2_label.png, sha256: 2f617a4eb6ae6f5f610c7d33ce44af70b5556faae44037b1f48e48fef551794e}
+  - {path: patches/train/label/RS0116_0500_1_6_3_label.png, remote: data/train/label/RS0116_0500_1_6_3_label.png, sha256: dfaae50179e1d74040e86a8e593ffa26b201c928a161b2a36bc273e0861e4db3}
   - {path: patches/train/label/RS0116_0500_1_7_0_label.png, remote: data/train/label/RS0116_0500_1_7_0_label.png, sha256: 2c1d60435e85121db58ad5fd37d1e1f62a76acc8cc69c1d0fb68b9403a6c4c8d}
+  - {path: patches/train/label/RS0116_0500_1_7_1_label.png, remote: data/train/label/RS0116_0500_1_7_1_label.png, sha256: 4a5870020beda721b4ab42b64f778eed125e66a992934b81e96ce4acb86ff51b}
   - {path: patches/train/label/RS0116_0500_1_8_0_label.png, remote: data/train/label/RS0116_0500_1_8_0_label.png, sha256: 5da7fe2c8c6b1cbebefa82cdd6042e809efd9fcc72900f1b2c2f309164c94ff3}
+  - {path: patches/train/label/RS0116_0500_1_8_1_label.png, remote: data/train/label/RS0116_0500_1_8_1_label.png, sha256: 0ff98221b00cda8b6d9348531e20cf94c329d643411b8b62ac756c3aa5bb2f13}
   - {path: patches/train/label/RS0116_0500_2_0_0_label.png, remote: data/train/label/RS0116_0500_2_0_0_label.png, sha256: d322b1093c22c5f28b009750704b0db66a4a1a5b2f4f1d70cb2875660fa4cfe5}
+  - {path: patches/train/label/RS0116_0500_2_0_1_label.png, remote: data/train/label/RS0116_0500_2_0_1_label.png, sha256: 64efc39c405f0a82cbcc0f989b9f4f87094d3f712b86cdde37feae3ccf6d6e4e}
   - {path: patches/train/label/RS0116_0500_2_0_2_label.png, remote: data/train/label/RS0116_0500_2_0_2_label.png, sha256: bd1c5156db82f41c5aaf24150d949bb9346afa1a7b2dc05acef95b9a5a02d21d}
+  - {path: patches/train/label/RS0116_0500_2_0_3_label.png, remote: data/train/label/RS0116_0500_2_0_3_label.png, sha256: 492776aae4414d2eef61d7d64c1b0fa7252f8b72a4620fbde30a8bf07ffde156}
   - {path: patches/train/label/RS0116_0500_2_1_0_label.png, remote: data/train/label/RS0116_0500_2_1_0_label.png, sha256: c8edecd1c7c141767810ef04b93cc1a076a0b9bfc6cf6722250711596f201a69}
+  - {path: patches/train/label/RS0116_0500_2_1_1_label.png, remote: data/train/label/RS0116_0500_2_1_1_label.png, sha256: 208363b5d0d92193cde9f258615f89cb4020f2fcef8e8bdc247ec4b53489cd6d}
   - {path: patches/train/label/RS0116_0500_2_1_2_label.png, remote: data/train/label/RS0116_0500_2_1_2_label.png, sha256: 65f9dee4595b2ceff046bfb0cad464600ab325145581a0e39f71c106f8a3e107}
+  - {path: patches/train/label/RS0116_0500_2_1_3_label.png, remote: data/train/label/RS0116_0500_2_1_3_label.png, sha256: a645595041a3eb642321fb2b6174af712368e620dd9a9886618e8f773377530b}
   - {path: patches/train/label/RS0116_0500_2_2_0_label.png, remote: data/train/label/RS0116_0500_2_2_0_label.png, sha256: 5a4975ece430726daa287fb4e65ef750268af2e9a98e107f74e903d86c4d361a}
+  - {path: patches/train/label/RS0116_0500_2_2_1_label.png, remote: data/train/label/RS0116_0500_2_2_1_label.png, sha256: 03ff745ccf2e6a803c780665ba2d8788254c2b7109f60f4d5b9899884864baf3}
   - {path: patches/train/label/RS0116_0500_2_2_2_label.png, remote: data/train/label/RS0116_0500_2_2_2_label.png, sha256: b0db1f6f887f47e68a68c088e9b0d4ebf2ed3ddd4cdfe4bda848735d36be63ec}
+  - {path: patches/train/label/RS0116_0500_2_2_3_label.png, remote: data/train/label/RS0116_0500_2_2_3_label.png, sha256: 02f27b68aa71ec748a1779d7c250c81c93a8bd9837eedd0ae150f90d8c5ae7d6}
   - {path: patches/train/label/RS0116_0500_2_3_0_label.png, remote: data/train/label/RS0116_0500_2_3_0_label.png, sha256: e7a6af87430d15a9058528610b4e4fd93383b59b4b3b950a72c4c47903bc05cd}
+  - {path: patches/train/label/RS0116_0500_2_3_1_label.png, remote: data/train/label/RS0116_0500_2_3_1_label.png, sha256: 3b8616caa88caea97cb41254766a6183c6fd3c76404577e13cc4926221497a1b}
   - {path: patches/train/label/RS0116_0500_2_3_2_label.png, remote: data/train/label/RS0116_0500_2_3_2_label.png, sha256: 478a841dcf61699dd224c2c2bc8d325137a985d84848ef366cff268002d4246d}
+  - {path: patches/train/label/RS0116_0500_2_3_3_label.png, remote: data/train/label/RS0116_0500_2_3_3_label.png, sha256: bd9db3440917aabf48bdd137478a5cc4df50e55b9c9f9ac41bcc551f753b3303}
   - {path: patches/train/label/RS0116_0500_2_4_0_label.png, remote: data/train/label/RS0116_0500_2_4_0_label.png, sha256: 26f081d812a7becb052ec58834612fe3412549ab528efc623d4ba72c7c1e3ebc}
+  - {path: patches/train/label/RS0116_0500_2_4_1_label.png, remote: data/train/label/RS0116_0500_2_4_1_label.png, sha256: 1dfa095914d439b62c87f4b278dd4ed6656eb425ed9af4d96f1a70c0002ee7f0}
   - {path: patches/train/label/RS0116_0500_2_4_2_label.png, remote: data/train/label/RS0116_0500_2_4_2_label.png, sha256: 7265af7b04822653e553c0ef5cfe1f0eda9712ecb4c9b07e26e9eb8995f460af}
+  - {path: patches/train/label/RS0116_0500_2_4_3_label.png, remote: data/train/label/RS0116_0500_2_4_3_label.png, sha256: 7081175ad1fa9e934b1ff101e3058b5a30ac3b894e6e6203043014ca3ff260e9}
   - {path: patches/train/label/RS0116_0500_2_5_0_label.png, remote: data/train/label/RS0116_0500_2_5_0_label.png, sha256: 45b0725094fec407692375c443e1827d9a034f34c186251a07cfe4674f541cfe}
+  - {path: patches/train/label/RS0116_0500_2_5_1_label.png, remote: data/train/label/RS0116_0500_2_5_1_label.png, sha256: d37d3f35a6da292cf0a21848a2659982c2d6512a997c47e98780303d996b4f02}
   - {path: patches/train/label/RS0116_0500_2_5_2_label.png, remote: data/train/label/RS0116_0500_2_5_2_label.png, sha256: 143e5bbc87989ccc1ed5e040e31008cbacbf2babc4ce630d3c3774df6e674726}
+  - {path: patches/train/label/RS0116_0500_2_5_3_label.png, remote: data/train/label/RS0116_0500_2_5_3_label.png, sha256: e70a30a366db72b991d652b7c5c52481bf3a72ff7fd48905c5a1742bfc26bc98}
   - {path: patches/train/label/RS0116_0500_2_6_0_label.png, remote: data/train/label/RS0116_0500_2_6_0_label.png, sha256: fb3a804e69e779da2c527c0e61d26439e812b7aaf07cba630b0231cb9d946ced}
+  - {path: patches/train/label/RS0116_0500_2_6_1_label.png, remote: data/train/label/RS0116_0500_2_6_1_label.png, sha256: b1f2ad5dfe1d5b6790676bb854820d76a07c406ce11b6ffa1a5b0f84e46238bd}
   - {path: patches/train/label/RS0116_0500_2_6_2_label.png, remote: data/train/label/RS0116_0500_2_6_2_label.png, sha256: a555200e079ade92b9f113d1125ed68fbca44ee1c30dd52608395a37129f70e6}
+  - {path: patches/train/label/RS0116_0500_2_6_3_label.png, remote: data/train/label/RS0116_0500_2_6_3_label.png, sha256: 585fd8a2fa3ff4a2ff691f243571a68dc5267859b93eeee335834a1059921644}
   - {path: patches/train/label/RS0116_0500_2_7_0_label.png, remote: data/train/label/RS0116_0500_2_7_0_label.png, sha256: 4e17c2a4494e1345f7c1ddfc417ca08e372a5a9527ccb562bd7260484ec5a6d0}
+  - {path: patches/train/label/RS0116_0500_2_7_1_label.png, remote: data/train/label/RS0116_0500_2_7_1_label.png, sha256: 919984b4fa1b76a4b50a3760c31fc0f3b749b36ea00d7a6470b5b8f3998c9242}
   - {path: patches/train/label/RS0116_0500_2_8_0_label.png, remote: data/train/label/RS0116_0500_2_8_0_label.png, sha256: 1d6ea0ffc1878e8661053b2229385ba5020779e73354738593dbe586e2834da1}
+  - {path: patches/train/label/RS0116_0500_2_8_1_label.png, remote: data/train/label/RS0116_0500_2_8_1_label.png, sha256: 0cc807e4dc455075617d2ac4226db3df03882fc4493c20cdc9bf0ccbbc48db66}
   - {path: patches/train/label/RS0116_0500_3_0_2_label.png, remote: data/train/label/RS0116_0500_3_0_2_label.png, sha256: 4aa230abf8ce832bee15e53d2349d38c2281ab6eb3f4d5ff97f7bc7841b286ae}
+  - {path: patches/train/label/RS0116_0500_3_0_3_label.png, remote: data/train/label/RS0116_0500_3_0_3_label.png, sha256: fca14c8336f158814be47bf4bd333ef5d1f8d048b84d7542d0f4e5b450b6322d}
   - {path: patches/train/label/RS0116_0500_3_1_2_label.png, remote: data/train/label/RS0116_0500_3_1_2_label.png, sha256: 50b3e091de29ab947b6721146ffd1738e5f63dab06d392900ccae76dba24bc73}
+  - {path: patches/train/label/RS0116_0500_3_1_3_label.png, remote: data/train/label/RS0116_0500_3_1_3_label.png, sha256: b53c84896771cb4cbe11b8bca236953820f7ca73cf22ba13276ed77dbb471a82}
   - {path: patches/train/label/RS0116_0500_3_2_2_label.png, remote: data/train/label/RS0116_0500_3_2_2_label.png, sha256: 864da39d37d4027fd9534ea3bb911e0e9ddf2c20f27fdd97c0181496dfb7b8f9}
+  - {path: patches/train/label/RS0116_0500_3_2_3_label.png, remote: data/train/label/RS0116_0500_3_2_3_label.png, sha256: 000d89f79659e5b94d92ebf698b58b138d7fb85ef0b51f9b02b3bccac8d26fb4}
   - {path: patches/train/label/RS0116_0500_3_3_2_label.png, remote: data/train/label/RS0116_0500_3_3_2_label.png, sha256: dd146796b32825cb8da033a791bbe7d6efc84914f973aabea6a7d0bff2ccd26e}
+  - {path: patches/train/label/RS0116_0500_3_3_3_label.png, remote: data/train/label/RS0116_0500_3_3_3_label.png, sha256: c07e23237acd91d863f1885ac2ce46382a369a2c40d797674baeab3443fb9097}
   - {path: patches/train/label/RS0116_0500_3_4_2_label.png, remote: data/train/label/RS0116_0500_3_4_2_label.png, sha256: 7d82a04b305eda6e346681f043de380d19d77b73e0b1007f1b33718bb27da782}
+  - {path: patches/train/label/RS0116_0500_3_4_3_label.png, remote: data/train/label/RS0116_0500_3_4_3_label.png, sha256: f9c76da7e4546460b92f4cdc0c6ce02b9b35a908b6ff7a8561dd946a013eec6f}
   - {path: patches/train/label/RS0116_0500_3_5_2_label.png, remote: data/train/label/RS0116_0500_3_5_2_label.png, sha256: 7155db359014272a054541e4bea1ee45321ea776ece4803aa37a76e81e0efdf7}
+  - {path: patches/train/label/RS0116_0500_3_5_3_label.png, remote: data/train/label/RS0116_0500_3_5_3_label.png, sha256: 50713166504478a57628b4c5e1b18ff9476fc612dd5552d31a7c74d673793f1b}
   - {path: patches/train/label/RS0116_0500_3_6_2_label.png, remote: data/train/label/RS0116_0500_3_6_2_label.png, sha256: 1240b6467cebd3708ff79b53eec28a0e5017269a810ad5b557e54e77f01a007e}
+  - {path: patches/train/label/RS0116_0500_3_6_3_label.png, remote: data/train/label/RS0116_0500_3_6_3_label.png, sha256: f092de0ef7f8624532cdb16aa9fa2bbbcce613d4767ecef0104e5770ad26197b}
   - {path: patches/train/label/RS0128_yz_0451_0_0_0_label.png, remote: data/train/label/RS0128_yz_0451_0_0_0_label.png, sha256: 40ba7c9c9e2b39b5cc94961b8d56aae8a40dcd49a36a64f62d77ded844cc543a}
+  - {path: patches/train/label/RS0128_yz_0451_0_0_1_label.png, remote: data/train/label/RS0128_yz_0451_0_0_1_label.png, sha256: 75447a42fa11d7cae71d580427f48b0724c2a24a3984efc52f74d1c7a38a75aa}
   - {path: patches/train/label/RS0128_yz_0451_0_1_0_label.png, remote: data/train/label/RS0128_yz_0451_0_1_0_label.png, sha256: 29f53f5590fe4549178b2b3e11b4904c22a0973d8efec01adf3d8cda10a8927c}
+  - {path: patches/train/label/RS0128_yz_0451_0_1_1_label.png, remote: data/train/label/RS0128_yz_0451_0_1_1_label.png, sha256: 9d2b54f6bab7313b7253d28194fa6c857ba028289f8ea2e9fa99ca6c9f9f30a3}
   - {path: patches/train/label/RS0128_yz_0451_0_2_0_label.png, remote: data/train/label/RS0128_yz_0451_0_2_0_label.png, sha256: 9d35a8678020e4c4c50df99fea329efdc0fc030d6a22b82ce7d42279495075a0}
+  - {path: patches/train/label/RS0128_yz_0451_0_2_1_label.png, remote: data/train/label/RS0128_yz_0451_0_2_1_label.png, sha256: 39b32ad6641fae334818cca32d1d7534590eee232d685c4c6a3d5e9c39370e89}
   - {path: patches/train/label/RS0128_yz_0451_0_3_0_label.png, remote: data/train/label/RS0128_yz_0451_0_3_0_label.png, sha256: 34746b2d24fba938f5fefd44b92c9fb284bb018fa4dba485bd8f838481156b2e}
+  - {path: patches/train/label/RS0128_yz_0451_0_3_1_label.png, remote: data/train/label/RS0128_yz_0451_0_3_1_label.png, sha256: 737a344b8bb7f1a9427c715282deebb9bce3898dd52c8d1eda56f46424868831}
   - {path: patches/train/label/RS0128_yz_0451_0_4_0_label.png, remote: data/train/label/RS0128_yz_0451_0_4_0_label.png, sha256: 837045446a3abc1cf0bbc6b98394c6b9476c7a69bae198f181c06aa8f21941b6}
+  - {path: patches/train/label/RS0128_yz_0451_0_4_1_label.png, remote: data/train/label/RS0128_yz_0451_0_4_1_label.png, sha256: 4b8d6684329597ee8d92cdb59237fd786d86b65ef09a59638ee554e9cc45d5fb}
   - {path: patches/train/label/RS0128_yz_0451_0_5_0_label.png, remote: data/train/label/RS0128_yz_0451_0_5_0_label.png, sha256: a403f47cb5d55e49585ecd8dba8336dc32035d25ddaf5ac8527815daa4fd2aa3}
+  - {path: patches/train/label/RS0128_yz_0451_0_5_1_label.png, remote: data/train/label/RS0128_yz_0451_0_5_1_label.png, sha256: 05b89594053ce2d4a381de165f6f8239394a1e58fa1971e2260c1b71bfabe42e}
   - {path: patches/train/label/RS0128_yz_0451_0_6_0_label.png, remote: data/train/label/RS0128_yz_0451_0_6_0_label.png, sha256: e9994e1f0349159ea55d933767dcb6ae5666aab0e6793daf469112282f592596}
+  - {path: patches/train/label/RS0128_yz_0451_0_6_1_label.png, remote: data/train/label/RS0128_yz_0451_0_6_1_label.png, sha256: 9a5015e4f8cab6b7c9441e5887d464e0babf1bd4c2b74380748f185a495481b4}
   - {path: patches/train/label/RS0128_yz_0451_0_7_0_label.png, remote: data/train/label/RS0128_yz_0451_0_7_0_label.png, sha256: 28172b9717566bccec3dcfae3961d6d2f879672e70a9c624f82e1fee2909f8e3}
+  - {path: patches/train/label/RS0128_yz_0451_0_7_1_label.png, remote: data/train/label/RS0128_yz_0451_0_7_1_label.png, sha256: 1de5ead6f328f1321b9cb1d946bf8539f863317e68e8966f0efcd309770cced5}
   - {path: patches/train/label/RS0128_yz_0451_1_0_0_label.png, remote: data/train/label/RS0128_yz_0451_1_0_0_label.png, sha256: bf528cd6d07e5f5f7ae162ad2eb6c4896edee4e0b1ed0117fc50fe2a54de058f}
+  - {path: patches/train/label/RS0128_yz_0451_1_0_1_label.png, remote: data/train/label/RS0128_yz_0451_1_0_1_label.png, sha256: 801d57b8b3ef8e7fa7d9a11013dcd451fc0729004af0604bcd130d55c48926d9}
   - {path: patches/train/label/RS0128_yz_0451_1_1_0_label.png, remote: data/train/label/RS0128_yz_0451_1_1_0_label.png, sha256: e84c681564cd840be5869c483e972cd70616a9c18ebd2a7d4a670cf7104a4cc8}
+  - {path: patches/train/label/RS0128_yz_0451_1_1_1_label.png, remote: data/train/label/RS0128_yz_0451_1_1_1_label.png, sha256: eb520337d1bc51bb408cde8c95b9ff32e7fca33a3734c46d1ee844547e44dd76}
   - {path: patches/train/label/RS0128_yz_0451_1_2_0_label.png, remote: data/train/label/RS0128_yz_0451_1_2_0_label.png, sha256: 8c0955ea873f6bc3fd7e576694aa5c66ca99e39486c5fdae912b6b2bf5ddcaac}
+  - {path: patches/train/label/RS0128_yz_0451_1_2_1_label.png, remote: data/train/label/RS0128_yz_0451_1_2_1_label.png, sha256: 126edc1034bb2284d431ff8092e751255e81f1efb87b5451a543fb1503f623bb}
   - {path: patches/train/label/RS0128_yz_0451_1_3_0_label.png, remote: data/train/label/RS0128_yz_0451_1_3_0_label.png, sha256: 470c429fddefcd038cd42b909b855f96984f0190e0d29529e6461c7d0fd7d4f8}
+  - {path: patches/train/label/RS0128_yz_0451_1_3_1_label.png, remote: data/train/label/RS0128_yz_0451_1_3_1_label.png, sha256: 9bfe6e14efc23b94fd5a524021692568b0db73d030baba40fd68c51958c09dc3}
   - {path: patches/train/label/RS0128_yz_0451_1_4_0_label.png, remote: data/train/label/RS0128_yz_0451_1_4_0_label.png, sha256: 3e25c220169f24f46ac56b526393941d5b50e6bca54b1665351bfef3daf085b9}
+  - {path: patches/train/label/RS0128_yz_0451_1_4_1_label.png, remote: data/train/label/RS0128_yz_0451_1_4_1_label.png, sha256: b79b5582c929c62f97376bccc0cdf3fd1fb554bc009fb76e604bfc7b64ec269d}
   - {path: patches/train/label/RS0128_yz_0451_1_5_0_label.png, remote: data/train/label/RS0128_yz_0451_1_5_0_label.png, sha256: d6ecc2b0f6c2b2c0d6a6aba5c8cbfb394bf9bd9cab6855ec06688338f82aa690}
+  - {path: patches/train/label/RS0128_yz_0451_1_5_1_label.png, remote: data/train/label/RS0128_yz_0451_1_5_1_label.png, sha256: 79dd2a1962ead95b2705f80f9109bb5ec32d4a4616a9bad04d35a2833b906cba}
   - {path: patches/train/label/RS0128_yz_0451_1_6_0_label.png, remote: data/train/label/RS0128_yz_0451_1_6_0_label.png, sha256: acd1f7cfe6c550f9577bc0542e74fc0f8203b78310ab7f0684c5c375a4404aba}
+  - {path: patches/train/label/RS0128_yz_0451_1_6_1_label.png, remote: data/train/label/RS0128_yz_0451_1_6_1_label.png, sha256: 2febdfcdb5a97d18ee0106df8eaf52ed55db535cbf5abba586db16f298836d05}
   - {path: patches/train/label/RS0128_yz_0451_1_7_0_label.png, remote: data/train/label/RS0128_yz_0451_1_7_0_label.png, sha256: da547adcaa2aeb962c8578b9802669e2ed4f1526aaf5b85d7470bc12d5ef9a28}
+  - {path: patches/train/label/RS0128_yz_0451_1_7_1_label.png, remote: data/train/label/RS0128_yz_0451_1_7_1_label.png, sha256: 743c199739662345d0555113d3e620d10d5fbb17b17421178206faacbacc353b}
   - {path: patches/train/label/RS0130_xz_0820_0_0_0_label.png, remote: data/train/label/RS0130_xz_0820_0_0_0_label.png, sha256: 8f4feb7b8ea70c62de23dce1bafec600f99711bc7ab0a0aec4c8c6178326f318}
+  - {path: patches/train/label/RS0130_xz_0820_0_0_1_label.png, remote: data/train/label/RS0130_xz_0820_0_0_1_label.png, sha256: 08c67a815b41a85e0b24437cb61a2854ff96bf689f5d6403d456167e45b8fce1}
   - {path: patches/train/label/RS0130_xz_0820_0_1_0_label.png, remote: data/train/label/RS0130_xz_0820_0_1_0_label.png, sha256: d41d497a7be1af4ffec0eab18dbd1a7f2d817e69111a9abeb7b8176139d0c2a8}
+  - {path: patches/train/label/RS0130_xz_0820_0_1_1_label.png, remote: data/train/label/RS0130_xz_0820_0_1_1_label.png, sha256: 9c0e21bf949538a878c6c8be36fa5d991e4dce3e6dc47e6afc177803e99999df}
   - {path: patches/train/label/RS0130_xz_0820_0_2_0_label.png, remote: data/train/label/RS0130_xz_0820_0_2_0_label.png, sha256: fdc3037d69231e11dd817cf81fe5d8f95decbe97af3c634a1aee5507c4541cbb}
+  - {path: patches/train/label/RS0130_xz_0820_0_2_1_label.png, remote: data/train/label/RS0130_xz_0820_0_2_1_label.png, sha256: 5950279699252cc52dc1d836902b7cebb4832047c21923a573017bf3b3beb757}
   - {path: patches/train/label/RS0130_xz_0820_1_0_0_label.png, remote: data/train/label/RS0130_xz_0820_1_0_0_label.png, sha256: 850738729588c4b476b85b7488326c10c2a6daed15286b19a11e1be32aa2bebb}
+  - {path: patches/train/label/RS0130_xz_0820_1_0_1_label.png, remote: data/train/label/RS0130_xz_0820_1_0_1_label.png, sha256: c6474bbb57f828a2c39b7cc56b387b2647cd6b60c354664392b31601aeb36fe1}
   - {path: patches/train/label/RS0130_xz_0820_1_1_0_label.png, remote: data/train/label/RS0130_xz_0820_1_1_0_label.png, sha256: 18e7b29b2491e02f81f08cf593e3cf28bc368cc8ddc39499cef5484a9a1429aa}
+  - {path: patches/train/label/RS0130_xz_0820_1_1_1_label.png, remote: data/train/label/RS0130_xz_0820_1_1_1_label.png, sha256: 291c4aa2c761636d779851de2852e142835e438326867f64b6b1c833bee55d27}
   - {path: patches/train/label/RS0130_xz_0820_1_2_0_label.png, remote: data/train/label/RS0130_xz_0820_1_2_0_label.png, sha256: 44703a9271e17f010962cb615c9ea5e5e33978455f7332082296895e5cdbc07c}
+  - {path: patches/train/label/RS0130_xz_0820_1_2_1_label.png, remote: data/train/label/RS0130_xz_0820_1_2_1_label.png, sha256: a2f395538df24cffc672bf32f81a9b5a0373f6192669a8a82d530465640658b0}
   - {path: patches/train/label/RS0130_xz_0820_2_0_0_label.png, remote: data/train/label/RS0130_xz_0820_2_0_0_label.png, sha256: 71abef25c5223062c99119eacd50e9e040eceb077ae2a6d270f898d3b7ee4643}
+  - {path: patches/train/label/RS0130_xz_0820_2_0_1_label.png, remote: data/train/label/RS0130_xz_0820_2_0_1_label.png, sha256: c146d052ff55547e20ff4bfe94e69e67ffcd323da56ddaad0cd32cdef5069f85}
   - {path: patches/train/label/RS0130_xz_0820_2_1_0_label.png, remote: data/train/label/RS0130_xz_0820_2_1_0_label.png, sha256: b2e2a71a23576c9548cadb10aa8a1e81c486fe3de6f9238027285a068b627275}
+  - {path: patches/train/label/RS0130_xz_0820_2_1_1_label.png, remote: data/train/label/RS0130_xz_0820_2_1_1_label.png, sha256: d5edf4bee92a3896d494d5170f1224d3c8df1517360ab8caa4344f054d389973}
   - {path: patches/train/label/RS0130_xz_0820_2_2_0_label.png, remote: data/train/label/RS0130_xz_0820_2_2_0_label.png, sha256: f8e8743229ee21baf7c1bcec7c0f641bb753a4668f27f829d898a8337fedac5c}
+  - {path: patches/train/label/RS0130_xz_0820_2_2_1_label.png, remote: data/train/label/RS0130_xz_0820_2_2_1_label.png, sha256: 75d9af1047b5882d5d73c14b40ee12c7117eaa8c9f5723cac2cf85e1b12be72b}
   - {path: patches/train/label/RS0130_xz_0820_3_0_0_label.png, remote: data/train/label/RS0130_xz_0820_3_0_0_label.png, sha256: 05db127f815064f8866f2847d015f51fb38c9293d9803db5fb0d81c6ac91838f}
+  - {path: patches/train/label/RS0130_xz_0820_3_0_1_label.png, remote: data/train/label/RS0130_xz_0820_3_0_1_label.png, sha256: 9c7c74b79af63ec8da4b4b0e8218a45de7244d0b60dfe0d984b80c248ef98492}
   - {path: patches/train/label/RS0130_xz_0820_3_1_0_label.png, remote: data/train/label/RS0130_xz_0820_3_1_0_label.png, sha256: 2a1dde75c20cefa9f13504bb4dcf7ada99d78f02e41f8dcd17add9ad5549a695}
+  - {path: patches/train/label/RS0130_xz_0820_3_1_1_label.png, remote: data/train/label/RS0130_xz_0820_3_1_1_label.png, sha256: e672a4049f9450645eb0c45f0d26c94e9ed04606bc8dc88ac311f27b0499ad5e}
   - {path: patches/train/label/RS0130_xz_0820_3_2_0_label.png, remote: data/train/label/RS0130_xz_0820_3_2_0_label.png, sha256: ba0f52872462e0fcc568e144309cd2a1658779b150c8a996d9a09f088051ef7d}
+  - {path: patches/train/label/RS0130_xz_0820_3_2_1_label.png, remote: data/train/label/RS0130_xz_0820_3_2_1_label.png, sha256: 9402fe3d5c5c8ca54bd6670cf522f1670c08c5e3017daaaa296fd80325f03f1a}
   - {path: patches/train/label/RS0130_xz_0820_4_0_0_label.png, remote: data/train/label/RS0130_xz_0820_4_0_0_label.png, sha256: 3a9c046f8ee86292c3949aa4d3183861e01c35f6df501d71bf8787e62e119c93}
+  - {path: patches/train/label/RS0130_xz_0820_4_0_1_label.png, remote: data/train/label/RS0130_xz_0820_4_0_1_label.png, sha256: d23de133088997d52b87346f8ff29ab03c75652a9e622881b2eb4492fbb8a099}
   - {path: patches/train/label/RS0130_xz_0820_4_1_0_label.png, remote: data/train/label/RS0130_xz_0820_4_1_0_label.png, sha256: a15b7fded3c0ca84e7780b87bcf1933549b11f70ed7a11ed79d768b08409de53}
+  - {path: patches/train/label/RS0130_xz_0820_4_1_1_label.png, remote: data/train/label/RS0130_xz_0820_4_1_1_label.png, sha256: fdf89bae8ba506cd538d2d7904850ffc64d672cf7a87da99593d988fd74359d6}
   - {path: patches/train/label/RS0130_xz_0820_4_2_0_label.png, remote: data/train/label/RS0130_xz_0820_4_2_0_label.png, sha256: 42c75af4053c048bf7c343e2e8e9dd052b16f28ba6701ca16b6645cd8ae69742}
+  - {path: patches/train/label/RS0130_xz_0820_4_2_1_label.png, remote: data/train/label/RS0130_xz_0820_4_2_1_label.png, sha256: c2c2a1a0dc0c1a5a1493357b56cce0625ae3acdaf9163af56fb7de6ec848949a}
+  - {path: patches/val/image/RS0030_yz_0625_0_2_1.png, remote: data/val/image/RS0030_yz_0625_0_2_1.png, sha256: 5449ae68c036bd5b11793aa3ce120fb35809b32c1ecd4a95964d2a9c71bf4e05}
   - {path: patches/val/image/RS0030_yz_0625_1_0_0.png, remote: data/val/image/RS0030_yz_0625_1_0_0.png, sha256: 269bd83486a12c32fc474354069276feaabceba0aea2ee7ee3ed12a89b2419c3}
   - {path: patches/val/image/RS0030_yz_0625_1_5_0.png, remote: data/val/image/RS0030_yz_0625_1_5_0.png, sha256: f985e3906906b6e04e326f6785ea855c36fcda791089ac01d044777fb324a036}
+  - {path: patches/val/image/RS0030_yz_0625_2_0_1.png, remote: data/val/image/RS0030_yz_0625_2_0_1.png, sha256: b7af09b09a551c6454dbdcb87db894ffb6a32e4b066f1a802785c35931690aa7}
   - {path: patches/val/image/RS0030_yz_0625_2_5_0.png, remote: data/val/image/RS0030_yz_0625_2_5_0.png, sha256: e15a792554a77f63a5907fe1ea2aee9b606a71a9f9b4f797d44cd2bb8afc7b98}
   - {path: patches/val/image/RS0030_yz_0642_0_0_0.png, remote: data/val/image/RS0030_yz_0642_0_0_0.png, sha256: 2e4c3bad26a5ad74a28707f2ac0f22a5ca4b9c1cb52399ffbd29f562122196ad}
   - {path: patches/val/image/RS0030_yz_0642_0_1_2.png, remote: data/val/image/RS0030_yz_0642_0_1_2.png, sha256: 1667fc60b4e74030abc23219c58fe6f62d78d4e68d597894f6f6d3a2426ca633}
   - {path: patches/val/image/RS0030_yz_0642_2_0_0.png, remote: data/val/image/RS0030_yz_0642_2_0_0.png, sha256: 5370b66bd5ade5a58708f5aea66ffa96bc494208f9582e766cdee8f51b4611ee}
   - {path: patches/val/image/RS0030_yz_0642_3_0_0.png, remote: data/val/image/RS0030_yz_0642_3_0_0.png, sha256: 35fe80761da3fcb5eda6eed2e0313484e968408eb8a08e16484ae46d15219be1}
+  - {path: patches/val/image/RS0030_yz_0642_5_0_1.png, remote: data/val/image/RS0030_yz_0642_5_0_1.png, sha256: 686c940e2620814fb234da3507bf37561ba2d976edc2a27a53f8457ff4ce3dd8}
+  - {path: patches/val/label/RS0030_yz_0625_0_2_1_label.png, remote: data/val/label/RS0030_yz_0625_0_2_1_label.png, sha256: 646b276c61a2675fbd762a31f1a2f0a79898e93615b379748080555793e44431}
   - {path: patches/val/label/RS0030_yz_0625_1_0_0_label.png, remote: data/val/label/RS0030_yz_0625_1_0_0_label.png, sha256: 839ff68b71ea6dd8c92866e3ecb9bb61ef905318ed893d301cafb873a6bb7497}
   - {path: patches/val/label/RS0030_yz_0625_1_5_0_label.png, remote: data/val/label/RS0030_yz_0625_1_5_0_label.png, sha256: 0f4a373007d4458ce293269631df21a49f5cf33857e07270bfd79b58c769da62}
+  - {path: patches/val/label/RS0030_yz_0625_2_0_1_label.png, remote: data/val/label/RS0030_yz_0625_2_0_1_label.png, sha256: d207f82d85398cc7315b26c4611cda6cc30eff5aa10184a648bc524db07462d9}
   - {path: patches/val/label/RS0030_yz_0625_2_5_0_label.png, remote: data/val/label/RS0030_yz_0625_2_5_0_label.png, sha256: eb999432c738c060e8e57df38668b5cdf6616932eaadfa7f040e09ac6e878bc6}
   - {path: patches/val/label/RS0030_yz_0642_0_0_0_label.png, remote: data/val/label/RS0030_yz_0642_0_0_0_label.png, sha256: a34cbd5a5f66cc55c84acb7553b51f68d4a22d3242391e9af6e3f19c30d645aa}
   - {path: patches/val/label/RS0030_yz_0642_0_1_2_label.png, remote: data/val/label/RS0030_yz_0642_0_1_2_label.png, sha256: d76e8172a7f09b9ca4c6ab86985824ad5fb2b9718ac9652fdfb26f45052e9612}
   - {path: patches/val/label/RS0030_yz_0642_2_0_0_label.png, remote: data/val/label/RS0030_yz_0642_2_0_0_label.png, sha256: e45b23cbdaecf2d09116555e70faa31baf7f901e02b95576f943caef4884e292}
   - {path: patches/val/label/RS0030_yz_0642_3_0_0_label.png, remote: data/val/label/RS0030_yz_0642_3_0_0_label.png, sha256: ec2c0cd9b001e0c7fe98e66a6a7a339379f464d817769ea27104edad0419c41a}
+  - {path: patches/val/label/RS0030_yz_0642_5_0_1_label.png, remote: data/val/label/RS0030_yz_0642_5_0_1_label.png, sha256: cff61f7f70d89168aa42d5b47c61bbbd15f184b5ca6f399d90740625bf6e059c}
   - {path: patches/test/image/RS0030_yz_0625_0_0_0.png, remote: data/test/image/RS0030_yz_0625_0_0_0.png, sha256: 56e815f1f9430a01698e6efcf7ef091828a6375c54ae55256362b635ad04346f}
+  - {path: patches/test/image/RS0030_yz_0625_0_0_1.png, remote: data/test/image/RS0030_yz_0625_0_0_1.png, sha256: c3eced20d4b63d3e8913d5a78b81322cf75ec1dd4fd78017c282240bb7a64d1b}
   - {path: patches/test/image/RS0030_yz_0625_0_1_0.png, remote: data/test/image/RS0030_yz_0625_0_1_0.png, sha256: 3f121ca526e4022726d731e2490cab7b8dc4926804b292234c8e0775c50ea643}
+  - {path: patches/test/image/RS0030_yz_0625_0_1_1.png, remote: data/test/image/RS0030_yz_0625_0_1_1.png, sha256: 996ab7c63bc0a8f26d3274b753232ccda4b071894094d3bdbd0b75640a08f06b}
   - {path: patches/test/image/RS0030_yz_0625_0_2_0.png, remote: data/test/image/RS0030_yz_0625_0_2_0.png, sha256: 77c8dde8d9c2c82b4b6aa1cd25791063634e03b14d2df8f46359b90b2dbb55f0}
   - {path: patches/test/image/RS0030_yz_0625_0_3_0.png, remote: data/test/image/RS0030_yz_0625_0_3_0.png, sha256: e06078abef2b073cab1ab5ca7ec3ae7c1406127472276b99a4f7dc34e29411bd}
+  - {path: patches/test/image/RS0030_yz_0625_0_3_1.png, remote: data/test/image/RS0030_yz_0625_0_3_1.png, sha256: 84340c6c56963c249759f973229b20f49ee5791adc3dc56490ff2eed8598093b}
   - {path: patches/test/image/RS0030_yz_0625_0_4_0.png, remote: data/test/image/RS0030_yz_0625_0_4_0.png, sha256: 2d87bf66742b7114bba4f51e32cfb178bedafa7e2464b7fa295836e0bd26a9e7}
+  - {path: patches/test/image/RS0030_yz_0625_0_4_1.png, remote: data/test/image/RS0030_yz_0625_0_4_1.png, sha256: 2c7c3fa4d8a2559e3474b6e483cfa66ce29bc9f06b97158ead18a93f1b385ab7}
   - {path: patches/test/image/RS0030_yz_0625_0_5_0.png, remote: data/test/image/RS0030_yz_0625_0_5_0.png, sha256: 6618b78c38975eda3f4f9c0c3de0ab732bda856d2a60618fc226673ad75f0e5e}
+  - {path: patches/test/image/RS0030_yz_0625_0_5_1.png, remote: data/test/image/RS0030_yz_0625_0_5_1.png, sha256: 7ce72be39d1e14b9df01d6e12fae025dc13cf59401c34c3029278492e9cef394}
+  - {path: patches/test/image/RS0030_yz_0625_1_0_1.png, remote: data/test/image/RS0030_yz_0625_1_0_1.png, sha256: eebf7c10529b4f9c3952abc64a47fc5e00f1cd0651211e57093f3e32ece161e3}
   - {path: patches/test/image/RS0030_yz_0625_1_1_0.png, remote: data/test/image/RS0030_yz_0625_1_1_0.png, sha256: ce399b9d41ae36c046178aa191aaa24d32c88fb174ad794c5a00dd6c2a4a35ec}
+  - {path: patches/test/image/RS0030_yz_0625_1_1_1.png, remote: data/test/image/RS0030_yz_0625_1_1_1.png, sha256: dfb71227f5bf0bafe6b22670475d67638f4c74c22c9742381fd73886d6b3a855}
   - {path: patches/test/image/RS0030_yz_0625_1_2_0.png, remote: data/test/image/RS0030_yz_0625_1_2_0.png, sha256: 7f31682ee1467b06e628f028b054a26d588eee70a7675bad2c2a3e5286ab393f}
+  - {path: patches/test/image/RS0030_yz_0625_1_2_1.png, remote: data/test/image/RS0030_yz_0625_1_2_1.png, sha256: bbbcd83e673da246a0f84d2914cedc99b81d0ef2b15ee9b481d69900f8349627}
   - {path: patches/test/image/RS0030_yz_0625_1_3_0.png, remote: data/test/image/RS0030_yz_0625_1_3_0.png, sha256: 076867dc46a5cfc66b4aaf2319f26b23a4f767a308efc93acddd150350a989bb}
+  - {path: patches/test/image/RS0030_yz_0625_1_3_1.png, remote: data/test/image/RS0030_yz_0625_1_3_1.png, sha256: b8ee727716b6bc95454f2824aa8a920470b3198ce3eb8aebca5dfd3d047d2c12}
   - {path: patches/test/image/RS0030_yz_0625_1_4_0.png, remote: data/test/image/RS0030_yz_0625_1_4_0.png, sha256: 15cede0b2fb73bc7320b934b5a7b85609ad336ea4ba40c4025e6f29bd6fa831f}
+  - {path: patches/test/image/RS0030_yz_0625_1_4_1.png, remote: data/test/image/RS0030_yz_0625_1_4_1.png, sha256: 8aa13d287f9d570d4e37d637d0fe1902ce3dd409f1eba58562a3534aca19918a}
+  - {path: patches/test/image/RS0030_yz_0625_1_5_1.png, remote: data/test/image/RS0030_yz_0625_1_5_1.png, sha256: 5c03cdf5446674926c051c673ad229ef884a60d56610219c8fb14dff2f7bf72d}
   - {path: patches/test/image/RS0030_yz_0625_2_0_0.png, remote: data/test/image/RS0030_yz_0625_2_0_0.png, sha256: fcecdccd71c1013eaf2fa81aa8048870ef8516e06f4ca05e1570fe5093eb1549}
   - {path: patches/test/image/RS0030_yz_0625_2_1_0.png, remote: data/test/image/RS0030_yz_0625_2_1_0.png, sha256: 8d04877ddc94525892897403e584b6ec124e8d3f8f7a109ff0798962bf8ac1fa}
+  - {path: patches/test/image/RS0030_yz_0625_2_1_1.png, remote: data/test/image/RS0030_yz_0625_2_1_1.png, sha256: 03ac75ad98efeaaa0f7e6f548eabe915d2ca9aa8a77044acaa973fe47262db8e}
   - {path: patches/test/image/RS0030_yz_0625_2_2_0.png, remote: data/test/image/RS0030_yz_0625_2_2_0.png, sha256: a65cbdfb370a6504fe09f330f57ad38139eecf792848e1e1a6e25cabc5edc4b9}
+  - {path: patches/test/image/RS0030_yz_0625_2_2_1.png, remote: data/test/image/RS0030_yz_0625_2_2_1.png, sha256: 970bc128e8d8dfef812a3ca241cf7f3cb09302f660bb2e95bec4931002601b5c}
   - {path: patches/test/image/RS0030_yz_0625_2_3_0.png, remote: data/test/image/RS0030_yz_0625_2_3_0.png, sha256: 052ea9cefdf1d8d1632366c4ed15a6fbc664aad1ad7d6b6712bc75b26939c02a}
+  - {path: patches/test/image/RS0030_yz_0625_2_3_1.png, remote: data/test/image/RS0030_yz_0625_2_3_1.png, sha256: e0566214cdc9fe8e17d63c54d48c36e3fb5afdd84ac103a1f05cf3514e2e9c5f}
   - {path: patches/test/image/RS0030_yz_0625_2_4_0.png, remote: data/test/image/RS0030_yz_0625_2_4_0.png, sha256: ef26ff15a79a002b0d253384732f12d7d2d45d44d4b2e64c0af3a3555bc5eb5d}
+  - {path: patches/test/image/RS0030_yz_0625_2_4_1.png, remote: data/test/image/RS0030_yz_0625_2_4_1.png, sha256: b5f5a42e60a573c70f9d5da9583bc687b04b9020b5ef0e6a962c1cf7fe95ebff}
+  - {path: patches/test/image/RS0030_yz_0625_2_5_1.png, remote: data/test/image/RS0030_yz_0625_2_5_1.png, sha256: edcad788cb5da7d5050dddf2655dd562359db6d76fc4ef5054014d3ba8174ddd}
+  - {path: patches/test/image/RS0030_yz_0642_0_0_1.png, remote: data/test/image/RS0030_yz_0642_0_0_1.png, sha256: 02ef27b8350ea24ae74d048a12e8f0b2fc9eecfdbfceec1e4ba65240e901226f}
   - {path: patches/test/image/RS0030_yz_0642_0_0_2.png, remote: data/test/image/RS0030_yz_0642_0_0_2.png, sha256: 4338467108e35c08a4f2a079a6a845339cb0f2e4e1b0984c41f1a72e39a4df6a}
+  - {path: patches/test/image/RS0030_yz_0642_0_0_3.png, remote: data/test/image/RS0030_yz_0642_0_0_3.png, sha256: 7b9d344f9f7da963d4e7f8c7d6f2a51659c5323ee32801e94db5cfc11f92fc17}
+  - {path: patches/test/image/RS0030_yz_0642_0_1_3.png, remote: data/test/image/RS0030_yz_0642_0_1_3.png, sha256: 7e9db01118cb69821103d99d8a0865d124e417a3625cfedfc141fc34005e8a6c}
   - {path: patches/test/image/RS0030_yz_0642_0_2_2.png, remote: data/test/image/RS0030_yz_0642_0_2_2.png, sha256: fd067a34ad2202f4e47cf8606755b887601601d2b164ed7bed5f74876091f1f4}
+  - {path: patches/test/image/RS0030_yz_0642_0_2_3.png, remote: data/test/image/RS0030_yz_0642_0_2_3.png, sha256: 9274813c005a0338ed10ba341b580b9922eb3d57b2b1d57a5e3e6ba7e7683678}
   - {path: patches/test/image/RS0030_yz_0642_1_0_0.png, remote: data/test/image/RS0030_yz_0642_1_0_0.png, sha256: baa1a4379a8096c21f192b630a44f1208b0c303f167102c6a081ff76660f831f}
+  - {path: patches/test/image/RS0030_yz_0642_1_0_1.png, remote: data/test/image/RS0030_yz_0642_1_0_1.png, sha256: c34c100fcd9d1a2d919e7226b3069875712eb0be33d099b1a3f1b049304072f9}
   - {path: patches/test/image/RS0030_yz_0642_1_0_2.png, remote: data/test/image/RS0030_yz_0642_1_0_2.png, sha256: 9525bc8aca4fe3cd19e75ca86f179f2199917abf1f5a35d5c82fb5402cc938dc}
+  - {path: patches/test/image/RS0030_yz_0642_1_0_3.png, remote: data/test/image/RS0030_yz_0642_1_0_3.png, sha256: ad862eccb140d32809ccb03a0adab44525fede081cfc2a46881713c3faf55d09}
   - {path: patches/test/image/RS0030_yz_0642_1_1_2.png, remote: data/test/image/RS0030_yz_0642_1_1_2.png, sha256: 780b77ae897a00149eed5e33107e60c5dfc80350c53ae83365fa56e13495e4eb}
+  - {path: patches/test/image/RS0030_yz_0642_1_1_3.png, remote: data/test/image/RS0030_yz_0642_1_1_3.png, sha256: 8248e2e76cb737b40c86530fe38987d9238a6e22abcfce741a1d2d1525d775ef}
   - {path: patches/test/image/RS0030_yz_0642_1_2_2.png, remote: data/test/image/RS0030_yz_0642_1_2_2.png, sha256: 83a8f436c910b2a2ebecb6edc2c355d494111a8a8e5c685ef3a06f710a261563}
+  - {path: patches/test/image/RS0030_yz_0642_1_2_3.png, remote: data/test/image/RS0030_yz_0642_1_2_3.png, sha256: b6445f36be2383345d06bac32a742dcefadbda9ce9009ad69412feb5b54990a3}
+  - {path: patches/test/image/RS0030_yz_0642_2_0_1.png, remote: data/test/image/RS0030_yz_0642_2_0_1.png, sha256: 50f5572806418ab2a1e39dc6d83fcf35efa0a6d8ed28eca6d52e57db7b96ae40}
   - {path: patches/test/image/RS0030_yz_0642_2_0_2.png, remote: data/test/image/RS0030_yz_0642_2_0_2.png, sha256: e2fa53c11169d382a5ef1917d1c79a595aa28b68caeba77f4f1a9bb65bce50d4}
+  - {path: patches/test/image/RS0030_yz_0642_2_0_3.png, remote: data/test/image/RS0030_yz_0642_2_0_3.png, sha256: 2a72bec2bdb7d093fcc412b9b5c0e22ec514ddb9d5f8a88ac9ad8f4f914ecfde}
   - {path: patches/test/image/RS0030_yz_0642_2_1_2.png, remote: data/test/image/RS0030_yz_0642_2_1_2.png, sha256: c82187198ca9f4abd72f8f3c9daff1493c09bcaae620f99e455def6c96a53fba}
+  - {path: patches/test/image/RS0030_yz_0642_2_1_3.png, remote: data/test/image/RS0030_yz_0642_2_1_3.png, sha256: 21054dcfa3ebb724e819c2c69b32a843b5a65a4fe12128df52494003f54423bb}
   - {path: patches/test/image/RS0030_yz_0642_2_2_2.png, remote: data/test/image/RS0030_yz_0642_2_2_2.png, sha256: 1be6f1374d8d4d3e60f894b763751ca9cbcf655500cc725da8927fd72c43a81a}
+  - {path: patches/test/image/RS0030_yz_0642_2_2_3.png, remote: data/test/image/RS0030_yz_0642_2_2_3.png, sha256: b4e17747b9ae8dfaaa4aa5b64d7f74eca45af5d6955852c58ff1b23c5be8b7cf}
+  - {path: patches/test/image/RS0030_yz_0642_3_0_1.png, remote: data/test/image/RS0030_yz_0642_3_0_1.png, sha256: 95cd7bb75b5d7ddab4f1b57176a17795a42b8546c0a9e88a8731b848ecdad24b}
   - {path: patches/test/image/RS0030_yz_0642_4_0_0.png, remote: data/test/image/RS0030_yz_0642_4_0_0.png, sha256: fea6cac7f9314057f50c8512be2ca7db8ae0a9fbf32c9bc2112a5e4f623d52fa}
+  - {path: patches/test/image/RS0030_yz_0642_4_0_1.png, remote: data/test/image/RS0030_yz_0642_4_0_1.png, sha256: 39c825653087f2bc849aeede9457658b492476b5517303c5fa927feae25cafb7}
   - {path: patches/test/image/RS0030_yz_0642_5_0_0.png, remote: data/test/image/RS0030_yz_0642_5_0_0.png, sha256: 3f55a3804d75c7d34045b33fb54dc677b98ae53cbe4c8e336c1c9eba15f95e4d}
   - {path: patches/test/label/RS0030_yz_0625_0_0_0_label.png, remote: data/test/label/RS0030_yz_0625_0_0_0_label.png, sha256: c9df4fb00bb10029f75da652787f166ee365c875cae3c812675109bb985ba5f1}
+  - {path: patches/test/label/RS0030_yz_0625_0_0_1_label.png, remote: data/test/label/RS0030_yz_0625_0_0_1_label.png, sha256: c91dd780b1869e6fc29e4739fc2a5d8984f8bf6199ae824c3054d735c459befb}
   - {path: patches/test/label/RS0030_yz_0625_0_1_0_label.png, remote: data/test/label/RS0030_yz_0625_0_1_0_label.png, sha256: 419f8d8771b55f3b30d71e83ba4f6a404390cd4f6d7fc0f3491b5a720bd0de47}
+  - {path: patches/test/label/RS0030_yz_0625_0_1_1_label.png, remote: data/test/label/RS0030_yz_0625_0_1_1_label.png, sha256: 3caa3461888334a7e142648aa6079fd6d7010dbd0b27cc1f892b102ee2674e27}
   - {path: patches/test/label/RS0030_yz_0625_0_2_0_label.png, remote: data/test/label/RS0030_yz_0625_0_2_0_label.png, sha256: 7d649bc856cd919fb7ccba8aad6afe6c136d23a477b7822eeb1a90ab46916800}
   - {path: patches/test/label/RS0030_yz_0625_0_3_0_label.png, remote: data/test/label/RS0030_yz_0625_0_3_0_label.png, sha256: 2e96d163b2bb8539cfe35dab2255040e4588af9c264543e135c9a44dc6ec384f}
+  - {path: patches/test/label/RS0030_yz_0625_0_3_1_label.png, remote: data/test/label/RS0030_yz_0625_0_3_1_label.png, sha256: 81ae76b1f2cb055e0cbdbe6e187942f1415cee387ca16f0e43e07f619cca0bd8}
   - {path: patches/test/label/RS0030_yz_0625_0_4_0_label.png, remote: data/test/label/RS0030_yz_0625_0_4_0_label.png, sha256: 43b9abb3077180748d389be16be3a373d299f392f9140da9660275e893498a37}
+  - {path: patches/test/label/RS0030_yz_0625_0_4_1_label.png, remote: data/test/label/RS0030_yz_0625_0_4_1_label.png, sha256: e1b4a355ce592679f933a26c677c4e61209a561980e0013cce114822d4bb9adb}
   - {path: patches/test/label/RS0030_yz_0625_0_5_0_label.png, remote: data/test/label/RS0030_yz_0625_0_5_0_label.png, sha256: b1605888d5f1e87ec391e06f313ba9bddee515c878592a97972647ef44062c34}
+  - {path: patches/test/label/RS0030_yz_0625_0_5_1_label.png, remote: data/test/label/RS0030_yz_0625_0_5_1_label.png, sha256: d37b437eb11c75f83d7147237758af4cb8f4a589ef0319184a114f5646cfb539}
+  - {path: patches/test/label/RS0030_yz_0625_1_0_1_label.png, remote: data/test/label/RS0030_yz_0625_1_0_1_label.png, sha256: c25964fb8cb128c5471c7845828738e703e4bf575162fe948a6e8765716e78d9}
   - {path: patches/test/label/RS0030_yz_0625_1_1_0_label.png, remote: data/test/label/RS0030_yz_0625_1_1_0_label.png, sha256: f1c51249c3b1fd679b255351c4a76a946f6814866a7563ed09e758cad587717a}
+  - {path: patches/test/label/RS0030_yz_0625_1_1_1_label.png, remote: data/test/label/RS0030_yz_0625_1_1_1_label.png, sha256: 08e4e81c42e5ded35a0ba7ee8373583c7e90d6c4cc3423d19794d96f0488de32}
   - {path: patches/test/label/RS0030_yz_0625_1_2_0_label.png, remote: data/test/label/RS0030_yz_0625_1_2_0_label.png, sha256: 0536a8f9ea86cdca5e8edf291288ff359cd5dac8e7c5482b9167d9c843b77371}
+  - {path: patches/test/label/RS0030_yz_0625_1_2_1_label.png, remote: data/test/label/RS0030_yz_0625_1_2_1_label.png, sha256: 3fe35c2ee8fb32825c38cc58281ac614730015225904588d9a46a8a448d4449f}
   - {path: patches/test/label/RS0030_yz_0625_1_3_0_label.png, remote: data/test/label/RS0030_yz_0625_1_3_0_label.png, sha256: 12237c4303340ec46565fab1d39f17a04e50746f733ace3169eba61d63ad943b}
+  - {path: patches/test/label/RS0030_yz_0625_1_3_1_label.png, remote: data/test/label/RS0030_yz_0625_1_3_1_label.png, sha256: 88dfebbcca5a4aa3d4f71381dd530ed79c7fedbdf2cd5c7a61aaf5d389378fa0}
   - {path: patches/test/label/RS0030_yz_0625_1_4_0_label.png, remote: data/test/label/RS0030_yz_0625_1_4_0_label.png, sha256: af45d2c7173e809bea2f59387407e90d622f093cdaca82ac517cf1f64a6a05af}
+  - {path: patches/test/label/RS0030_yz_0625_1_4_1_label.png, remote: data/test/label/RS0030_yz_0625_1_4_1_label.png, sha256: d5687bd2be35e34f7588a4be488c77ce5f7fb6bf9fe1ab66249a8aac4a8d35f1}
+  - {path: patches/test/label/RS0030_yz_0625_1_5_1_label.png, remote: data/test/label/RS0030_yz_0625_1_5_1_label.png, sha256: 80ab60f56bab694fd9a09ed7effdca3d53c9fee66db4476090ef632abc6da58c}
   - {path: patches/test/label/RS0030_yz_0625_2_0_0_label.png, remote: data/test/label/RS0030_yz_0625_2_0_0_label.png, sha256: a18dead975375d1ef6807ae98538eb1701198a264d3b9b60955bf4f9ce45a3d4}
   - {path: patches/test/label/RS0030_yz_0625_2_1_0_label.png, remote: data/test/label/RS0030_yz_0625_2_1_0_label.png, sha256: 7916650b6f988b5b391dee9384689abffd0f5311622d9d1b12310f02f4569cd5}
+  - {path: patches/test/label/RS0030_yz_0625_2_1_1_label.png, remote: data/test/label/RS0030_yz_0625_2_1_1_label.png, sha256: 3b44a30e72e1502dbca4a156a052518252b4ef457a7030f1ca844e3c70a51a5f}
   - {path: patches/test/label/RS0030_yz_0625_2_2_0_label.png, remote: data/test/label/RS0030_yz_0625_2_2_0_label.png, sha256: f2cf29800fb09a2c2840b1c02efc2eb6bff033da9a49ad7e51418f0498dce416}
+  - {path: patches/test/label/RS0030_yz_0625_2_2_1_label.png, remote: data/test/label/RS0030_yz_0625_2_2_1_label.png, sha256: 141981ea95bcc4e1bcd3462105b3869da0572dc9bb82749175f39b6c963f362d}
   - {path: patches/test/label/RS0030_yz_0625_2_3_0_label.png, remote: data/test/label/RS0030_yz_0625_2_3_0_label.png, sha256: 7f897565886a9f58a8c870d71142e161998f3d25f7bbab7310ae2f881f27664d}
+  - {path: patches/test/label/RS0030_yz_0625_2_3_1_label.png, remote: data/test/label/RS0030_yz_0625_2_3_1_label.png, sha256: 7838f16cec6621c1e3e0545fe8cf4c97ce20afd4f8c18728198380f391ed7b20}
   - {path: patches/test/label/RS0030_yz_0625_2_4_0_label.png, remote: data/test/label/RS0030_yz_0625_2_4_0_label.png, sha256: e996d387e9796042b0ace8df87a71d4e062eeec632c67a6717f30bd3b486b665}
+  - {path: patches/test/label/RS0030_yz_0625_2_4_1_label.png, remote: data/test/label/RS0030_yz_0625_2_4_1_label.png, sha256: e9b8994a120f4cc2a0922ae4888ebea99ef4e81442e09466bf021135a5f8c633}
+  - {path: patches/test/label/RS0030_yz_0625_2_5_1_label.png, remote: data/test/label/RS0030_yz_0625_2_5_1_label.png, sha256: e8655f106ce4f27524a6c9030ddf5e186b6357cedab33ca625d98a367ead9e8a}
+  - {path: patches/test/label/RS0030_yz_0642_0_0_1_label.png, remote: data/test/label/RS0030_yz_0642_0_0_1_label.png, sha256: e98f5e20be9ea273a426258c35b595340daf3d0e83f4103bfce406a60ccb5b9b}
   - {path: patches/test/label/RS0030_yz_0642_0_0_2_label.png, remote: data/test/label/RS0030_yz_0642_0_0_2_label.png, sha256: 63dc19dc19ab9b1025c66d3bf11ff3ebf5a5f438767c444c41977d228a13a693}
+  - {path: patches/test/label/RS0030_yz_0642_0_0_3_label.png, remote: data/test/label/RS0030_yz_0642_0_0_3_label.png, sha256: e84472641d202cbe60840ebe9ad97d95c60f48dcb5c180fecfee21151ae28d12}
+  - {path: patches/test/label/RS0030_yz_0642_0_1_3_label.png, remote: data/test/label/RS0030_yz_0642_0_1_3_label.png, sha256: 2baf7ad9affe1512346957631e85283fcf4b22b0ded5fff26b8d1da6050b953b}
   - {path: patches/test/label/RS0030_yz_0642_0_2_2_label.png, remote: data/test/label/RS0030_yz_0642_0_2_2_label.png, sha256: 9f133b20a83d6c4aa0d24cd1c7fc23b719bb28befe1bcef3a6254598e27fdf91}
+  - {path: patches/test/label/RS0030_yz_0642_0_2_3_label.png, remote: data/test/label/RS0030_yz_0642_0_2_3_label.png, sha256: 401d96b1c005636c4fca894f5750abb454ad606f7cfa684523bedc839792d595}
   - {path: patches/test/label/RS0030_yz_0642_1_0_0_label.png, remote: data/test/label/RS0030_yz_0642_1_0_0_label.png, sha256: 3e32433a05e98906e405d2a30358f4f9644d96a7bcc296f5c19d1bc678f718ae}
+  - {path: patches/test/label/RS0030_yz_0642_1_0_1_label.png, remote: data/test/label/RS0030_yz_0642_1_0_1_label.png, sha256: 01ebb0d09f8bded97cd33c66afea008a958ebe03c29dcecab67904824c4bcec1}
   - {path: patches/test/label/RS0030_yz_0642_1_0_2_label.png, remote: data/test/label/RS0030_yz_0642_1_0_2_label.png, sha256: ddeed80997f6f0ddd6461514ac2656e4196018ed0b40e37512de9b30713eeb19}
+  - {path: patches/test/label/RS0030_yz_0642_1_0_3_label.png, remote: data/test/label/RS0030_yz_0642_1_0_3_label.png, sha256: 43f2dff6e1880f11979bcfb63a35f113e2d89de3ed185772253195b2ab5f55bd}
   - {path: patches/test/label/RS0030_yz_0642_1_1_2_label.png, remote: data/test/label/RS0030_yz_0642_1_1_2_label.png, sha256: 17c0313f30eecadbe38b8394fa7e8df0decd8d14f6222cbafbe86e0d3b7dcf50}
+  - {path: patches/test/label/RS0030_yz_0642_1_1_3_label.png, remote: data/test/label/RS0030_yz_0642_1_1_3_label.png, sha256: f05df1d7368ada78e30c59d05b268bd5c535d98a0c71e55e9870672b090c5f40}
   - {path: patches/test/label/RS0030_yz_0642_1_2_2_label.png, remote: data/test/label/RS0030_yz_0642_1_2_2_label.png, sha256: 81a6660985b578ed2911cb8867c7d0d801294dad346d0135c667a8118310e5b6}
+  - {path: patches/test/label/RS0030_yz_0642_1_2_3_label.png, remote: data/test/label/RS0030_yz_0642_1_2_3_label.png, sha256: 67aad2d3cce3b1c43169214540bf0a8db0fb98bac4b064964c304b422d839945}
+  - {path: patches/test/label/RS0030_yz_0642_2_0_1_label.png, remote: data/test/label/RS0030_yz_0642_2_0_1_label.png, sha256: 3d07a6c095827a0d58f80005a195fd8012ed84e4f51cfc044d286300938f1945}
   - {path: patches/test/label/RS0030_yz_0642_2_0_2_label.png, remote: data/test/label/RS0030_yz_0642_2_0_2_label.png, sha256: 85ac292c578fada1b330005a8d3c62852fa47a341c6bd48ef3619091d4fbde8e}
+  - {path: patches/test/label/RS0030_yz_0642_2_0_3_label.png, remote: data/test/label/RS0030_yz_0642_2_0_3_label.png, sha256: a38a7bf83fa53a154e68a3b0a93446f3846f4315b61a1fe4d32d8c612e1c9528}
   - {path: patches/test/label/RS0030_yz_0642_2_1_2_label.png, remote: data/test/label/RS0030_yz_0642_2_1_2_label.png, sha256: a5345db5b4d63ddf9ac701c2be52f32d34fe70714c41d01b414d180fd103922c}
+  - {path: patches/test/label/RS0030_yz_0642_2_1_3_label.png, remote: data/test/label/RS0030_yz_0642_2_1_3_label.png, sha256: e4dfd124a1589ff1e12efcfcacc768e9aa740f1f3a87aafaace9986f6b2c8607}
   - {path: patches/test/label/RS0030_yz_0642_2_2_2_label.png, remote: data/test/label/RS0030_yz_0642_2_2_2_label.png, sha256: fb657847b5e58a4ab0b2dd6c8ee0fa09c4b60435141bb222017ac209fee26ccf}
+  - {path: patches/test/label/RS0030_yz_0642_2_2_3_label.png, remote: data/test/label/RS0030_yz_0642_2_2_3_label.png, sha256: 466fd57da1e748799ecdf5461268585a8bc50ac9f934c20b5566fc7ad9ebf702}
+  - {path: patches/test/label/RS0030_yz_0642_3_0_1_label.png, remote: data/test/label/RS0030_yz_0642_3_0_1_label.png, sha256: 44e9a852dbf51a6157a3b3435e2ed7b47372ecb13a0dba73489d3335ee84dc8d}
   - {path: patches/test/label/RS0030_yz_0642_4_0_0_label.png, remote: data/test/label/RS0030_yz_0642_4_0_0_label.png, sha256: 81be16919398fa8d1fd1fbc91cb0fe4c0594677162bac59972f7fb5b15989540}
+  - {path: patches/test/label/RS0030_yz_0642_4_0_1_label.png, remote: data/test/label/RS0030_yz_0642_4_0_1_label.png, sha256: 3ff1ac2f023a0002cd62b1093213daa4f812d47a09dcc5ae8eb540e650dc1077}
   - {path: patches/test/label/RS0030_yz_0642_5_0_0_label.png, remote: data/test/label/RS0030_yz_0642_5_0_0_label.png, sha256: e73234cf16e7b769673f0927794517745e57e6ed91480c5fc9180d4f48e7fdd0}
   - {path: slices/RS0030_1_yz.tif, remote: utils/calcification/RS0030_1_yz.tif, sha256: 842729ad77a5f051e4e0cf15730de8157fb3511b80a8d231f5a53483479b6909}
   - {path: slices/RS0030_1_yz_label.tif, remote: utils/calcification/RS0030_1_yz_label.tif, sha256: 2227b1abfd12532f22b21575352ed6ff251abcf93a9095c90849043f9bb3ae28}

@@ -1,0 +1,1 @@
+_base_ = ["../_base_/segformer_b0.py", "../_base_/bands_quick.py"]

@@ -1,0 +1,2 @@
+_base_ = ["../_base_/paper_unet.py", "../_base_/bands_quick.py"]
+model = dict(backbone=dict(skips=True))

@@ -1,0 +1,81 @@
+"""bench measure coral"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sclerobench.cli.machines import on_machines
+from sclerobench.cli.options import Json
+from sclerobench.cli.status import Status
+
+
+@on_machines
+def command(
+    out: Annotated[Path, Option("--out", help="The folder for tables, boundaries and overlays.")],
+    images: Annotated[
+        list[Path] | None, Argument(help="CT slices, TIFF stacks, or folders of them.")
+    ] = None,
+    voxel_mm: Annotated[
+        float | None,
+        Option("--voxel-mm", "--voxel-size", help="A pixel's side in mm.  [default: the TIFF's]"),
+    ] = None,
+    standards: Annotated[
+        Path | None, Option(help="A table of the standards: grey, and density in g/cm3.")
+    ] = None,
+    regions: Annotated[
+        Path | None,
+        Option(help="A table (x1, y1, x2, y2, width) or ImageJ ROIs.  [default: proposed]"),
+    ] = None,
+    boundaries: Annotated[
+        Path | None, Option(help="Your own lines: a mask, ImageJ ROIs, or a folder of either.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="A zoo model or a checkpoint.  [default: the recommended one]")
+    ] = None,
+    metadata: Annotated[
+        Path | None, Option(help="A table of image and voxel_mm, where scans differ.")
+    ] = None,
+    slab: Annotated[int, Option(min=1, help="Average this many slices of a stack at a time.")] = 1,
+    stack: Annotated[
+        bool, Option("--stack", help="The files are the slices of one scan, in numeric order.")
+    ] = False,
+    year_px: Annotated[
+        float | None,
+        Option(help="Roughly how many pixels a year spans, if under 25 or over 110."),
+    ] = None,
+    overlays: Annotated[bool, Option(help="Draw a picture of each slice.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Measure extension, density and calcification on CT slices of coral.
+
+    Example: bench measure coral slice.tif --voxel-mm 0.076 --standards standards.csv --out growth
+    """
+    from sclerobench.measure.coral.rows import region_rows, slice_rows
+    from sclerobench.measure.coral.run import measure_coral
+    from sclerobench.reports.coral import draw_overlay, summary_blocks
+    from sclerobench.reports.document import to_text
+
+    batch = measure_coral(
+        images or [],
+        out,
+        model=model,
+        boundaries=boundaries,
+        regions=regions,
+        voxel_mm=voxel_mm,
+        metadata=metadata,
+        standards=standards,
+        slab=slab,
+        stack=stack,
+        year_px=year_px,
+        overlay=draw_overlay if overlays else None,
+    )
+    if as_json:
+        document = {"slices": list(slice_rows(batch)), "regions": list(region_rows(batch))}
+        print(json.dumps(document, indent=2))
+    else:
+        print(to_text(summary_blocks(batch)))
+    if batch.failed:
+        raise typer.Exit(Status.SOME_IMAGES_FAILED)

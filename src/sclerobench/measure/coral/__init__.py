@@ -1,0 +1,1 @@
+"""Growth rates of massive corals, from the density bands in CT slices."""

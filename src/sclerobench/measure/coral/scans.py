@@ -1,0 +1,220 @@
+"""What the user's files say about each slice: voxel size, standards, regions and drawn lines."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.files import existing, list_files
+from sclerobench.core.naming import IMAGE_SUFFIXES
+from sclerobench.core.progress import notify
+from sclerobench.datasets import table_columns
+from sclerobench.datasets.locating import stem_key
+from sclerobench.datasets.tables import Table, read_table
+from sclerobench.measure.calibration import tiff_calibration
+from sclerobench.measure.coral.regions import DEFAULT_WIDTH_PX, Region
+from sclerobench.measure.coral.rois import ROI_SUFFIXES, as_region, rois_on
+from sclerobench.measure.coral.slices import Slice
+from sclerobench.measure.coral.standards import DensityCurve
+
+_VOXEL_MM = (0.001, 2.0)
+_MASK_ENDINGS = ("", "_boundaries", "_label", "_mask", "_skel")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One slice, with everything but the model that settles its result."""
+
+    slice: Slice
+    voxel_mm: float | None
+    curve: DensityCurve | None
+    regions: tuple[Region, ...]
+    """Empty where regions are to be proposed."""
+    drawn: Path | None
+
+
+def plan_jobs(
+    slices: Sequence[Slice],
+    *,
+    voxel_mm: float | None,
+    metadata: Path | None,
+    standards: Path | None,
+    regions: Path | None,
+    boundaries: Path | None,
+) -> list[Job]:
+    """Every table is checked here, before any slice is measured."""
+    nothing = [None] * len(slices)
+    columns = zip(
+        slices,
+        _voxel_sizes(slices, voxel_mm, metadata),
+        _curves(slices, read_table(standards)) if standards else nothing,
+        _regions(slices, existing(regions)) if regions else [()] * len(slices),
+        _drawn(slices, existing(boundaries)) if boundaries else nothing,
+        strict=True,
+    )
+    return [Job(*column) for column in columns]
+
+
+def _rows_by_slice(table: Table, slices: Sequence[Slice], *, shared: bool) -> list[list[int]]:
+    """A row names a slice or its stack. With no such column, it serves all, if it can be shared."""
+    column = table.find(*table_columns.IMAGE, "slice", "scan")
+    if not table.rows:
+        raise InputError(f"{table.path} has a header but no rows.")
+    if column is None:
+        if not shared and len({each.scan.id for each in slices}) > 1:
+            raise InputError(f"{table.path}: add a column 'image' to say which image a row is for.")
+        return [list(range(len(table)))] * len(slices)
+    rows = defaultdict(list)
+    for row, name in enumerate(table.texts(column)):
+        if not name:
+            raise InputError(f"{table.place(row)}: the image is not named.")
+        rows[stem_key(name)].append(row)
+    found = [
+        rows.get(stem_key(each.sample.id)) or rows.get(stem_key(each.scan.id), [])
+        for each in slices
+    ]
+    absent = [each.sample.id for each, own in zip(slices, found, strict=True) if not own]
+    if len(absent) == len(slices):
+        raise InputError(
+            f"{table.path} names {some_of(dict.fromkeys(table.texts(column)), 3)}, "
+            f"but the images are {some_of(absent, 3)}."
+        )
+    if absent:
+        notify(f"{table.path.name} has no row for {some_of(absent)}.")
+    return found
+
+
+def _filled(table: Table, *names: str) -> list[float]:
+    values: list[float] = table.numbers(table.column(*names)).tolist()
+    for row, value in enumerate(values):
+        if math.isnan(value):
+            raise InputError(f"{table.place(row)}: '{names[0]}' has no value.")
+    return values
+
+
+def _voxel_sizes(
+    slices: Sequence[Slice], given: float | None, metadata: Path | None
+) -> list[float | None]:
+    """From the table, else from the option, else from the TIFF's own calibration."""
+    scans = {each.scan.id: each.scan for each in slices}
+    stored = {name: _stored_size(scan) if given is None else given for name, scan in scans.items()}
+    sizes = [stored[each.scan.id] for each in slices]
+    if metadata:
+        table = read_table(metadata)
+        values = table.numbers(table.column("voxel_mm", "voxel_size_mm", "voxel_size")).tolist()
+        for index, rows in enumerate(_rows_by_slice(table, slices, shared=False)):
+            own = {values[row] for row in rows if not math.isnan(values[row])}
+            if len(own) > 1:
+                raise InputError(f"{table.place(rows[-1])}: a second voxel size for one image.")
+            sizes[index] = own.pop() if own else sizes[index]
+    for size in sizes:
+        if size is not None and not _VOXEL_MM[0] <= size <= _VOXEL_MM[1]:
+            raise InputError(
+                f"A voxel of {size:g} mm is outside {_VOXEL_MM[0]:g} to {_VOXEL_MM[1]:g} mm. "
+                "Give --voxel-mm in millimetres: 76 micrometres is 0.076."
+            )
+    return sizes
+
+
+def _stored_size(scan: Sample) -> float | None:
+    try:
+        stored = tiff_calibration(scan.path) if scan.path else None
+    except InputError:
+        return None  # The image fails on its own when it is read, and the others go on.
+    return stored.mm_per_pixel if stored else None
+
+
+def _curves(slices: Sequence[Slice], table: Table) -> list[DensityCurve | None]:
+    greys = _filled(
+        table,
+        "grey",
+        "gray",
+        "grey_value",
+        "gray_value",
+        "mean_grey",
+        "mean_gray",
+        "mean",
+        "intensity",
+        "hu",
+    )
+    densities = _filled(table, "density", "density_g_cm3", "density_g_cm³")
+    return [
+        DensityCurve.fit([greys[r] for r in rows], [densities[r] for r in rows], table.path)
+        if rows
+        else None
+        for rows in _rows_by_slice(table, slices, shared=True)
+    ]
+
+
+def _regions(slices: Sequence[Slice], path: Path) -> list[tuple[Region, ...]]:
+    if path.is_dir() or path.suffix.lower() in ROI_SUFFIXES:
+        files = _files_by_slice(slices, path, ROI_SUFFIXES)
+        found = [
+            [as_region(roi, file) for roi in rois_on(file, each.places_in_stack)]
+            for each, file in zip(slices, files, strict=True)
+        ]
+    else:
+        found = _table_regions(slices, read_table(path))
+    for region in (region for regions in found for region in regions):
+        if region.length < 1 or region.width < 1:
+            raise InputError(f"{path}: region '{region.name}' has no length or no width.")
+    return [tuple(regions) for regions in found]
+
+
+def _table_regions(slices: Sequence[Slice], table: Table) -> list[list[Region]]:
+    x1, y1, x2, y2 = (
+        _filled(
+            table,
+            f"{axis}{number}",
+            *(f"{axis}_{w}" for w in words),
+            *(f"{w}_{axis}" for w in words),
+        )
+        for number, words in ((1, ("from", "start")), (2, ("to", "end")))
+        for axis in "xy"
+    )
+    has_width = table.find("width", "width_px") is not None
+    widths = _filled(table, "width", "width_px") if has_width else [DEFAULT_WIDTH_PX] * len(table)
+    named = table.find("region", "roi", "name", "label")
+    names = [""] * len(table) if named is None else table.texts(named)
+    return [
+        [
+            Region(names[r] or str(number), (x1[r], y1[r]), (x2[r], y2[r]), widths[r])
+            for number, r in enumerate(rows, start=1)
+        ]
+        for rows in _rows_by_slice(table, slices, shared=False)
+    ]
+
+
+def _drawn(slices: Sequence[Slice], path: Path) -> list[Path | None]:
+    if path.suffix.lower() in IMAGE_SUFFIXES and len(slices) > 1:
+        raise InputError(
+            f"{path} is one mask for several slices. Name a folder, with one for each."
+        )
+    return [*_files_by_slice(slices, path, IMAGE_SUFFIXES | ROI_SUFFIXES)]
+
+
+def _files_by_slice(slices: Sequence[Slice], path: Path, suffixes: frozenset[str]) -> list[Path]:
+    """The one file given, or in a folder, the file that is named after each slice."""
+    if not path.is_dir():
+        if len({each.scan.id for each in slices}) > 1:
+            raise InputError(f"{path} is for one image. Name a folder, with a file for each.")
+        return [path] * len(slices)
+    by_stem = defaultdict(list)
+    for file in list_files(path, suffixes):
+        by_stem[stem_key(file.stem)].append(file)
+    files = []
+    for each in slices:
+        stems = [stem_key(each.sample.id + ending) for ending in _MASK_ENDINGS]
+        own = [file for stem in stems for file in by_stem[stem]]
+        own = own or [f for f in by_stem[stem_key(each.scan.id)] if f.suffix in ROI_SUFFIXES]
+        own = [file for file in own if not file.samefile(each.pages[0].path)] or own
+        if len(own) != 1:
+            names = some_of(file.name for file in own)
+            raise InputError(
+                f"{path} needs one file named after {each.sample.id}, and has {names}."
+            )
+        files += own
+    return files

@@ -1,0 +1,56 @@
+"""bandnet trains through mmseg but runs without it: that import takes longer than a slice."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError
+from sclerobench.zoo.bands.crests import crests
+from sclerobench.zoo.bands.finder import BoundaryFinder
+from sclerobench.zoo.bands.levelling import GreyLevels, levelled
+from sclerobench.zoo.bands.network import FEATURES, BandNet
+from sclerobench.zoo.checkpoints import read_tensors
+
+_FLIPS = ((), (2,), (3,), (2, 3))
+
+
+class BandNetFinder(BoundaryFinder):
+    """The mean over four flips, cut down to its crests."""
+
+    def __init__(self, weights: Path, floor: float, prominence: float) -> None:
+        self.floor, self.prominence = floor, prominence
+        self.backbone, self.head = BandNet(), nn.Conv2d(FEATURES, 1, 1)
+        # Named as in mmseg's EncoderDecoder.
+        whole = nn.ModuleDict(
+            {"backbone": self.backbone, "decode_head": nn.ModuleDict({"conv_seg": self.head})}
+        )
+        tensors = {name: torch.from_numpy(array) for name, array in read_tensors(weights).items()}
+        try:
+            whole.load_state_dict(tensors)
+        except RuntimeError as error:
+            raise InputError(f"{weights}: its tensors are not those of bandnet.") from error
+        whole.eval()
+
+    def nearness(
+        self, window: Array, levels: GreyLevels, flips: Sequence[tuple[int, ...]] = _FLIPS
+    ) -> Array:
+        """The network's own output: how near each pixel is to a boundary, from 0 to 1."""
+        channels = torch.from_numpy(levelled(window, levels))[None].permute(0, 3, 1, 2)
+        with torch.inference_mode():
+            views = [self.head(*self.backbone(channels.flip(axes))).flip(axes) for axes in flips]
+            mean = torch.stack(views).sigmoid().mean(dim=0)
+            return functional.interpolate(mean, scale_factor=2, mode="bilinear")[0, 0].numpy()
+
+    def lines(self, window: Array, levels: GreyLevels) -> Array:
+        return crests(self.nearness(window, levels), self.floor, self.prominence)
+
+
+def load(card: ModelCard, weights: Path | None) -> BandNetFinder:
+    if weights is None:
+        raise InputError(f"{card.name} has no weights. Train it with `bench train`.")
+    return BandNetFinder(weights, **card.options)

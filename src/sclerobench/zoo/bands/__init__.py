@@ -1,0 +1,1 @@
+"""Finding the boundaries between density bands: what bandnet and the ridge filter share."""

@@ -1,0 +1,129 @@
+"""Extension, density and years, on drawings with known answers and on the paper's own results."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage import draw
+
+from sclerobench.core.lines import thinned
+from sclerobench.measure.coral.colony import band_lines, find_air
+from sclerobench.measure.coral.growth import Bands
+from sclerobench.measure.coral.regions import Region
+from sclerobench.measure.coral.standards import DensityCurve
+from sclerobench.measure.coral.transects import find_transects, propose_regions
+
+DOWN = Region("down", (100, 10), (100, 190))
+
+
+def rows(*which):
+    lines = np.zeros((200, 200), dtype=bool)
+    lines[list(which)] = True
+    return lines
+
+
+def growth(lines, region=DOWN):
+    return Bands(lines, np.zeros_like(lines)).growth(region)
+
+
+def test_the_authors_skeletons_give_their_published_values(shared, bench, tmp_path):
+    folder, tables = shared / "data" / "coral-porites", Path(__file__).parents[2] / "docs" / "coral"
+    with (folder / "tables" / "stats.csv").open(encoding="utf-8") as file:
+        published = [[float(cell.split()[0]) for cell in row] for row in [*csv.reader(file)][1:]]
+    density, extension, calcification = zip(*published, strict=True)
+    skeletons = sorted((folder / "slices").glob("*_skel.tif"))
+    (tmp_path / "lines").mkdir()
+    for skeleton in skeletons:
+        shutil.copyfile(skeleton, tmp_path / "lines" / skeleton.name)
+    found = bench(
+        *("measure", "coral", folder / "slices" / "RS0030_1_yz.tif", *skeletons[1:]),
+        *("--boundaries", tmp_path / "lines", "--regions", tables / "regions.csv"),
+        *("--metadata", tables / "voxels.csv", "--standards", tables / "standards.csv"),
+        *("--out", tmp_path / "out", "--json"),
+    ).json["regions"]
+    assert [row["extension_mm_yr"] for row in found] == pytest.approx(extension, rel=0.02)
+    for column, values in (("density_g_cm3", density), ("calcification_g_cm2_yr", calcification)):
+        assert [row[column] for row in found[:3]] == pytest.approx(values[:3], abs=0.01)
+
+
+@given(st.floats(0, 360), st.floats(-25, 25), st.integers(12, 30))
+def test_parallel_bands_give_their_spacing_at_any_angle(heading, tilt, spacing):
+    y, x = np.mgrid[-150:150, -150:150]
+    normal, along = np.radians([heading + tilt, heading])
+    depth = x * np.cos(normal) + y * np.sin(normal)
+    lines = thinned(
+        (np.abs((depth + spacing / 2) % spacing - spacing / 2) < 1) & (abs(depth) < 2.5 * spacing)
+    )
+    reach = 100 * np.array([np.cos(along), np.sin(along)])
+    found = growth(lines, Region("", tuple(150 - reach), tuple(150 + reach)))
+    assert found.boundaries == 5
+    assert found.extension_px == pytest.approx(2 * spacing, abs=0.8)
+
+
+def test_years_are_counted_back_from_the_second_point():
+    found = growth(rows(20, 30, 50, 70, 90, 120))
+    assert [year.extension_px for year in found.years] == [50, 40]
+    assert (found.extension_px, found.se_between_years_px) == pytest.approx((45, 5))
+
+
+def test_one_year_has_no_error_between_years():
+    assert growth(rows(40, 60, 80)).se_between_years_px is None
+
+
+def test_a_broken_line_is_one_boundary():
+    lines = rows(40, 60, 80, 100, 120)
+    lines[100, 95:105] = False
+    found = growth(lines)
+    assert (found.boundaries, found.extension_px) == (5, 40)
+
+
+def test_a_missed_boundary_is_pointed_out():
+    assert "uneven" in growth(rows(20, 40, 60, 100, 120, 140)).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("lines", "region", "message"),
+    [
+        (rows(40, 60), DOWN, "it holds 2 boundaries"),
+        (rows(), DOWN, "it holds 0 boundaries"),
+        (rows(85, 100, 115).T, DOWN, "it holds 0 boundaries"),
+        (rows(40, 60, 80), Region("", (500, 0), (500, 90)), "outside the image"),
+        (rows(40, 60, 80, 100) | (rows(100).T & rows(*range(60, 80))), DOWN, "fork or merge"),
+    ],
+)
+def test_no_rate_is_made_up(lines, region, message):
+    found = growth(lines, region)
+    assert found.extension_px is None
+    assert message in found.notes[0]
+
+
+def test_the_surface_is_no_boundary_and_air_has_no_density(tmp_path):
+    image = np.where(rows(*range(150)), 30_000, 1000).astype(np.uint16)
+    air, curve = find_air(image), DensityCurve.fit([20_000, 40_000], [1, 2], tmp_path)
+    found = Bands(band_lines(rows(60, 90, 120, 149), air), air, image, curve).growth(DOWN)
+    assert (found.boundaries, found.extension_px) == (3, 60)
+    assert found.density == pytest.approx(1.5, abs=0.01)
+
+
+def test_an_image_saved_at_another_depth_than_its_standards_has_no_density(tmp_path):
+    curve = DensityCurve.fit([20_000, 30_000, 50_000], [1.1, 1.4, 1.9], tmp_path)
+    found = Bands(rows(40, 60, 80), rows(), np.full((200, 200), 150), curve).growth(DOWN)
+    assert found.density is None
+    assert "far outside the standards" in found.notes[0]
+
+
+def test_rings_are_counted_once_and_regions_are_proposed_across_them():
+    lines = np.zeros((500, 500), dtype=bool)
+    for radius in range(25, 225, 20):
+        lines[draw.circle_perimeter(250, 250, radius)] = True
+    transects = find_transects(lines)
+    assert max(len(each.points) for each in transects) == 10
+    proposed = propose_regions(transects, lines, lines)
+    assert len(proposed) >= 4
+    for region in proposed:
+        assert growth(lines, region).extension_px == pytest.approx(40, abs=1)
+        assert np.hypot(*np.subtract(region.end, 250)) > np.hypot(*np.subtract(region.start, 250))

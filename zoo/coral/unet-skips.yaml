@@ -1,0 +1,9 @@
+name: unet-skips
+version: 1
+title: The paper's U-Net with its skip connections put back
+benchmark: coral
+backend: mmseg
+origin: alternative
+schedules:
+  quick: coral/unet-skips_quick.py
+  full: coral/unet-skips_full.py

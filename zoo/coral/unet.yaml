@@ -1,0 +1,9 @@
+name: unet
+version: 1
+title: The paper's U-Net, with no skip connections
+benchmark: coral
+backend: mmseg
+origin: paper
+schedules:
+  quick: coral/unet_quick.py
+  full: coral/unet_full.py
