@@ -16,6 +16,8 @@ from sclerobench.core.files import hash_bytes, hash_file
 MAX_PIXELS = 170_000_000
 _QUARTER_TURNS = (5, 6, 7, 8)
 
+Size = tuple[int, int]
+
 
 @contextmanager
 def opened(path: Path) -> Iterator[Image.Image]:
@@ -35,22 +37,31 @@ def opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path}: not a readable image ({error}).") from error
 
 
-def image_size(path: Path) -> tuple[int, int]:
-    """Width and height after EXIF rotation, from the header alone."""
+def image_size(path: Path, labelled_as: Size | None = None) -> Size:
+    """Width and height in the labeller's frame (see `read_image`), from the header alone."""
     with opened(path) as image:
-        # Pillow already reports a TIFF's size as turned.
-        turned = image.format != "TIFF" and (
-            image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-        )
+        turned = _is_turned(image) and labelled_as != image.size
         return (image.height, image.width) if turned else image.size
 
 
-def read_image(path: Path, *, grey: bool = False) -> Array:
-    """Pixels at their stored depth: (height, width) if grey, else (height, width, 3) RGB."""
+def _is_turned(image: Image.Image) -> bool:
+    # Pillow already reports a TIFF's size as turned. Asking a PNG for absent EXIF decodes it.
+    has_exif = image.format != "TIFF" and "exif" in image.info
+    return has_exif and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+
+
+def read_image(path: Path, *, grey: bool = False, labelled_as: Size | None = None) -> Array:
+    """Pixels at their stored depth: (height, width) if grey, else (height, width, 3) RGB.
+
+    A photograph is turned as its EXIF says, unless the size that its labels give
+    (`labelled_as`) shows that the labeller's tool did not turn it.
+    """
     from sclerobench.core.opencv import cv2
 
-    with opened(path):
+    with opened(path) as image:
         flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
+        if labelled_as == image.size and image.width != image.height and _is_turned(image):
+            flags |= cv2.IMREAD_IGNORE_ORIENTATION
         pixels = cv2.imdecode(np.fromfile(path, dtype=np.uint8), flags)
     if pixels is None:
         raise InputError(f"{path}: the image is truncated or damaged.")

@@ -35,7 +35,8 @@ def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
         if again:
             labellers[str(name)] = marks.select(again)
     name = full_path(source.root).name if source.root.is_dir() else source.root.stem
-    dataset = Dataset(name=name, truth=_joined(truth), labellers=labellers)
+    simulated = any(part.simulated for part in parts)
+    dataset = Dataset(name=name, truth=_joined(truth), labellers=labellers, simulated=simulated)
     if source.as_truth:
         _remark_on_unlabelled(source, dataset.samples)
     if not labellers:

@@ -69,7 +69,7 @@ class Collector:
         about: tuple[float, float] | None = None,
         **traits: Unpack[Traits],
     ) -> None:
-        """Two opposite corners in any order. Turned, by default about its centre, it is a region."""
+        """Two opposite corners in any order. Turned (by default about its centre): a region."""
         x1, y1, x2, y2 = corners
         _require_finite(place, x1 + y1 + x2 + y2)
         if degrees % 360:

@@ -55,7 +55,7 @@ class Manifest(msgspec.Struct):
             )
 
         known = dataset.with_samples([completed(sample) for sample in dataset.samples])
-        return replace(known, simulated=self.simulated)
+        return replace(known, simulated=self.simulated or dataset.simulated)
 
 
 def read_manifest(labels: Path) -> Manifest:

@@ -21,14 +21,18 @@ def image_names(samples: Sequence[Sample]) -> list[str]:
     for sample in samples:
         given = sample.path.name if sample.path else sample.file or ""
         suffix = "." + given.rpartition(".")[2]
-        safe = _UNSAFE.sub("_", without_image_suffix(sample.id)).encode()[:_LONGEST_STEM_BYTES]
-        stem = first = safe.decode(errors="ignore") or "_"
+        stem = first = safe_stem(without_image_suffix(sample.id))
         copy = 1
         while fold(stem) in taken:
             stem = f"{first}~{(copy := copy + 1)}"
         taken.add(fold(stem))
         names.append(stem + (suffix if suffix.lower() in IMAGE_SUFFIXES else ".jpg"))
     return names
+
+
+def safe_stem(name: str) -> str:
+    """A name that is one harmless path component."""
+    return _UNSAFE.sub("_", name).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore") or "_"
 
 
 def rows_by_sample(boxes: Boxes) -> list[Ints]:

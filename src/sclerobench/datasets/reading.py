@@ -35,8 +35,8 @@ def read_dataset(
     overlapping patches become whole regions.
     """
     path = existing(path)
-    if format is None and stitch and path.is_dir() and porites.recognises(path):
-        format = "porites"
+    if format in (None, "porites") and path.is_dir() and porites.recognises(path):
+        format = "porites" if stitch else None
     if format and format.lower() not in FORMATS and hasattr(_adapter(format), "read_dataset"):
         dataset: Dataset = _adapter(format).read_dataset(path)
         return dataset

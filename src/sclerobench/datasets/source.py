@@ -21,6 +21,7 @@ class Part(NamedTuple):
     file: Path
     marks: Annotations
     labeller: str | None = None
+    simulated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,3 +48,23 @@ def with_splits(
         filled[split_of[name]] += sizes[name]
     pairs = zip(dataset.samples, groups, strict=True)
     return dataset.with_samples([msgspec.structs.replace(s, split=split_of[g]) for s, g in pairs])
+
+
+def inseparable_groups(dataset: Dataset) -> list[str] | None:
+    """Each sample's specimen, with specimens merged where they share a picture or part of one."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    from sclerobench.datasets.audit import compare_images
+    from sclerobench.datasets.checks import photograph_of
+
+    if (specimens := dataset.specimens) is None:
+        return None
+    merged, first_with = DisjointSet(specimens), dict[str, str]()
+    compared = compare_images(dataset.samples, specimens)
+    for first, second in (*compared.copies, *compared.overlaps):
+        merged.merge(specimens[first], specimens[second])
+    for sample, specimen in zip(dataset.samples, specimens, strict=True):
+        if photograph := photograph_of(sample):
+            merged.merge(specimen, first_with.setdefault(photograph, specimen))
+    names = {each: min(subset) for subset in merged.subsets() for each in subset}
+    return [names[specimen] for specimen in specimens]

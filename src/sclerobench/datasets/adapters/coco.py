@@ -54,6 +54,7 @@ class _Object(Struct, gc=False):
 
 
 class _Document(Struct):
+    info: Any = None
     images: list[_Image] | None = None
     categories: list[_Category] | None = None
     annotations: list[_Object] = []
@@ -66,7 +67,8 @@ def read(source: Source) -> Iterator[Part]:
         document = _Document(annotations=parsed) if isinstance(parsed, list) else parsed
         if source.as_truth and document.images is None:
             raise InputError(f"{file} lists no images, so it is results and not truth.")
-        yield Part(file, _boxes(document, file))
+        simulated = isinstance(document.info, dict) and document.info.get("simulated") is True
+        yield Part(file, _boxes(document, file), simulated=simulated)
 
 
 def _boxes(document: _Document, file: Path) -> Boxes:

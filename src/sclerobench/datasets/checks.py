@@ -1,0 +1,177 @@
+"""Findings, and the checks of an audit that need only the labels."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.arrays import Bools
+from sclerobench.core.boxes import Boxes, Shape
+from sclerobench.core.errors import counted, some_of
+from sclerobench.datasets.locating import SPLITS
+from sclerobench.datasets.tables import column_key
+from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
+
+Severity = Literal["leak", "fault", "warning"]
+SLACK_PIXELS = 2
+_DEEPEST_PREFIX = 8
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """A leak makes scores too high, a fault makes them wrong, and a warning deserves a look."""
+
+    check: str
+    severity: Severity
+    message: str
+    items: tuple[str, ...] = ()
+    """Every case, where the message names only the first few."""
+
+
+def finding(
+    check: str, severity: Severity, noun: str, what: str, items: Iterable[str], remedy: str
+) -> Iterator[Finding]:
+    """One finding that reads '3 <noun>s <what>: a, b, c. <remedy>', or none with no items."""
+    if listed := tuple(items):
+        count = counted(len(listed), noun, "boxes" if noun == "box" else None)
+        yield Finding(check, severity, f"{count} {what}: {some_of(listed)}. {remedy}", listed)
+
+
+def crossing(samples: Sequence[Sample], groups: Sequence[str | None]) -> list[str]:
+    """The groups that occur in more than one split, each with those splits."""
+    splits = defaultdict(set)
+    for sample, group in zip(samples, groups, strict=True):
+        if group and sample.split:
+            splits[group].add(sample.split)
+    return [
+        f"{group} ({' and '.join(split for split in SPLITS if split in where)})"
+        for group, where in sorted(splits.items())
+        if len(where) > 1
+    ]
+
+
+def photograph_of(sample: Sample) -> str | None:
+    """Roboflow names each augmented copy '<photograph>.rf.<hash>'."""
+    name, marker, _ = sample.id.rpartition("/")[2].partition(".rf.")
+    return name if marker else None
+
+
+def check_splits(samples: Sequence[Sample]) -> Iterator[Finding]:
+    remedy, what = "Split again with `bench data split`.", "in more than one split"
+    shared = crossing(samples, [sample.specimen for sample in samples])
+    yield from finding("shared-specimens", "leak", "specimen", what, shared, remedy)
+    shared = crossing(samples, [photograph_of(sample) for sample in samples])
+    yield from finding(
+        "augmented-copies", "leak", "photograph", f"with copies {what}", shared, remedy
+    )
+    if any(sample.split for sample in samples):
+        outside = (sample.id for sample in samples if not sample.split)
+        yield from finding("no-split", "warning", "image", "in no split", outside, "They train.")
+    if any(sample.specimen is None for sample in samples):
+        yield from _shared_beginnings(samples)
+        yield Finding(
+            "unknown-specimens",
+            "warning",
+            "Specimens are unknown, so splits were not checked for them. Pass --specimen with a "
+            "--metadata column, a regular expression, or 'image'.",
+        )
+        return
+    counts = Counter(split for split, _ in {(each.split, each.specimen) for each in samples})
+    scored = [split for split in SPLITS[1:] if split in counts] or list(counts)
+    few = (
+        f"{split or 'all'} ({counts[split]})"
+        for split in scored
+        if counts[split] < MIN_FOR_INTERVAL
+    )
+    what = f"with fewer than the {MIN_FOR_INTERVAL} specimens that an interval needs"
+    yield from finding("few-specimens", "warning", "set", what, few, "Label more specimens.")
+
+
+def _shared_beginnings(samples: Sequence[Sample]) -> Iterator[Finding]:
+    """With no specimens given, the shortest start of the names that sorts them into groups."""
+    depth = next((d for d in range(_DEEPEST_PREFIX) if len(set(_starts(samples, d))) > 1), None)
+    if depth is None:
+        return
+    shared = crossing(samples, _starts(samples, depth))
+    # A colony's few slices, if each of them crosses too, say more than the colony does.
+    for deeper in range(depth + 1, _DEEPEST_PREFIX):
+        finer = crossing(samples, _starts(samples, deeper))
+        if not len(shared) <= len(finer) <= 2 * len(shared):
+            break
+        shared = finer
+    remedy = f"If they are specimens, this leaks: confirm with --specimen '{_start(depth)}'."
+    what = "at the start of file names in more than one split"
+    yield from finding("shared-names", "warning", "group", what, shared, remedy)
+
+
+def _start(depth: int) -> str:
+    return "^(" + "[^-_]+[-_]" * depth + "[^-_]+)"
+
+
+def _starts(samples: Sequence[Sample], depth: int) -> list[str]:
+    names, pattern = (each.id.rpartition("/")[2] for each in samples), re.compile(_start(depth))
+    return [found[1] if (found := pattern.match(name)) else name for name in names]
+
+
+def check_boxes(boxes: Boxes, sizes: Sequence[tuple[int, int] | None]) -> Iterator[Finding]:
+    def named(rows: Bools) -> list[str]:
+        return [
+            f"{boxes.samples[sample].id} [{' '.join(f'{each:g}' for each in corners)}]"
+            for sample, corners in zip(boxes.sample[rows], boxes.xyxy[rows], strict=True)
+        ]
+
+    limits = np.array([size or (np.inf, np.inf) for size in sizes]).reshape(-1, 2)[boxes.sample]
+    near, far = boxes.xyxy[:, :2], boxes.xyxy[:, 2:]
+    outside = ((near < -SLACK_PIXELS) | (far > limits + SLACK_PIXELS)).any(axis=1)
+    remedy = "Check that the labels were drawn on these images, at this size."
+    yield from finding(
+        "outside-image", "fault", "box", "past the image's edge", named(outside), remedy
+    )
+    flat = (far <= near).any(axis=1)
+    if boxes.shape is not None:
+        flat &= np.isin(boxes.shape, (Shape.BOX, Shape.REGION))
+    remedy = "No detection can match one: remove them."
+    yield from finding("empty-box", "fault", "box", "of no size", named(flat), remedy)
+    repeated = np.ones(len(boxes), dtype=bool)
+    rows = np.column_stack([boxes.sample, boxes.label, boxes.xyxy])
+    repeated[np.unique(rows, axis=0, return_index=True)[1]] = False
+    remedy = "Each counts as an object to find."
+    yield from finding("repeated-box", "warning", "box", "drawn twice", named(repeated), remedy)
+
+
+def check_class_names(names: Iterable[str]) -> Iterator[Finding]:
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(names):
+        plain = "".join(
+            c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
+        )
+        # A sign can be the whole point, as in the age classes 1 and 1+.
+        spellings[column_key(plain) + re.sub(r"[^+<>?]", "", name)].append(name)
+    variants = (" / ".join(map(repr, each)) for each in spellings.values() if len(each) > 1)
+    what, remedy = "spelt in several ways", "Each spelling is scored as its own class: keep one."
+    yield from finding("class-spelling", "fault", "name", what, variants, remedy)
+    slips = (
+        f"{spellings[first][0]!r} / {spellings[second][0]!r}"
+        for first in spellings
+        for second in get_close_matches(first, list(spellings), cutoff=0.8)
+        if first < second and _is_slip(first, second)
+    )
+    what, remedy = "of class names a keystroke apart", "If they are one class, keep one."
+    yield from finding("class-typo", "warning", "pair", what, slips, remedy)
+
+
+def _is_slip(first: str, second: str) -> bool:
+    """A letter added, lost, changed or moved. Numbered classes differ on purpose."""
+    surplus = (Counter(first) - Counter(second), Counter(second) - Counter(first))
+    changed = "".join(letter for each in surplus for letter in each)
+    lettered = first[:-1] == second[:-1]
+    return (
+        max(each.total() for each in surplus) <= 1
+        and not lettered
+        and not re.search(r"\d", changed)
+    )

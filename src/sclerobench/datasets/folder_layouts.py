@@ -1,0 +1,140 @@
+"""Where each format's tools expect its files, and what the format can hold."""
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from sclerobench.core.annotations import Annotations
+from sclerobench.core.arrays import Array
+from sclerobench.core.boxes import Boxes, Shape
+from sclerobench.core.errors import InputError, counted
+from sclerobench.core.files import write_file
+from sclerobench.core.images import png_bytes
+from sclerobench.core.masks import Masks
+from sclerobench.datasets.adapters import imagej, voc, yolo
+from sclerobench.datasets.adapters.coco_writer import coco_json
+from sclerobench.datasets.output_names import each_sample, uncounted
+from sclerobench.datasets.painting import outlined, painted
+
+_MOSTLY = 0.8
+
+
+class Layout(NamedTuple):
+    images: str
+    write: Callable[[Mapping[str, Any], Path, bool], None]
+    """Takes the marks by split ('' for none), the folder, and whether they are simulated."""
+
+
+def _coco(parts: Mapping[str, Boxes], folder: Path, simulated: bool) -> None:
+    for split, boxes in parts.items():
+        content = coco_json(boxes, [each.id for each in boxes.samples], simulated=simulated)
+        write_file(folder / split / "annotations.json", content)
+
+
+def _voc(parts: Mapping[str, Boxes], folder: Path, _: bool) -> None:
+    for split, boxes in parts.items():
+        voc.write_voc(boxes, folder / split / "Annotations")
+
+
+def _imagej(parts: Mapping[str, Boxes], folder: Path, _: bool) -> None:
+    for split, boxes in parts.items():
+        imagej.write_rois(boxes, folder / split / "rois")
+
+
+def _yolo(parts: Mapping[str, Boxes], folder: Path, _: bool) -> None:
+    for split, boxes in parts.items():
+        for one in each_sample(boxes):
+            name = Path(one.samples[0].id).with_suffix(".txt")
+            write_file(folder / "labels" / split / name, yolo.label_text(one))
+        folders = {each or "train": f"images/{each}".rstrip("/") for each in parts}
+        write_file(folder / "data.yaml", yolo.data_yaml(boxes.classes, folders))
+
+
+def _masks_in(pattern: str) -> Callable[[Mapping[str, Masks], Path, bool], None]:
+    def write(parts: Mapping[str, Masks], folder: Path, _: bool) -> None:
+        for split, masks in parts.items():
+            for sample, mask in zip(masks.samples, masks.arrays, strict=True):
+                if mask is not None:
+                    suffix, content = _mask_file(mask)
+                    name = Path(sample.id).with_suffix(suffix)
+                    write_file(folder / pattern.format(split=split or ".") / name, content)
+
+    return write
+
+
+def _mask_file(mask: Array) -> tuple[str, bytes]:
+    if mask.min() >= 0 and mask.max() < 2**16:
+        return ".png", png_bytes(mask.astype(np.uint8 if mask.max() < 2**8 else np.uint16))
+    stream = io.BytesIO()
+    Image.fromarray(mask.astype(np.int32)).save(stream, "TIFF", compression="tiff_adobe_deflate")
+    return ".tif", stream.getvalue()
+
+
+LAYOUTS = {
+    "coco": Layout("{split}/images", _coco),
+    "voc": Layout("{split}/JPEGImages", _voc),
+    "yolo": Layout("images/{split}", _yolo),
+    "imagej": Layout("{split}/images", _imagej),
+    "mmseg": Layout("img_dir/{split}", _masks_in("ann_dir/{split}")),
+    "masks": Layout("{split}/images", _masks_in("{split}/masks")),
+}
+
+
+def fitted(marks: Annotations, to: str, origin: Path) -> tuple[Annotations, list[str]]:
+    """The marks as the kind that the format holds, and notices of what that changes or loses."""
+    marks = replace(marks, notices=())
+    if isinstance(marks, Masks):
+        marks = marks if to == "masks" else _as_class_indices(marks)
+        marks = marks if to in ("masks", "mmseg") else outlined(marks)
+    elif not isinstance(marks, Boxes):
+        raise InputError(f"{origin}: only boxes, outlines and masks can be written as {to}.")
+    elif to in ("masks", "mmseg"):
+        lost = _losses(marks, to)
+        marks = painted(marks, origin).with_notices(*lost)
+    if isinstance(marks, Boxes):
+        marks = marks.with_notices(*_losses(marks, to))
+    return marks, list(marks.notices)
+
+
+def _as_class_indices(masks: Masks) -> Masks:
+    """White on black becomes 1 on 0, since mmseg ignores 255 and stray greys are no classes."""
+    arrays = [each for each in masks.arrays if each is not None]
+    white = max((int(each.max(initial=0)) for each in arrays), default=0)
+    whites = sum(np.count_nonzero(each == white) for each in arrays)
+    if white not in (255, 65_535) or whites < _MOSTLY * sum(map(np.count_nonzero, arrays)):
+        return masks
+    indices = (
+        None if each is None else (each > white / 2).astype(np.uint8) for each in masks.arrays
+    )
+    return replace(masks, arrays=tuple(indices)).with_notices(
+        f"The masks are white on black: values above {white // 2:,} were written as class 1, and "
+        "the rest as 0. To keep the values, use --to masks."
+    )
+
+
+def _losses(boxes: Boxes, to: str) -> list[str]:
+    shapes = np.bincount([] if boxes.shape is None else boxes.shape, minlength=len(Shape))
+    if to in ("voc", "yolo") and shapes[Shape.POINT] + shapes[Shape.LINE]:
+        raise InputError(f"{to} holds only boxes, not points or lines. Use --to coco or imagej.")
+    outlines = [] if boxes.outline is None else boxes.outline[boxes.shape == Shape.REGION]
+    # ImageJ gets one polygon an object.
+    intricate = sum("{" in text or text.count("[") > 2 for text in outlines if text)
+    as_bounds = {"voc": shapes[Shape.REGION], "yolo": shapes[Shape.REGION], "imagej": intricate}
+    unflagged = uncounted(boxes).sum() if to in ("yolo", "masks", "mmseg") else 0
+    crowds = boxes.crowd.sum() if to in ("voc", "imagej") and boxes.crowd is not None else 0
+    unscored = len(boxes) if to in ("masks", "mmseg") and boxes.score is not None else 0
+    return [
+        f"In {to}, {counted(int(count), noun)} {what}."
+        for count, noun, what in (
+            (as_bounds.get(to, 0), "outline", "became the bounding box"),
+            (unflagged, "difficult or crowd object", "became ordinary, which changes scores"),
+            (crowds, "crowd", "became a single difficult object"),
+            (unscored, "object", "lost the score"),
+        )
+        if count
+    ]
