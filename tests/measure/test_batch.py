@@ -1,7 +1,5 @@
 """The machinery that every `measure` command shares."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,9 +41,9 @@ def make(folder, files):
         (folder / name).write_text(text)
 
 
-def run(images, out, measurer, mapper=map):
+def run(images, out, measurer):
     with output_folder(out) as folder:
-        batch = run_batch(find_images([images]), measurer, folder, mapper)
+        batch = run_batch(find_images([images]), measurer, folder)
         return {each.sample.id: each.error or each.result for each in batch}
 
 
@@ -92,13 +90,6 @@ def test_results_beside_the_images_are_not_taken_for_images(tmp_path):
     run(tmp_path, tmp_path, Length())
     run(tmp_path, tmp_path, Length("!"))
     assert run(tmp_path, tmp_path, Length()) == {"a": 1}
-
-
-def test_another_mapper_gives_the_same_results(tmp_path):
-    make(tmp_path / "in", {f"{number}.jpg": "x" * number for number in range(1, 20)})
-    with ThreadPoolExecutor(3) as pool:
-        spread = run(tmp_path / "in", tmp_path / "spread", Length(), pool.map)
-    assert spread == run(tmp_path / "in", tmp_path / "alone", Length())
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

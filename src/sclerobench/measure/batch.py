@@ -1,8 +1,8 @@
 """Measuring many images: each on its own, recorded as it finishes, so that a rerun carries on."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Generic, Literal, Protocol, TypeVar
 
@@ -12,11 +12,11 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, SetupError
 from sclerobench.core.files import hash_bytes, hash_file, write_file
 from sclerobench.core.progress import notify, progress
+from sclerobench.core.workers import spread
 from sclerobench.measure.output import OutputFolder
 
 Result = TypeVar("Result")
 State = Literal["measured", "reused", "failed"]
-Mapper = Callable[[Callable[[Sample], State], Iterable[Sample]], Iterable[State]]
 
 _RECORD_VERSION = 1
 
@@ -27,6 +27,8 @@ class Measured(Generic[Result]):
 
     result: Result
     files: Mapping[str, bytes] = field(default_factory=dict)
+    drafts: Mapping[str, bytes] = field(default_factory=dict)
+    """Files for a person to edit, which stay even if a later run no longer yields them."""
 
 
 class Measurer(Protocol[Result]):
@@ -60,6 +62,7 @@ class _Record(msgspec.Struct):
     result: bytes = b""
     error: str | None = None
     files: list[str] = []
+    drafts: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -83,18 +86,27 @@ class Batch(Generic[Result]):
 
 
 def run_batch(
-    samples: Sequence[Sample],
-    measurer: Measurer[Result],
-    folder: OutputFolder,
-    mapper: Mapper = map,
+    samples: Sequence[Sample], measurer: Measurer[Result], folder: OutputFolder
 ) -> Batch[Result]:
-    """Measure the images that have no current record. `mapper` may run them in any order."""
+    """Measure the images that have no current record, on the workers if there are any."""
+    _hash_of_version.cache_clear()
     states = {"measured": 0, "reused": 0, "failed": 0}
     with progress("Measuring", len(samples)) as advance:
-        for state in mapper(partial(_bring_up_to_date, measurer, folder), samples):
+        for state in spread(partial(_bring_up_to_date, measurer, folder), samples):
             states[state] += 1
             advance()
     return Batch(samples, folder, measurer.result_type, states["failed"], states["reused"])
+
+
+def content_hash(path: Path) -> str:
+    """A file's hash, read once for all the samples (the pages of a stack) that share it."""
+    status = path.stat()
+    return _hash_of_version(path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=16)
+def _hash_of_version(path: Path, size: int, modified: int) -> str:
+    return hash_file(path)
 
 
 def _bring_up_to_date(measurer: Measurer[Result], folder: OutputFolder, sample: Sample) -> State:
@@ -119,10 +131,11 @@ def _attempt(
 ) -> tuple[_Record, Mapping[str, bytes]]:
     assert sample.path is not None
     try:
-        key = hash_bytes(hash_file(sample.path), measurer.key(sample))
+        key = hash_bytes(content_hash(sample.path), measurer.key(sample))
     except (OSError, InputError) as error:
         return _failure(sample, error), {}
-    if earlier and earlier.key == key and all((folder.root / n).exists() for n in earlier.files):
+    names = [*earlier.files, *earlier.drafts] if earlier else []
+    if earlier and earlier.key == key and all((folder.root / name).exists() for name in names):
         return earlier, {}
     measurer.prepare()
     try:
@@ -133,7 +146,8 @@ def _attempt(
         # Whatever one image does to a decoder or a model, the other 90,000 must go on.
         return _failure(sample, error), {}
     result = msgspec.msgpack.encode(measured.result)
-    return _Record(_RECORD_VERSION, key, result, files=list(measured.files)), measured.files
+    record = _Record(_RECORD_VERSION, key, result, None, [*measured.files], [*measured.drafts])
+    return record, {**measured.files, **measured.drafts}
 
 
 def _failure(sample: Sample, error: Exception) -> _Record:

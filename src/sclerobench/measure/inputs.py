@@ -13,7 +13,7 @@ from sclerobench.core.naming import IMAGE_SUFFIXES, fold, sample_ids
 from sclerobench.core.progress import notify
 from sclerobench.measure.output import is_generated
 
-_UNSAFE_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]')
+_UNSAFE_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]|^\.')
 
 
 def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Sample]:

@@ -49,8 +49,8 @@ def refine(grey: Array, rough: Point, spacing: float, white: float) -> Focus:
     blocks = round(_WINDOW * 2 * float(np.clip(spacing, *_WORKING_SPACINGS)) / _BLOCK)
     side = blocks * _BLOCK
     resampling = cv2.INTER_AREA if side < 2 * half else cv2.INTER_CUBIC
-    patch = cv2.resize(patch, (side, side), interpolation=resampling)
-    normals = as_complex(local_normals(patch, _BLOCK, 2.0))
+    resized = cv2.resize(patch, (side, side), interpolation=resampling)
+    normals = as_complex(local_normals(resized, _BLOCK, 2.0))
     unit, block = blocks / (2 * _WINDOW), 2 * half / blocks
     # Beyond the frame the border's pixels are repeated, and those streaks are not rings.
     x, y = corner[:, None] + (np.arange(blocks) + 0.5) * block

@@ -1,5 +1,6 @@
 """How far the rings reach from the focus in each direction, and where the ringless field lies."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,11 +38,8 @@ class Outline:
     @property
     def ringed(self) -> Bools:
         """The directions that show whole, orderly rings."""
-        return (
-            ~(self.ringless | self.bulging)
-            & (self.cover > 0.5)
-            & (np.abs(self.slant) < np.radians(45))
-        )
+        whole: Bools = ~(self.ringless | self.bulging) & (self.cover > 0.5)
+        return whole & (np.abs(self.slant) < math.radians(45))
 
     @property
     def straightness(self) -> float:

@@ -10,7 +10,7 @@ from sclerobench.datasets.transects import Point
 from sclerobench.zoo.pixels import with_channels
 from sclerobench.zoo.rings.field import grey_range, pooled, ridge_field
 from sclerobench.zoo.rings.focus import Focus, candidates, refine
-from sclerobench.zoo.rings.outline import Outline, trace_outline
+from sclerobench.zoo.rings.outline import DEGREES, Outline, trace_outline
 from sclerobench.zoo.rings.spacing import Ridges, measure_ridges
 
 CLEAR_FOCUS = 0.25
@@ -35,6 +35,15 @@ class Scale:
     def focus_box(self) -> Floats:
         centre = np.array(self.focus.centre)
         return np.concatenate([centre - self.focus.radius, centre + self.focus.radius])
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom of the rings."""
+        points = complex(*self.focus.centre) + self.outline.reach * np.exp(
+            -1j * np.radians(DEGREES)
+        )
+        x, y = points.real.tolist(), points.imag.tolist()
+        return min(x), min(y), max(x), max(y)
 
     def explains(self, other: Focus) -> bool:
         """Whether a second focus is only this one again, or a bend in this scale's rings."""

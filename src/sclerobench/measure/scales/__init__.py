@@ -1,0 +1,1 @@
+"""From photographs of fish scales to growth tables."""

@@ -1,0 +1,186 @@
+"""One photograph to one reading: focus, transects, circuli, smooth and annuli."""
+
+import math
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.arrays import Array
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import hash_bytes
+from sclerobench.core.images import read_image
+from sclerobench.datasets.transects import Point
+from sclerobench.measure.batch import Measured, content_hash
+from sclerobench.measure.calibration import tiff_calibration
+from sclerobench.measure.scales import marks, transects
+from sclerobench.measure.scales.annuli import with_annuli
+from sclerobench.measure.scales.options import ScaleOptions
+from sclerobench.measure.scales.reading import Flag, Reading, Transect
+from sclerobench.measure.scales.review import Review
+from sclerobench.zoo.model import Model, ModelSource
+from sclerobench.zoo.rings.field import grey_range
+from sclerobench.zoo.rings.survey import CLEAR_FOCUS, Scale, find_scales
+
+Draw = Callable[[str, Array, Reading], Mapping[str, bytes]]
+"""From a scale's id, its 8-bit grey image and its reading, to picture files by name."""
+
+_FINEST_USABLE_SPACING = 7
+_SAME_FOCUS = 0.5
+
+
+@dataclass(frozen=True)
+class ScaleReader:
+    """The `batch.Measurer` for scales."""
+
+    options: ScaleOptions
+    source: ModelSource
+    threshold: float
+    foci: Mapping[str, Point]
+    root: Path
+    draw: Draw | None
+
+    @property
+    def result_type(self) -> type[Reading]:
+        return Reading
+
+    def key(self, sample: Sample) -> str:
+        review = Review(self.root, sample.id)
+        return hash_bytes(self._settings, str(self.foci.get(sample.id)), review.key())
+
+    def prepare(self) -> None:
+        _ = self._model
+
+    def measure(self, sample: Sample) -> Measured[Reading]:
+        assert sample.path is not None
+        grey = _eight_bit(read_image(sample.path, grey=True))
+        review, image_hash = Review(self.root, sample.id), content_hash(sample.path)
+        reading = self.read(grey, self.foci.get(sample.id), review.corrected(image_hash))
+        reading = msgspec.structs.replace(reading, calibration=tiff_calibration(sample.path))
+        pictures = self.draw(sample.id, grey, reading) if self.draw else {}
+        return Measured(
+            reading,
+            {**pictures, **review.training_files(reading, grey)},
+            review.drafts(reading, grey, image_hash, self._review_formats),
+        )
+
+    def read(
+        self, grey: Array, manual: Point | None = None, corrected: Sequence[Transect] = ()
+    ) -> Reading:
+        size = (grey.shape[1], grey.shape[0])
+        scales = _survey(grey, manual, corrected)
+        foci = [scale.focus.centre for scale in scales]
+        if refusal := _refusal(scales, size):
+            return Reading(size=size, flags=[refusal[0]], failure=refusal[1], foci=foci)
+        scale = scales[0]
+        reviewed = {each.line.name: each for each in corrected}
+        lines = transects.lay_lines(scale, size, self.options.transects)
+        unread = [line for line in lines if line.name not in reviewed]
+        strips = [transects.strip_of(grey, line) for line in unread]
+        if scale.ridges.bright:
+            strips = [255 - strip for strip in strips]
+        limits = (self.threshold, self.options.max_circuli)
+        read = reviewed | {
+            line.name: transects.read_transect(scale, size, line, found, *limits)
+            for line, found in zip(unread, transects.detect(self._model, strips), strict=True)
+        }
+        # A person's work is reported even where its angle is no longer asked for.
+        order = dict.fromkeys([*(line.name for line in lines), *reviewed])
+        reading = Reading(
+            size=size,
+            flags=_flags(scales, size, manual),
+            foci=foci,
+            focus_source="manual" if manual else "model",
+            focus_radius=scale.focus.radius,
+            focus_clarity=scale.focus.clarity,
+            bounds=scale.bounds,
+            main=self.options.main,
+            transects=[read[name] for name in order],
+        )
+        return with_annuli(reading)
+
+    @cached_property
+    def _model(self) -> Model:
+        return self.source.load()
+
+    @property
+    def _review_formats(self) -> list[str]:
+        return [name for name in self.options.exports if name in marks.SUFFIXES]
+
+    @cached_property
+    def _settings(self) -> str:
+        options = self.options
+        chosen = (options.transects, options.main, options.max_circuli, self._review_formats)
+        return hash_bytes(
+            self.source.cache_key or uuid.uuid4().hex,
+            str((*chosen, self.threshold, self.draw is not None)),
+            *(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))),
+        )
+
+
+def _eight_bit(grey: Array) -> Array:
+    """Deep images seldom fill their range (12 bits in 16, say), so they are stretched."""
+    if grey.dtype == np.uint8:
+        return grey
+    black, white = grey_range(grey)
+    stretched = (grey.astype(np.float32) - black) * np.float32(235 / white) + 10.5
+    return np.clip(np.nan_to_num(stretched), 0, 255).astype(np.uint8)
+
+
+def _survey(grey: Array, manual: Point | None, corrected: Sequence[Transect]) -> list[Scale]:
+    """Corrected marks are distances from the focus of their day, so that focus has to stand."""
+    if manual and not _is_within((grey.shape[1], grey.shape[0]), manual):
+        raise InputError(
+            f"the focus ({manual[0]:g}, {manual[1]:g}) lies outside the image, "
+            f"which is {grey.shape[1]} by {grey.shape[0]} pixels."
+        )
+    scales = find_scales(grey, manual)
+    pinned = corrected[0].line.focus if corrected else None
+    if pinned is None or (scales and math.dist(scales[0].focus.centre, pinned) < _SAME_FOCUS):
+        return scales
+    if manual:
+        raise InputError(
+            f"its marks were corrected about the focus ({pinned[0]:.1f}, {pinned[1]:.1f}). "
+            "Keep that focus, or move its saved files out of the review folder."
+        )
+    return find_scales(grey, pinned)
+
+
+def _refusal(scales: Sequence[Scale], size: tuple[int, int]) -> tuple[Flag, str] | None:
+    if not scales:
+        return Flag.NO_SCALE, "no rings about a focus were found."
+    if not _is_within(size, scales[0].focus.centre):
+        return Flag.DOUBTFUL_FOCUS, "the focus seems to lie outside the image."
+    # Part of a neighbour at the frame's edge leaves no doubt about which scale was meant.
+    rivals = [each for each in scales[1:] if not _is_neighbour(each, scales[0], size)]
+    if rivals:
+        where = " and ".join("({:.0f}, {:.0f})".format(*each.focus.centre) for each in scales)
+        return Flag.SEVERAL_SCALES, f"there are foci at {where}. Choose one with --foci."
+    return None
+
+
+def _is_neighbour(other: Scale, main: Scale, size: tuple[int, int]) -> bool:
+    if not _is_within(size, other.focus.centre):
+        return True
+    cut = sum(transects.is_cut(other, size, degree) for degree in range(0, 360, 10))
+    return cut >= 6 and other.outline.area < 0.6 * main.outline.area
+
+
+def _flags(scales: Sequence[Scale], size: tuple[int, int], manual: Point | None) -> list[Flag]:
+    focus, spacing = scales[0].focus, scales[0].ridges.spacing
+    unclear = focus.clarity < CLEAR_FOCUS or not _is_within(size, focus.centre, 3 * spacing)
+    raised = {
+        Flag.SEVERAL_SCALES: len(scales) > 1,
+        Flag.DOUBTFUL_FOCUS: unclear and not manual,
+        Flag.LOW_RESOLUTION: spacing < _FINEST_USABLE_SPACING,
+    }
+    return [flag for flag, is_raised in raised.items() if is_raised]
+
+
+def _is_within(size: tuple[int, int], point: Point, margin: float = 0) -> bool:
+    return all(margin <= at <= extent - margin for at, extent in zip(point, size, strict=True))

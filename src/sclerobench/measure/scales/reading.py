@@ -1,0 +1,132 @@
+"""What is known about one scale. Lengths are in the photograph's pixels."""
+
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from sclerobench.core.arrays import Floats
+from sclerobench.datasets.transects import Point, strip_to_image
+from sclerobench.measure.calibration import Calibration
+
+LONGEST = "longest"
+Box = tuple[float, float, float, float]
+
+
+class Flag(StrEnum):
+    """Why a person should look."""
+
+    NO_SCALE = "no_scale"
+    SEVERAL_SCALES = "several_scales"
+    DOUBTFUL_FOCUS = "doubtful_focus"
+    LOW_RESOLUTION = "low_resolution"
+    RINGLESS_FIELD = "ringless_field"
+    CUT_BY_FRAME = "cut_by_frame"
+    DOUBTFUL_EDGE = "doubtful_edge"
+    MISSING_CIRCULI = "missing_circuli"
+    TOO_MANY_CIRCULI = "too_many_circuli"
+    ANNULI_DIFFER = "annuli_differ"
+    ERROR = "error"
+
+
+class Line(msgspec.Struct, frozen=True):
+    """Where a transect's strip lies."""
+
+    name: str
+    """Its angle in whole degrees, or 'longest'."""
+    focus: Point
+    angle: float
+    width: int
+    length: int
+
+    def points(self, distances: Floats | list[float] | float) -> Floats:
+        """Image points at these distances from the focus."""
+        return strip_to_image(self.focus, self.angle, distances)
+
+
+class Transect(msgspec.Struct, frozen=True):
+    line: Line
+    boxes: list[Box]
+    """Circuli on the strip, from the focus outwards."""
+    scores: list[float] | None
+    """None once a person has reviewed the marks."""
+    edge: float | None
+    """The distance to the scale's edge. None where the rings end before it, or out of sight."""
+    flags: list[Flag] = []
+    annuli: list[float] = []
+
+    @property
+    def reviewed(self) -> bool:
+        return self.scores is None
+
+    @property
+    def status(self) -> str:
+        return "reviewed" if self.reviewed else "suggested"
+
+    @property
+    def distances(self) -> Floats:
+        return np.array([(left + right) / 2 for left, _, right, _ in self.boxes])
+
+    @property
+    def annulus_shares(self) -> list[float]:
+        """How far each annulus lies along the way to the edge."""
+        return [at / self.edge for at in self.annuli] if self.edge else []
+
+
+class Smooth(msgspec.Struct, frozen=True):
+    """Normalised spacing, with a 95% band, against the share of the way from focus to edge."""
+
+    position: list[float]
+    fit: list[float]
+    low: list[float]
+    high: list[float]
+    river_zone: float | None
+    """Where the narrow rings of a young salmon's river years end, if it had any."""
+    annuli: list[float]
+
+
+class Reading(msgspec.Struct, frozen=True, kw_only=True):
+    size: tuple[int, int]
+    flags: list[Flag] = []
+    """Those of the scale as a whole."""
+    failure: str | None = None
+    """Why nothing was measured."""
+    foci: list[Point] = []
+    """The one that was used, if any, and then those of other scales."""
+    focus_source: Literal["model", "manual"] = "model"
+    focus_radius: float | None = None
+    focus_clarity: float | None = None
+    bounds: Box | None = None
+    """Of the ringed part of the scale."""
+    main: str = LONGEST
+    """The name of the transect that the summary and the exports describe."""
+    transects: list[Transect] = []
+    smooth: Smooth | None = None
+    calibration: Calibration | None = None
+    """The image's own."""
+
+    @property
+    def all_flags(self) -> list[str]:
+        """The scale's, then its transects' as 'flag:angle'."""
+        named = (f"{flag}:{each.line.name}" for each in self.transects for flag in each.flags)
+        return [*map(str, self.flags), *named]
+
+    @property
+    def main_transect(self) -> Transect | None:
+        return next((each for each in self.transects if each.line.name == self.main), None)
+
+    def reviewed_with_edge(self) -> list[Transect]:
+        """The transects on which a person has read the whole scale, the main one first."""
+        whole = [each for each in self.transects if each.reviewed and each.edge is not None]
+        return sorted(whole, key=lambda each: each.line.name != self.main)
+
+    def annulus_count(self) -> tuple[int, str] | None:
+        """How many annuli there are, and whether that is reviewed or suggested."""
+        if reviewed := self.reviewed_with_edge():
+            return len(reviewed[0].annuli), "reviewed"
+        return (len(self.smooth.annuli), "suggested") if self.smooth else None
+
+
+def transect_id(scale_id: str, line: Line) -> str:
+    return f"{scale_id}_{line.name}"

@@ -1,0 +1,140 @@
+"""Laying transects on a scale, and finding the circuli along them up to its edge."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from sclerobench.core.arrays import Array, Bools, Floats
+from sclerobench.core.errors import InputError
+from sclerobench.core.opencv import cv2
+from sclerobench.datasets.transects import cut_transect, length_to_border
+from sclerobench.measure.scales.reading import LONGEST, Flag, Line, Transect
+from sclerobench.zoo.model import Detections, Model
+from sclerobench.zoo.rings.survey import Scale
+
+# Lengths are in ring spacings, so that the detector sees the same picture at any magnification.
+_STRIP_WIDTH = 1.4
+_STRIP_OVERRUN = 5
+_EDGE_TOLERANCE = 2
+_DETECTOR_ROWS = 32
+_FAN_STEP = 18
+_FAN_TRANSECTS = 5
+
+
+def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) -> list[Line]:
+    """The named transects; by default the longest, and the nearest four that reach the edge."""
+    outline, spacing = scale.outline, scale.ridges.spacing
+    reach = ndimage.gaussian_filter1d(
+        np.minimum(outline.reach, _longest_usable(scale)), 3, mode="wrap"
+    )
+    longest = int(np.argmax(np.where(outline.ringed, reach, 0)))
+    if names is None:
+        others = [
+            (longest + side * _FAN_STEP * step) % 360 for step in range(1, 10) for side in (1, -1)
+        ]
+        others.sort(key=lambda angle: (not outline.ringed[angle], is_cut(scale, size, angle)))
+        names = [LONGEST, *map(str, sorted(others[: _FAN_TRANSECTS - 1]))]
+    lines = []
+    for name in names:
+        angle = longest if name == LONGEST else int(name)
+        length = round(outline.reach[angle % 360] + _STRIP_OVERRUN * spacing)
+        border = length_to_border(size, scale.focus.centre, angle)
+        width = max(4, round(_STRIP_WIDTH * spacing))
+        lines.append(Line(name, scale.focus.centre, angle, width, min(length, border)))
+    return lines
+
+
+def _longest_usable(scale: Scale) -> float:
+    return float(scale.outline.reach[scale.outline.ringed].max())
+
+
+def strip_of(grey: Array, line: Line) -> Array:
+    return cut_transect(grey, line.focus, line.angle, line.width, line.length)
+
+
+def detect(model: Model, strips: Sequence[Array]) -> list[Detections]:
+    """Run the detector on strips of one height, and return boxes in each strip's own pixels."""
+    resized = [
+        cv2.resize(
+            strip,
+            (max(2, round(strip.shape[1] * _DETECTOR_ROWS / len(strip))), _DETECTOR_ROWS),
+            interpolation=cv2.INTER_AREA if len(strip) > _DETECTOR_ROWS else cv2.INTER_CUBIC,
+        )
+        for strip in strips
+    ]
+    found = []
+    for strip, seen, output in zip(strips, resized, model.predict(resized), strict=True):
+        if not isinstance(output, Detections) or not np.isfinite(output.xyxy).all():
+            raise InputError("The model's output is not a set of boxes. Check its weights.")
+        zoom = np.tile(np.divide(strip.shape, seen.shape)[::-1], 2)
+        found.append(Detections(np.reshape(output.xyxy, (-1, 4)) * zoom, np.asarray(output.scores)))
+    return found
+
+
+def read_transect(
+    scale: Scale,
+    size: tuple[int, int],
+    line: Line,
+    found: Detections,
+    threshold: float,
+    most: int | None,
+) -> Transect:
+    """Keep the confident marks that lie on the scale, and find its edge."""
+    degree, spacing = round(line.angle) % 360, scale.ridges.spacing
+    reach = float(scale.outline.reach[degree])
+    flags = line_flags(scale, size, line)
+    centres = (found.xyxy[:, 0] + found.xyxy[:, 2]) / 2
+    # What follows the last ring in the ringless field is texture, not a ring that was missed.
+    limit = reach + (0 if Flag.RINGLESS_FIELD in flags else _EDGE_TOLERANCE * spacing)
+    kept = np.flatnonzero((found.scores >= threshold) & (centres <= limit))
+    kept = kept[np.argsort(centres[kept], kind="stable")]
+    kept = kept[_before_debris(centres[kept], spacing)]
+
+    edge = None if flags else _edge(centres[kept], reach, spacing)
+    if edge is not None and _largest_gap(centres[kept], edge) > 6 * spacing:
+        flags.append(Flag.MISSING_CIRCULI)
+    if most is not None and len(kept) > most:
+        flags.append(Flag.TOO_MANY_CIRCULI)
+        kept = kept[np.sort(np.argsort(-found.scores[kept], kind="stable")[:most])]
+    boxes = [tuple(box) for box in found.xyxy[kept].astype(float).round(1).tolist()]
+    return Transect(line, boxes, found.scores[kept].astype(float).round(4).tolist(), edge, flags)
+
+
+def line_flags(scale: Scale, size: tuple[int, int], line: Line) -> list[Flag]:
+    """Why the scale's edge cannot be found along this line, if it cannot."""
+    degree = round(line.angle) % 360
+    if is_cut(scale, size, degree):
+        return [Flag.CUT_BY_FRAME]
+    if scale.outline.ringless[degree]:
+        return [Flag.RINGLESS_FIELD]
+    return [Flag.DOUBTFUL_EDGE] if scale.outline.bulging[degree] else []
+
+
+def is_cut(scale: Scale, size: tuple[int, int], degree: int) -> bool:
+    # The outline is traced on cells of 1/240 of the image, and stops a spacing short of the frame.
+    margin = scale.ridges.spacing + max(size) / 240
+    room = length_to_border(size, scale.focus.centre, degree) - scale.outline.reach[degree]
+    return bool(room < margin)
+
+
+def _before_debris(centres: Floats, spacing: float) -> Bools:
+    """Drop up to three last marks that lie beyond a gap wider than any that growth leaves."""
+    kept = np.ones(len(centres), dtype=bool)
+    gaps = np.diff(centres)
+    if len(gaps) >= 8:
+        widest = 2.5 * max(spacing, float(np.median(gaps[-8:])))
+        for wide in np.flatnonzero(gaps[-3:] > widest):
+            kept[len(centres) - 3 + wide :] = False
+    return kept
+
+
+def _edge(centres: Floats, reach: float, spacing: float) -> float:
+    """Half a spacing beyond the last circulus, which is surer than the outline where they agree."""
+    if len(centres) < 2 or reach - centres[-1] > 3 * spacing:
+        return round(reach, 1)
+    return round(float(centres[-1] + np.median(np.diff(centres[-6:])) / 2), 1)
+
+
+def _largest_gap(centres: Floats, edge: float) -> float:
+    return float(np.diff([0, *centres, edge]).max())

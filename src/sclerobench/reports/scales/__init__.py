@@ -1,0 +1,1 @@
+"""What `bench measure scales` shows: two pictures of each scale, and a summary."""

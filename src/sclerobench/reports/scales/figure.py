@@ -1,0 +1,72 @@
+"""Figure 3 of Hanson et al. 2024: spacings along each transect, and their common pattern."""
+
+import io
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from PIL import Image
+
+from sclerobench.measure.scales.annuli import normalised_spacings
+from sclerobench.measure.scales.reading import Reading, Smooth
+from sclerobench.reports.plots.canvas import FAINT, INK, label, styled
+
+_ANNULUS = "#e61e82"
+
+
+def draw_figure(scale_id: str, reading: Reading) -> bytes:
+    """A PNG. Its layout is fixed, because fitting one would double the time."""
+    with styled():
+        figure = Figure(figsize=(9, 6), dpi=120)
+        _draw_spacings(figure, reading)
+        pattern = figure.add_axes((0.1, 0.09, 0.79, 0.42))
+        if reading.smooth:
+            _draw_smooth(pattern, reading, reading.smooth)
+        else:
+            pattern.set_axis_off()
+            pattern.text(0, 0.5, "No smooth: no transect has enough circuli and reaches the edge.")
+        figure.text(0.1, 0.955, label(scale_id), weight="bold", size=12)
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()  # type: ignore[no-untyped-call]
+    stream = io.BytesIO()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+    picture.convert("RGB").save(stream, "PNG", compress_level=2)
+    return stream.getvalue()
+
+
+def _draw_spacings(figure: Figure, reading: Reading) -> None:
+    axes = figure.add_axes((0.1, 0.64, 0.79, 0.29))
+    distances = [each.distances for each in reading.transects]
+    rows = np.concatenate([np.full(len(each[1:]), row) for row, each in enumerate(distances)])
+    gaps = np.concatenate([np.diff(each) for each in distances])
+    widest = np.percentile(gaps, 97) if len(gaps) else 1
+    outer = np.concatenate([each[1:] for each in distances])
+    dots = axes.scatter(outer, rows, c=gaps, s=90, marker="|", lw=2.2, norm=Normalize(0, widest))
+    annuli = [(at, row - 0.36) for row, each in enumerate(reading.transects) for at in each.annuli]
+    axes.plot(*np.reshape(annuli, (-1, 2)).T, "v", color=_ANNULUS, markersize=4)
+    axes.set_yticks(range(len(distances)), [each.line.name for each in reading.transects])
+    axes.set(xlim=(0, None), ylim=(len(distances) - 0.5, -0.6))
+    axes.set_xlabel("Distance from the focus, pixels")
+    figure.colorbar(dots, figure.add_axes((0.905, 0.64, 0.015, 0.29)), label="Spacing, pixels")
+
+
+def _draw_smooth(axes: Axes, reading: Reading, smooth: Smooth) -> None:
+    x, y = map(np.concatenate, zip(*map(normalised_spacings, reading.transects), strict=True))
+    axes.plot(x, y, ".", color=FAINT, markersize=3, alpha=0.7)
+    band = axes.fill_between(smooth.position, smooth.low, smooth.high, color="#0072b2", alpha=0.25)
+    band.set_linewidth(0)
+    axes.plot(smooth.position, smooth.fit, color=INK)
+    if smooth.river_zone:
+        axes.axvspan(0, smooth.river_zone, color=FAINT, alpha=0.12, lw=0)
+        axes.text(smooth.river_zone / 2, 1.03, "river", ha="center", color=FAINT)
+    reviewed = reading.reviewed_with_edge()
+    shares = reviewed[0].annulus_shares if reviewed else smooth.annuli
+    for number, share in enumerate(shares, 1):
+        axes.axvline(share, color=_ANNULUS, ls="-" if reviewed else "--", lw=1.2)
+        axes.text(share, 1.03, str(number), ha="center", color=_ANNULUS)
+    status = "Reviewed" if reviewed else "Suggested"
+    axes.text(1.01, 1.03, f"{status}\nannuli", va="top", color=_ANNULUS)
+    axes.set(xlim=(0, 1), ylim=(0, 1.02), ylabel="Spacing over the transect's widest")
+    axes.set_xlabel("Share of the way from focus to edge, with the smooth and its 95% band")
