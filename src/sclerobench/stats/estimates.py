@@ -1,6 +1,7 @@
 """Values and paired differences with 95% intervals, for any evidence."""
 
 import math
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -25,7 +26,17 @@ class Resampled:
     outcomes: dict[str, Bools]
 
     @classmethod
-    def of(cls, evidence: Evidence, specimens: Sequence[str] | None) -> Self:
+    def of(cls, evidence: Evidence, specimens: Sequence[str] | None) -> "Resampled":
+        """Kept while the evidence lives, since a comparison asks for it three times."""
+        if id(evidence) not in _KEPT:
+            weakref.finalize(evidence, _KEPT.pop, id(evidence), None)
+        kept, key = _KEPT.setdefault(id(evidence), {}), tuple(specimens or ())
+        if key not in kept:
+            kept[key] = cls._computed(evidence, specimens)
+        return kept[key]
+
+    @classmethod
+    def _computed(cls, evidence: Evidence, specimens: Sequence[str] | None) -> Self:
         grouping = Grouping.of(specimens, len(evidence))
         return cls(
             metrics=evidence.METRICS,
@@ -65,6 +76,10 @@ class Resampled:
             return _plain(self.value(name) - first.value(name))
         paired, span = self.minus(first, name), self.metrics[name].high - self.metrics[name].low
         return bounded(paired.value, paired.bounds(TAIL), -span, span)
+
+
+_KEPT: dict[int, dict[tuple[str, ...], Resampled]] = {}
+"""By the evidence's identity, since a dataclass of arrays may have no hash."""
 
 
 def estimate(evidence: Evidence, specimens: Sequence[str] | None) -> dict[str, Estimate]:

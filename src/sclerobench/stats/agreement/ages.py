@@ -9,21 +9,25 @@ from sclerobench.stats.agreement.metrics import METRICS, BiasTest
 from sclerobench.stats.agreement.sums import Items
 
 
-def age_precision(items: Items) -> dict[str, Estimate]:
-    """Average percent error and average coefficient of variation. Readings are never negative.
+def percent_errors(readings: Floats) -> dict[str, Floats]:
+    """Each row's average percent error and coefficient of variation. Readings are never negative.
 
     A fish that all readers call 0 counts as one with no error.
     """
-    readers = items.read.sum(axis=1)
-    mean = np.nansum(items.readings, axis=1) / readers
-    departure = np.nan_to_num(items.readings - mean[:, None])
+    readers = np.isfinite(readings).sum(axis=1)
+    mean = np.nansum(readings, axis=1) / readers
+    departure = np.nan_to_num(readings - mean[:, None])
     percent = 100 / np.where(mean > 0, mean, 1)
-    per_item = {
+    return {
         "ape": np.abs(departure).sum(axis=1) / readers * percent,
         "acv": np.sqrt((departure**2).sum(axis=1) / (readers - 1)) * percent,
     }
+
+
+def age_precision(items: Items) -> dict[str, Estimate]:
     return {"within_one": items.share(items.spread <= 1)} | {
-        name: items.estimate(items.mean(each), METRICS[name]) for name, each in per_item.items()
+        name: items.estimate(items.mean(each), METRICS[name])
+        for name, each in percent_errors(items.readings).items()
     }
 
 
