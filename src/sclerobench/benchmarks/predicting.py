@@ -124,6 +124,6 @@ def _read(sample: Sample) -> Array | str:
     if sample.path is None:
         return "its image was not found."
     try:
-        return read_image(sample.path)
+        return read_image(sample.path, labelled_as=sample.size)
     except InputError as error:
         return str(error).replace(str(sample.path), sample.id)
