@@ -1,7 +1,9 @@
 """Assembles the commands, and turns errors into one line and an exit status."""
 
+import os
 import pkgutil
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import Annotated
@@ -59,13 +61,23 @@ def main(arguments: list[str] | None = None) -> None:
     app.callback(help=_root.__doc__)(_root)
     try:
         # --debug is taken out here so that it may stand anywhere on the line.
-        app([argument for argument in given if argument != "--debug"], prog_name="bench")
+        with _team():
+            app([argument for argument in given if argument != "--debug"], prog_name="bench")
     except Exception as error:
         if "--debug" in given:
             raise
         # Even a fault of ours exits with 2: Python's own 1 would read as a gate's FAIL.
         print(f"error: {_cause(error)}", file=sys.stderr)
         sys.exit(Status.BAD_INPUT)
+
+
+def _team() -> AbstractContextManager[None]:
+    """Under torchrun, only the first process runs the command. The others help it to train."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return nullcontext()
+    from sclerobench.zoo.training.team import as_team
+
+    return as_team()
 
 
 def _cause(error: Exception) -> str:
