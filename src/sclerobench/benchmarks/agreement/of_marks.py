@@ -7,17 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from sclerobench.benchmarks.agreement.study import Agreement, Study
-from sclerobench.benchmarks.data import card_of
+from sclerobench.benchmarks.agreement.of_readings import study_readings
+from sclerobench.benchmarks.agreement.study import Agreement, Readings, Study
+from sclerobench.benchmarks.data import card_of, load_data
 from sclerobench.benchmarks.entry import Entry
-from sclerobench.benchmarks.exam import Exam, Options, exam_on
+from sclerobench.benchmarks.exam import Exam, Options, data_options, exam_on
 from sclerobench.benchmarks.result import Scored
 from sclerobench.benchmarks.scoring import Threshold, score_entry
-from sclerobench.core.annotations import Annotations
+from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.evidence import Estimate
 from sclerobench.core.joining import find_samples
+from sclerobench.core.labels import NO_LABEL, Labels
 from sclerobench.core.naming import sample_ids
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets.reading import read_annotations
@@ -36,6 +38,8 @@ def study_marks(sources: Sequence[str], options: Options) -> Study:
     exam = exam_on(sources[0], None, options | Options(split=split, difficult="count"))
     readers = _readers(sources, exam)
     notices = [x for marks in readers.values() for x in marks.notices if "--difficult" not in x]
+    if isinstance(exam.dataset.truth, Labels):
+        return study_readings(_as_readings(readers, exam, notices))
     for name, marks in readers.items():
         readers[name] = _as_person(replace(marks, notices=()), name, options.get("threshold"))
     scored = {}
@@ -119,12 +123,40 @@ def _pair(exam: Exam, first: Annotations, second: Annotations, name: str) -> Sco
     return score_entry(replace(exam, dataset=dataset), entry, Threshold(), None)
 
 
-def _missing(readers: dict[str, Annotations]) -> dict[str, int]:
-    every = list(next(iter(readers.values())).samples)
+def _every_sample(readers: dict[str, Annotations]) -> list[Sample]:
+    every: list[Sample] = []
     for marks in readers.values():
         places = find_samples(marks.samples, every)
         every += [each for each, place in zip(marks.samples, places, strict=True) if place < 0]
-    return {name: len(every) - len(marks.samples) for name, marks in readers.items()}
+    return every
+
+
+def _missing(readers: dict[str, Annotations]) -> dict[str, int]:
+    count = len(_every_sample(readers))
+    return {name: count - len(marks.samples) for name, marks in readers.items()}
+
+
+def _as_readings(readers: dict[str, Annotations], exam: Exam, notices: list[str]) -> Readings:
+    """Images sorted into class folders are a table with a column a reader."""
+    samples = _every_sample(readers)
+    aligned = [x.on_samples(samples, find_samples(samples, x.samples)) for x in readers.values()]
+    if not all(isinstance(each, Labels) for each in aligned):
+        raise InputError("Some readers gave classes and others marks. Give one kind.")
+    joined = Labels.concatenate([each for each in aligned if isinstance(each, Labels)])
+    dataset = replace(
+        exam.dataset, truth=exam.dataset.truth.on_samples(samples, [-1] * len(samples))
+    )
+    if exam.options.get("specimen"):
+        dataset = load_data(dataset, None, data_options(exam.options))
+    return Readings(
+        name=", ".join(readers),
+        kind="classes",
+        readers=tuple(readers),
+        values=np.where(joined.label == NO_LABEL, np.nan, joined.label).reshape(len(readers), -1).T,
+        classes=joined.classes,
+        specimens=dataset.specimens,
+        notices=tuple(each for each in notices if "--specimen" not in each),
+    )
 
 
 def _agreement(

@@ -1,0 +1,1 @@
+"""`report`: runs as one HTML page that needs no other file, no script and no network."""
