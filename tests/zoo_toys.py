@@ -1,5 +1,6 @@
 """Tiny networks and data sets of bright bars, which train in a second or two."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +89,16 @@ def add_card(cards: Path, name, config, extra=""):
     return model_card("toys", name)
 
 
+def add_benchmark(cards: Path):
+    """The benchmark 'toys', for commands that are given --data."""
+    (cards / "benchmarks").mkdir(exist_ok=True)
+    (cards / "benchmarks" / "toys.yaml").write_text(
+        "{name: toys, version: 1, title: Bars, task: detection, classes: [bar], evaluator: voc50,"
+        " datasets: [], training_data: simulated-transects, recommended: detector, citation: None,"
+        " metrics: [ap50], margins: {ap50: 0.02}, threshold: 0.3}"
+    )
+
+
 def bars(seed):
     """A grey image of three bright bars, their boxes and their mask."""
     generator = np.random.default_rng(seed)
@@ -114,6 +125,22 @@ def bar_dataset(folder: Path, *, masks=False, seeds=range(6)):
     else:
         truth = Boxes.from_images(samples, [each[1] for each in drawn], "bar")
     return Dataset(name="bars", truth=truth, simulated=True)
+
+
+def write_coco(dataset) -> Path:
+    """Write the boxes of a `bar_dataset` beside its images."""
+    truth, path = dataset.truth, dataset.samples[0].path.with_name("truth.json")
+    images = [
+        {"id": index, "file_name": sample.file, "width": 96, "height": 16}
+        for index, sample in enumerate(truth.samples)
+    ]
+    marks = [
+        {"id": i + 1, "image_id": int(s), "category_id": 1, "bbox": [x, 0, 8, 16], "area": 128}
+        for i, (s, x) in enumerate(zip(truth.sample, truth.xyxy[:, 0], strict=True))
+    ]
+    categories = [{"id": 1, "name": "bar"}]
+    path.write_text(json.dumps({"images": images, "annotations": marks, "categories": categories}))
+    return path
 
 
 def train_toy(card, dataset, folder: Path, validation=None, **options):

@@ -3,8 +3,6 @@
 _base_ = ["../_base_/transects_quick.py"]
 
 default_scope = "mmdet"
-_strides = [4]
-_widths = [10, 20, 40]
 _matching = dict(type="MaxIoUAssigner", ignore_iof_thr=-1)
 
 model = dict(
@@ -22,7 +20,6 @@ model = dict(
         type="RPNHead",
         in_channels=128,
         feat_channels=128,
-        # On the four levels, the tallest anchors are 32 high and 8, 16, 32 and 64 wide.
         anchor_generator=dict(
             type="YOLOAnchorGenerator",
             strides=[4, 8, 16, 32],
@@ -77,7 +74,7 @@ model = dict(
         rpn=dict(
             nms_pre=5000, max_per_img=2000, nms=dict(type="nms", iou_threshold=0.7), min_bbox_size=0
         ),
-        rcnn=dict(score_thr=0.01, nms=dict(type="nms", iou_threshold=0.3), max_per_img=10_000),
+        rcnn=dict(score_thr=0.01, nms=dict(type="nms", iou_threshold=0.45), max_per_img=10_000),
     ),
 )
 bfloat16 = ["backbone", "neck"]

@@ -39,7 +39,7 @@ model = dict(
         nms_pre=-1,
         min_bbox_size=0,
         score_thr=0.01,
-        nms=dict(type="nms", iou_threshold=0.3),
+        nms=dict(type="nms", iou_threshold=0.45),
         max_per_img=10_000,
     ),
 )

@@ -1,6 +1,5 @@
 """Other people's configs and weights."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -80,19 +79,9 @@ def write_truth(folder: Path, dataset):
     """The data set as COCO JSON, and as mmseg's folder of masks."""
     from PIL import Image
 
-    truth = dataset.truth
-    images = [
-        {"id": index, "file_name": sample.file, "width": 96, "height": 16}
-        for index, sample in enumerate(truth.samples)
-    ]
-    marks = [
-        {"id": i + 1, "image_id": int(s), "category_id": 1, "bbox": [x, 0, 8, 16], "area": 128}
-        for i, (s, x) in enumerate(zip(truth.sample, truth.xyxy[:, 0], strict=True))
-    ]
-    document = {"images": images, "annotations": marks, "categories": [{"id": 1, "name": "bar"}]}
-    (folder / "truth.json").write_text(json.dumps(document))
+    toys.write_coco(dataset)
     (folder.parent / "masks").mkdir()
-    for seed, sample in enumerate(truth.samples):
+    for seed, sample in enumerate(dataset.samples):
         Image.fromarray(toys.bars(seed)[2] // 255).save(folder.parent / "masks" / sample.file)
 
 

@@ -1,5 +1,6 @@
 """Identifying each kind of model. Nothing here imports torch until a source is loaded."""
 
+import os
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -128,6 +129,7 @@ def _from_card(card: ModelCard, weights: Path | None, info: ModelInfo) -> ModelS
         msgspec.json.encode(card),
         fingerprint(card, info.schedule) if card.schedules else "",
         _inference_code(),
+        os.getenv("SCLEROBENCH_DEVICE", ""),
     )
     return ModelSource(info, load, key)
 

@@ -36,7 +36,7 @@ class Detector(Predictor):
                 module.register_forward_hook(lambda _, __, output: _stop_at_nan(output))
 
     def predict(self, images: Sequence[Array]) -> list[Detections]:
-        found = [self._detect(image) for image in images]
+        found = self._detect(images)
         if not self.reached_cap and any(len(each.scores) == self.cap for each in found):
             self.reached_cap = True
             notify(
@@ -45,12 +45,16 @@ class Detector(Predictor):
             )
         return found
 
-    def _detect(self, image: Array) -> Detections:
+    def _detect(self, images: Sequence[Array]) -> list[Detections]:
         try:
-            found = self.run(image).pred_instances.numpy()
+            return [self._plain(each.pred_instances.numpy()) for each in self.run_all(images)]
         except _NotANumberError:
+            if len(images) > 1:
+                return [self._detect([image])[0] for image in images]
             first = self.names and self.names[:1]
-            return Detections(np.full((1, 4), np.nan), np.full(1, np.nan), first)
+            return [Detections(np.full((1, 4), np.nan), np.full(1, np.nan), first)]
+
+    def _plain(self, found: Any) -> Detections:
         labels = self.names and [self.names[label] for label in found.labels]
         return Detections(found.bboxes.astype(float), found.scores.astype(float), labels)
 

@@ -12,7 +12,7 @@ from sclerobench.zoo.openmmlab.inference import Predictor
 
 class Segmenter(Predictor):
     def predict(self, images: Sequence[Array]) -> list[Array]:
-        return [foreground(self.run(image).seg_logits.data) for image in images]
+        return [foreground(each.seg_logits.data) for each in self.run_all(images)]
 
 
 def foreground(seg_logits: torch.Tensor) -> Array:

@@ -1,6 +1,7 @@
 """Models in ONNX files. docs/models.md lists the layouts that are understood."""
 
 import ast
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -188,7 +189,8 @@ def _open(path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Failures reach us as exceptions.
     available = onnxruntime.get_available_providers()
-    local = [each for each in available if each.startswith(("CUDA", "CPU"))]
+    wanted = "CPU" if os.getenv("SCLEROBENCH_DEVICE") == "cpu" else ("CUDA", "CPU")
+    local = [each for each in available if each.startswith(wanted)]
     try:
         return onnxruntime.InferenceSession(path, options, providers=local)
     except Exception as error:  # onnxruntime's errors share no base class.

@@ -27,11 +27,6 @@ def install() -> None:
     _never_unpickle_code()
 
 
-def device() -> torch.device:
-    """CUDA or the CPU. mmengine would pick Apple's GPU, which lacks operators that mmdet uses."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 @contextmanager
 def in_scope(scope: str) -> Iterator[None]:
     """Resolve type names in 'mmdet' or 'mmseg', and keep their chatter off standard output."""

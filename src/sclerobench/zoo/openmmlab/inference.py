@@ -1,5 +1,7 @@
 """What running an mmdet and an mmseg network have in common."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +14,14 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.zoo.checkpoints import is_ours, read_classes, read_info
 from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.devices import device, inference_precision, speed_up
 from sclerobench.zoo.openmmlab import building
-from sclerobench.zoo.openmmlab.compatibility import device
+
+_GPU_BATCH = 8
 
 
 class Predictor:
-    """A network with its weights and test pipeline. It always runs in float32."""
+    """A network with its weights and test pipeline."""
 
     def __init__(self, config: Config, weights: Path) -> None:
         saved = building.read_weights(weights)
@@ -28,6 +32,10 @@ class Predictor:
         self.network = building.build_network(config)
         building.load_exactly(self.network, saved.tensors, weights)
         self.network.to(device()).eval()
+        if (precision := inference_precision()) != torch.float32:
+            speed_up(self.network, config.get("bfloat16", []), precision)
+        # A CPU gains nothing from a batch.
+        self.batch_size = 1 if device().type == "cpu" else _GPU_BATCH
         with building.running(self.scope, f"{config.filename}: its test pipeline cannot be built"):
             self.pipeline = Compose(_test_steps(config))
 
@@ -42,11 +50,31 @@ class Predictor:
         return cls(config, weights)
 
     def run(self, image: Array) -> Any:
-        """One image at a time, since a batch's padding would let neighbours change the result."""
-        failure = f"{self.config.filename}: fails on an image of {image.shape[1]}x{image.shape[0]}"
+        """The network's data sample for one image."""
+        return self._run_batch([image])[0]
+
+    def run_all(self, images: Sequence[Array]) -> list[Any]:
+        """Only images of one size share a batch: padding would let neighbours change a result."""
+        by_size = defaultdict(list)
+        for index, image in enumerate(images):
+            by_size[image.shape].append(index)
+        found: dict[int, Any] = {}
+        for indices in by_size.values():
+            for start in range(0, len(indices), self.batch_size):
+                batch = indices[start : start + self.batch_size]
+                found.update(zip(batch, self._run_batch([images[i] for i in batch]), strict=True))
+        return [found[index] for index in range(len(images))]
+
+    def _run_batch(self, images: Sequence[Array]) -> Any:
+        height, width = images[0].shape[:2]
+        failure = f"{self.config.filename}: fails on an image of {width}x{height}"
         with building.running(self.scope, failure), torch.inference_mode():
-            packed = self.pipeline({"img": image, "img_id": 0, "img_path": None})
-            return self.network.test_step({key: [value] for key, value in packed.items()})[0]
+            packed = [
+                self.pipeline({"img": each, "img_id": 0, "img_path": None}) for each in images
+            ]
+            return self.network.test_step(
+                {key: [each[key] for each in packed] for key in packed[0]}
+            )
 
 
 def _test_steps(config: Config) -> list[Any]:

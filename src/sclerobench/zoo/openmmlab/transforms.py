@@ -77,8 +77,9 @@ class ThreeChannels:
 
 
 def _image(results: Results) -> Array:
-    image: Array = results["img"] if "img" in results else read_image(Path(results["img_path"]))
-    return image
+    if "img" in results:
+        return np.asarray(results["img"])
+    return read_image(Path(results["img_path"]), labelled_as=results.get("labelled_as"))
 
 
 def _loaded(results: Results, image: Array) -> Results:

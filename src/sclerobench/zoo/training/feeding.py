@@ -40,7 +40,13 @@ def records(config: Config, dataset: Dataset, classes: Sequence[str]) -> list[Re
         wanted = "boxes" if scope == "mmdet" else "masks"
         raise InputError(f"This model learns from {wanted}, which {dataset.name} does not hold.")
     return [
-        {"img_path": str(sample.path), "img_id": index, "specimen": sample.specimen, **marks[index]}
+        {
+            "img_path": str(sample.path),
+            "img_id": index,
+            "labelled_as": sample.size,
+            "specimen": sample.specimen,
+            **marks[index],
+        }
         for index, sample in enumerate(dataset.samples)
     ]
 
@@ -111,30 +117,47 @@ class Examples(data.Dataset[Any]):
 
 
 class Draws(data.Sampler[tuple[int, int]]):
-    """Each image once an epoch, in an order and with seeds that depend on the epoch alone."""
+    """Each image once an epoch, in an order and with seeds that depend on the epoch alone.
 
-    def __init__(self, images: int, seed: int, *, endless: bool = False) -> None:
+    `share` is this process's rank and the number of processes, which take the draws in turn.
+    """
+
+    def __init__(
+        self, images: int, seed: int, *, endless: bool = False, share: tuple[int, int] = (0, 1)
+    ) -> None:
         self.images, self.seed, self.endless = images, seed, endless
+        self.rank, self.processes = share
         self.epoch = 0
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
 
     def __len__(self) -> int:
-        return self.images
+        return -(-self.images // self.processes)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        for epoch in itertools.count() if self.endless else [self.epoch]:
+        # Every process must take as many steps, so an epoch may borrow from the next.
+        stop = None if self.endless else len(self) * self.processes
+        return itertools.islice(self._all(), self.rank, stop, self.processes)
+
+    def _all(self) -> Iterator[tuple[int, int]]:
+        for epoch in itertools.count(self.epoch):
             generator = np.random.default_rng([self.seed, epoch])
             order = generator.permutation(self.images).tolist()
-            yield from zip(order, generator.integers(2**32, size=self.images).tolist(), strict=True)
+            seeds = generator.integers(2**32, size=self.images).tolist()
+            yield from zip(order, seeds, strict=True)
 
 
 def loader(examples: Examples, draws: Draws, settings: Any) -> data.DataLoader[Any]:
-    workers = settings.get("num_workers", 0)
+    workers, batch = settings.get("num_workers", 0), settings["batch_size"]
+    if batch % draws.processes:
+        raise InputError(
+            f"A batch of {batch} cannot be shared among {draws.processes} processes. "
+            "Start a number that divides it."
+        )
     return data.DataLoader(
         examples,
-        batch_size=settings["batch_size"],
+        batch_size=batch // draws.processes,
         sampler=draws,
         collate_fn=FUNCTIONS.get(settings.get("collate_fn", {}).get("type", "pseudo_collate")),
         num_workers=workers,

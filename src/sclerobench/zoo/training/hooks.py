@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.hooks import EMAHook, Hook
+from mmengine.model import is_model_wrapper
 from mmengine.runner import BaseLoop, EpochBasedTrainLoop
 
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import replacing
 from sclerobench.zoo.pickles import read_pickled
+from sclerobench.zoo.training.team import from_first
 
 _STEPS_BETWEEN_LOG_LINES = 20
 
@@ -29,7 +31,8 @@ class Watch(Hook):
             self.advance()
 
     def before_train_iter(self, runner: Any, **_: object) -> None:
-        torch.manual_seed(np.random.SeedSequence([runner.seed, runner.iter]).generate_state(1)[0])
+        sequence = np.random.SeedSequence([runner.seed, runner.iter, runner.rank])
+        torch.manual_seed(sequence.generate_state(1)[0])
 
     def after_train_iter(self, runner: Any, outputs: dict[str, Any], **_: object) -> None:
         step, loss = runner.iter + 1, outputs["loss"].item()
@@ -48,13 +51,14 @@ class ValidationLoss(BaseLoop):
 
     def run(self) -> dict[str, float]:
         self.runner.call_hook("before_val_epoch")
-        network = self.runner.model.eval()
+        network = _network(self.runner).eval()
         total = 0.0
         with torch.no_grad():
             for batch in self.dataloader:
                 losses = network(**network.data_preprocessor(batch, True), mode="loss")
                 total += network.parse_losses(losses)[0].item() * len(batch["inputs"])
-        metrics = {"loss": total / len(self.dataloader.dataset)}
+        # Every process must come to the same decision about stopping.
+        metrics = {"loss": from_first(total / len(self.dataloader.dataset))}
         self.runner.logger.info(f"step {self.runner.iter} validation loss {metrics['loss']:.4f}")
         self.runner.call_hook("after_val_epoch", metrics=metrics)
         return metrics
@@ -72,7 +76,9 @@ class KeepBest(Hook):
 
     def after_val_epoch(self, runner: Any, metrics: dict[str, float]) -> None:
         if metrics["loss"] < self.best["loss"]:
-            weights = {name: each.cpu().clone() for name, each in runner.model.state_dict().items()}
+            weights = {
+                name: each.cpu().clone() for name, each in _network(runner).state_dict().items()
+            }
             self.best = {"loss": metrics["loss"], "waited": 0, "weights": weights}
         else:
             self.best["waited"] += 1
@@ -114,7 +120,7 @@ class Resume(Hook):
             self._save_if_due(runner)
 
     def _save_if_due(self, runner: Any) -> None:
-        if runner.iter and time.monotonic() - self.last_save >= self.seconds:
+        if runner.rank == 0 and runner.iter and time.monotonic() - self.last_save >= self.seconds:
             parts = [part.state_dict() for part in _stateful_parts(runner)]
             with replacing(self.path) as temporary:
                 torch.save({"epoch": runner.epoch, "step": runner.iter, "parts": parts}, temporary)
@@ -123,7 +129,7 @@ class Resume(Hook):
 
 def _stateful_parts(runner: Any) -> list[Any]:
     return [
-        runner.model,
+        _network(runner),
         runner.optim_wrapper,
         *(runner.param_schedulers or []),
         *(hook.ema_model for hook in _of_type(runner.hooks, EMAHook)),
@@ -135,7 +141,11 @@ def final_weights(runner: Any) -> dict[str, torch.Tensor]:
     """The best on validation data, else the running average, else the last."""
     best = [hook.best["weights"] for hook in _of_type(runner.hooks, KeepBest)]
     averaged = [hook.ema_model.module.state_dict() for hook in _of_type(runner.hooks, EMAHook)]
-    return dict(next(filter(None, [*best, *averaged, runner.model.state_dict()])))
+    return dict(next(filter(None, [*best, *averaged, _network(runner).state_dict()])))
+
+
+def _network(runner: Any) -> Any:
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
 
 
 def _of_type(hooks: Sequence[Any], kind: type) -> list[Any]:

@@ -2,15 +2,19 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 from mmengine.config import Config
+from mmengine.dist import get_dist_info
+from mmengine.model import MMDistributedDataParallel
 from mmengine.runner import Runner, set_random_seed
+from mmengine.utils import import_modules_from_strings
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.dataset import Dataset
@@ -20,11 +24,11 @@ from sclerobench.core.progress import notify, progress
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo.checkpoints import write_checkpoint
 from sclerobench.zoo.configs import config_path, fingerprint
+from sclerobench.zoo.devices import device, speed_up, training_precision
 from sclerobench.zoo.openmmlab import building
-from sclerobench.zoo.openmmlab.compatibility import device, in_scope
+from sclerobench.zoo.openmmlab.compatibility import in_scope
 from sclerobench.zoo.openmmlab.transforms import Results
-from sclerobench.zoo.training import feeding, hooks
-from sclerobench.zoo.training.precision import FastParts
+from sclerobench.zoo.training import feeding, hooks, team
 
 # Of the saved state. It is part of a run's key, so another version starts afresh.
 _STATE_VERSION = 1
@@ -42,16 +46,19 @@ def train(
     out: Path,
     info: ModelInfo,
     init: Path | None = None,
+    settings: Mapping[str, object] | None = None,
 ) -> None:
     """Train, or carry on from the state in `work_dir`, and write the checkpoint `out`.
 
-    `init` holds weights to start from. `work_dir` keeps the log, and the state until the end.
+    `init` holds weights to start from. `settings` replaces values of the config, by dotted key.
+    `work_dir` keeps the log, and the state until the end.
     """
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
     config = building.read_config(config_path(card, schedule))
+    config.merge_from_dict(dict(settings or {}))
     building.set_class_count(config, len(classes))
-    scope, config_hash = building.scope_of(config), fingerprint(card, schedule)
+    config_hash = fingerprint(card, schedule)
     images = feeding.records(config, training, classes)
     held_out = []
     if validation and validation.samples and "early_stopping" in config:
@@ -59,26 +66,20 @@ def train(
     elif "early_stopping" in config:
         notify("With no validation images, training runs to its end at a constant learning rate.")
 
-    recipe = (_STATE_VERSION, config_hash, seed, tuple(classes), init and hash_file(init))
+    start = init and hash_file(init)
+    recipe = (_STATE_VERSION, config_hash, settings, seed, tuple(classes), start, get_dist_info())
     state = work_dir / f"unfinished-{_run_key(recipe, images, held_out)}" / "state.pth"
     if state.exists():
         notify(f"Resuming the interrupted training of {card.name}.")
-    with in_scope(scope):
-        set_random_seed(seed)
-        network = _initial_network(config, init)
-        with _runner(config, network, images, held_out, classes, seed, work_dir) as runner:
-            runner.register_hook(hooks.Resume(state, config.get("save_seconds", 60)), "LOW")
-            with progress(f"Training {card.name}", runner.max_iters) as advance:
-                runner.register_hook(hooks.Watch(advance), "VERY_LOW")
-                runner.train()
-            weights = hooks.final_weights(runner)
+    job = partial(_fit, config, images, held_out, classes, seed, init, state, card.name)
+    weights, parameters = team.run_together(job)
 
     completed = msgspec.structs.replace(
         info,
         name=card.name,
         benchmark=card.benchmark,
         config_hash=config_hash,
-        parameters=sum(parameter.numel() for parameter in network.parameters()),
+        parameters=parameters,
         schedule=schedule,
         seed=seed,
         pretraining=info.pretraining or (None if init else card.pretraining.get(schedule)),
@@ -87,6 +88,31 @@ def train(
     arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
     write_checkpoint(out, arrays, completed, classes)
     shutil.rmtree(state.parent, ignore_errors=True)
+
+
+def _fit(
+    config: Config,
+    images: list[Results],
+    held_out: list[Results],
+    classes: Sequence[str],
+    seed: int,
+    init: Path | None,
+    state: Path,
+    name: str,
+) -> tuple[dict[str, Any], int]:
+    """The part that every process runs. Returns the weights, and the count of parameters."""
+    # Another process has not read the config, so has not yet registered what it names.
+    import_modules_from_strings(**config.get("custom_imports", {"imports": []}))
+    with in_scope(building.scope_of(config)):
+        set_random_seed(seed)
+        network = _initial_network(config, init)
+        speed_up(network, config.get("bfloat16", []), training_precision())
+        with _runner(config, network, images, held_out, classes, seed, state.parents[1]) as runner:
+            runner.register_hook(hooks.Resume(state, config.get("save_seconds", 60)), "LOW")
+            with progress(f"Training {name}", runner.max_iters) as advance:
+                runner.register_hook(hooks.Watch(advance), "VERY_LOW")
+                runner.train()
+            return hooks.final_weights(runner), sum(each.numel() for each in network.parameters())
 
 
 def _run_key(recipe: object, *sets: list[Results]) -> str:
@@ -127,7 +153,8 @@ class _Runner(Runner):
 
     def setup_env(self, env_cfg: object) -> None:
         """The stock method changes how the whole program starts processes and threads."""
-        self._rank, self._world_size, self._timestamp = 0, 1, "log"
+        self._rank, self._world_size = get_dist_info()
+        self._timestamp = "log"
 
     def _log_env(self, env_cfg: object) -> None:
         """The stock report starts compilers to ask their versions."""
@@ -136,7 +163,10 @@ class _Runner(Runner):
         """The checkpoint names its config, and the Runner is given only parts of it."""
 
     def wrap_model(self, model_wrapper_cfg: object, model: Any) -> Any:
-        return model.to(device())
+        model.to(device())
+        if self._world_size == 1:
+            return model
+        return MMDistributedDataParallel(module=model, find_unused_parameters=True)
 
 
 @contextmanager
@@ -150,7 +180,8 @@ def _runner(
     work_dir: Path,
 ) -> Iterator[Runner]:
     examples = feeding.Examples(images, config.train_pipeline, classes)
-    draws = feeding.Draws(len(images), seed, endless="max_iters" in config.train_cfg)
+    endless = "max_iters" in config.train_cfg
+    draws = feeding.Draws(len(images), seed, endless=endless, share=get_dist_info())
     plain = config.to_dict()
     schedulers = plain.get("param_scheduler") or []
     runner = _Runner(
@@ -162,7 +193,7 @@ def _runner(
         param_scheduler=[each for each in schedulers if held_out or "Plateau" not in each["type"]]
         or None,
         default_hooks=dict.fromkeys(["runtime_info", "timer", "logger", "checkpoint"]),
-        custom_hooks=[*plain.get("custom_hooks", []), FastParts(config.get("bfloat16", []))],
+        custom_hooks=plain.get("custom_hooks"),
         default_scope=building.scope_of(config),
         randomness={"seed": seed},
         # mmengine keeps its loggers and message hubs for ever, by name.

@@ -1,0 +1,60 @@
+"""Where networks run, and in what precision."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_map_only
+
+from sclerobench.core.errors import InputError
+
+
+def device() -> torch.device:
+    """SCLEROBENCH_DEVICE, else CUDA, else the CPU. Apple's GPU lacks operators, so is opt-in."""
+    name = os.getenv("SCLEROBENCH_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
+    if not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9]\d?))?", name):
+        raise InputError(f"Unknown device '{name}'. Use cpu, cuda, cuda:N or mps.")
+    # torchrun starts one process for each GPU.
+    chosen = torch.device(f"cuda:{os.getenv('LOCAL_RANK', '0')}" if name == "cuda" else name)
+    if (chosen.type == "mps" and not torch.backends.mps.is_available()) or (
+        chosen.type == "cuda" and chosen.index >= torch.cuda.device_count()
+    ):
+        raise InputError(f"torch finds no device '{chosen}' on this machine. Use --device cpu.")
+    return chosen
+
+
+def training_precision() -> torch.dtype:
+    """bfloat16 where the hardware computes in it. Emulated, it is slower than float32."""
+    if device().type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def inference_precision() -> torch.dtype:
+    """float16 on CUDA, since bfloat16 has too few digits to place a box."""
+    return torch.float16 if device().type == "cuda" else torch.float32
+
+
+def in_precision(forward: Callable[..., Any], precision: torch.dtype) -> Callable[..., Any]:
+    """`forward` with its heavy layers in this precision. Its outputs are float32."""
+    if precision == torch.float32:
+        return forward
+    kind = device().type
+
+    def run(*inputs: Any, **named: Any) -> Any:
+        with torch.autocast(kind, precision):
+            output = forward(*inputs, **named)
+        return tree_map_only(torch.Tensor, lambda each: each.float(), output)
+
+    return run
+
+
+def speed_up(network: Any, parts: Sequence[str], precision: torch.dtype) -> None:
+    """Run the named submodules channels-last and in this precision."""
+    for name in parts:
+        part = network.get_submodule(name).to(memory_format=torch.channels_last)
+        part.forward = in_precision(part.forward, precision)
