@@ -1,0 +1,82 @@
+"""Simulated inputs of any size."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sclerobench.datasets.simulators.scale import simulate_scale
+from sclerobench.datasets.simulators.skeleton import simulate_slice
+
+DISTINCT = 4
+
+
+def write_transects(folder: Path, transects: int, seed: int) -> tuple[Path, Path, Path]:
+    """The truth, of about 80 rings a transect, and two models' results lists."""
+    rng = np.random.default_rng(seed)
+    images, rings, results = [], [], ([], [])
+    for image in range(1, transects + 1):
+        name = f"scale{image // 3}_{image % 3 * 90}.jpg"
+        images.append({"id": image, "file_name": name, "width": 2400, "height": 28})
+        widths = rng.integers(7, 20, rng.integers(60, 100))
+        lefts = np.cumsum(widths + rng.integers(0, 8, len(widths))) - widths
+        boxes = np.column_stack([lefts, 0 * lefts + 1, widths, 0 * lefts + 26])
+        place = {"image_id": image, "category_id": 1}
+        for box in boxes.tolist():
+            rings.append(
+                place | {"id": len(rings) + 1, "bbox": box, "area": box[2] * box[3], "iscrowd": 0}
+            )
+        for found, noise in zip(results, (1.0, 1.3), strict=True):
+            kept = boxes[rng.random(len(boxes)) > 0.04]
+            false = boxes[rng.random(len(boxes)) < 0.1] + [7, 0, 0, 0]
+            moved = np.abs(
+                np.vstack([kept, false]) + rng.normal(0, noise, (len(kept) + len(false), 4))
+            )
+            scores = np.append(rng.beta(6, 2, len(kept)), rng.beta(2, 3, len(false)))
+            for box, score in zip(moved.round(2).tolist(), scores.round(5).tolist(), strict=True):
+                found.append(place | {"bbox": box, "score": score})
+    categories = [{"id": 1, "name": "circulus"}]
+    truth = {"info": {}, "images": images, "annotations": rings, "categories": categories}
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = folder / "truth.json", folder / "first.json", folder / "second.json"
+    for path, content in zip(paths, (truth, *results), strict=True):
+        path.write_text(json.dumps(content))
+    return paths
+
+
+def write_ages(folder: Path, fish: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    ages = rng.integers(2, 9, (fish, 1)) + rng.choice([-1, 0, 0, 0, 1], (fish, 2))
+    (folder / "ages.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in ages))
+
+
+def write_scales(folder: Path, count: int, seed: int, size: tuple[int, int] = (1920, 1374)) -> None:
+    drawn = [simulate_scale(seed + each, size=size).render() for each in range(DISTINCT)]
+    _write_copies(folder / "images", drawn, count, ".jpg")
+
+
+def write_slices(folder: Path, count: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    drawn = [simulate_slice(rng, 768).image for _ in range(DISTINCT)]
+    _write_copies(folder / "images", drawn, count, ".png")
+
+
+def write_strips(folder: Path, count: int, seed: int) -> None:
+    """Transect images, with labels that only stand in for theirs."""
+    write_transects(folder, count, seed)
+    scale = simulate_scale(seed, magnification=1.0)
+    drawn = [scale.transect(angle).image for angle in (0, 90, 180)]
+    for image in range(1, count + 1):
+        Image.fromarray(drawn[image % 3]).save(folder / f"scale{image // 3}_{image % 3 * 90}.jpg")
+
+
+def _write_copies(folder: Path, drawn: list[np.ndarray], count: int, suffix: str) -> None:
+    """Simulating takes longer than measuring, and nothing is shared between two names."""
+    folder.mkdir(parents=True)
+    files = [folder / f"image{index}{suffix}" for index in range(count)]
+    for index, file in enumerate(files):
+        if index < len(drawn):
+            Image.fromarray(drawn[index]).save(file)
+        else:
+            file.hardlink_to(files[index % len(drawn)])
