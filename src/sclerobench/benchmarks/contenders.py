@@ -17,6 +17,7 @@ from sclerobench.core.annotations import Annotations
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.errors import InputError, NotOnThisDataError, UnknownNameError, some_of
 from sclerobench.core.files import existing
+from sclerobench.core.labels import Labels
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets.reading import read_annotations
 from sclerobench.zoo.model import Model, ModelSource
@@ -77,7 +78,8 @@ def _named(name: str, exam: Exam, may_train: bool) -> Entry | None:
 
 def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, exam: Exam, may_train: bool) -> Entry:
     schedule, seed = exam.options.get("schedule"), exam.options.get("seed")
-    in_folds = exam.options.get("cross_validate") or (exam.card and exam.card.cross_validate)
+    asked = exam.options.get("cross_validate") or exam.options.get("folds") is not None
+    in_folds = asked or (exam.card and exam.card.cross_validate)
     if not may_train:
         return _run(trained_source(benchmark.name, card.name), exam)
     if in_folds and card.schedules:
@@ -85,6 +87,10 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, exam: Exam, may_train:
         return training.cross_validate(
             training.Recipe.of(benchmark, card, schedule, seed, init), exam
         )
+    data = training.first_use_data(benchmark, exam)
+    if card.schedules and data != benchmark.training_data:
+        recipe = training.Recipe.of(benchmark, card, schedule, seed, training.shipped_weights(card))
+        return _run(checkpoint_source(training.weights_for(recipe, data, DataOptions())), exam)
     ready = card_source(card)
     if ready and not card.schedules:
         return _run(ready, exam)
@@ -93,7 +99,7 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, exam: Exam, may_train:
     recipe = training.Recipe.of(
         benchmark, card, schedule or (ready.info.schedule if ready else None), seed
     )
-    weights = training.weights_for(recipe, benchmark.training_data, DataOptions())
+    weights = training.weights_for(recipe, data, DataOptions())
     return _run(checkpoint_source(weights), exam)
 
 
@@ -114,6 +120,7 @@ def _labeller(name: str, exam: Exam) -> Entry:
             "Give the folder of that person's files."
         )
     marks = replace(entry.marks, score=None) if isinstance(entry.marks, Boxes) else entry.marks
+    marks = replace(marks, probability=None) if isinstance(marks, Labels) else marks
     return replace(entry, marks=marks, partial=True)
 
 

@@ -17,6 +17,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import existing
 from sclerobench.core.folders import data_folder
+from sclerobench.core.labels import Labels
 from sclerobench.core.naming import fold
 from sclerobench.datasets.download import is_exact_copy
 from sclerobench.datasets.locating import SPLITS, ImageFinder
@@ -38,6 +39,7 @@ class DataOptions:
     metadata: Path | None = None
     specimen: str | None = None
     difficult: str | None = None
+    positive: str | None = None
     task: Task | None = None
     """What the labels are for, where no benchmark says."""
     guess_specimens: bool = True
@@ -59,10 +61,13 @@ def card_of(data: Data) -> DatasetCard | None:
 
 
 def folder_of(card: DatasetCard) -> Path:
-    return card_folder(card) / card.folder if card.folder else data_folder() / card.name
+    if card.folder:
+        return card_folder(card) / card.folder
+    return folder_of(dataset_card(card.files_of)) if card.files_of else data_folder() / card.name
 
 
 def is_present(card: DatasetCard) -> bool:
+    card = dataset_card(card.files_of) if card.files_of else card
     folder = folder_of(card)
     return bool(card.simulator) or (
         folder.exists() and all((folder / file.path).exists() for file in card.files)
@@ -70,6 +75,7 @@ def is_present(card: DatasetCard) -> bool:
 
 
 def how_to_get(card: DatasetCard) -> str:
+    card = dataset_card(card.files_of) if card.files_of else card
     remedy = f"Get it with: bench data fetch {card.name}" if card.files else "Put it there."
     return f"The {card.kind} data set {card.name} is not in {folder_of(card).parent}. {remedy}"
 
@@ -93,6 +99,8 @@ def load_data(
     samples, notices = with_specimens(dataset.samples, options.specimen, pattern)
     dataset = dataset.with_samples(samples).with_notices(*notices)
     truth = of_classes(dataset.truth, benchmark.classes) if benchmark else dataset.truth
+    usual = [each.positive for each in (card, benchmark) if each and each.positive]
+    truth = _with_positive(truth, options.positive, usual)
     difficult = (
         options.difficult or (card and card.difficult) or (benchmark and benchmark.difficult)
     )
@@ -118,9 +126,10 @@ def held_out_part(dataset: Dataset, split: str | None) -> Dataset:
 
 def check_counts(card: DatasetCard, dataset: Dataset) -> None:
     """A result must not carry a data set's name if it was measured on something else."""
-    if len(dataset.samples) != card.counts.samples:
+    expected = (isinstance(dataset.truth, Labels) and card.counts.crops) or card.counts.samples
+    if len(dataset.samples) != expected:
         raise InputError(
-            f"{card.name} should have {counted(card.counts.samples, 'image')} to score, but "
+            f"{card.name} should have {counted(expected, 'image')} to score, but "
             f"{len(dataset.samples)} were found. Restore it, or give your copy by its path."
         )
 
@@ -138,6 +147,16 @@ def of_classes(marks: Annotations, classes: tuple[str, ...]) -> Annotations:
     return marks.rows(kept).with_notices(
         f"Left out {counted(int((~kept).sum()), 'mark')} of other classes: {others}."
     )
+
+
+def _with_positive(truth: Annotations, given: str | None, usual: list[str]) -> Annotations:
+    """Settled on the whole set, so that no split or stratum has another positive class."""
+    if not isinstance(truth, Labels):
+        if given is not None:
+            raise InputError("--positive applies only where each image has one class.")
+        return truth
+    fitting = (name for name in usual if truth.positive is None and truth.find(name) is not None)
+    return truth.with_positive(next(fitting, None) if given is None else given)
 
 
 def _with_difficult(truth: Annotations, rule: str) -> Annotations:

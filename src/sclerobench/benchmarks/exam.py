@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     specimen: str | None
     split: str | None
     difficult: str | None
+    positive: str | None
     evaluator: str | None
     iou: float | None
     tolerance: float | None
@@ -42,6 +43,7 @@ class Options(TypedDict, total=False):
     seed: int | None
     schedule: str | None
     cross_validate: bool
+    folds: int | None
     no_cache: bool
 
 
@@ -114,6 +116,7 @@ def data_options(options: Options) -> DataOptions:
         metadata=Path(metadata) if metadata else None,
         specimen=options.get("specimen"),
         difficult=options.get("difficult"),
+        positive=options.get("positive"),
     )
 
 
@@ -159,6 +162,8 @@ def exam_on(
     elif card and split != "test":
         # So that no record of another split can pass for a row of the benchmark.
         dataset = replace(dataset, name=f"{card.name}:{split}")
+    if card and (folds := options.get("folds")):
+        dataset = replace(dataset, name=f"{dataset.name}:{folds}-folds")
     task = dataset.truth.TASK
     evaluator = evaluator or evaluator_card(named_module("benchmarks.tasks", task).EVALUATOR)
     if evaluator.task != task:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ import msgspec
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.files import file_stamp
 from sclerobench.core.images import image_hashes
 from sclerobench.core.provenance import TrainingData
 
@@ -78,6 +80,12 @@ def _check(
 
 def _hashes(path: Path | None) -> tuple[str, ...]:
     # An unreadable image is reported where it is needed, by the model or by the audit.
-    with suppress(InputError):
-        return image_hashes(path) if path else ()
+    with suppress(InputError, OSError):
+        return _remembered_hashes(file_stamp(path)) if path else ()
     return ()
+
+
+@lru_cache(maxsize=2**17)
+def _remembered_hashes(stamp: tuple[Path, int, int]) -> tuple[str, ...]:
+    """Every fold asks about the same images."""
+    return image_hashes(stamp[0])

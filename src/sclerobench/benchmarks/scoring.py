@@ -17,6 +17,7 @@ from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.evidence import Evidence
 from sclerobench.core.joining import Aligned, align
+from sclerobench.core.labels import Labels
 from sclerobench.core.naming import fold
 from sclerobench.stats.estimates import estimate
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
@@ -58,9 +59,10 @@ def score_entry(exam: Exam, entry: Entry, threshold: Threshold, leakage: Leakage
     unlisted = tuple(truth.samples[index].id for index in np.flatnonzero(~covered))
     notices = [*truth.notices, *marks.notices]
     if unlisted:
+        scored_as = "wrong" if isinstance(truth, Labels) else "finding nothing there"
         notices.append(
             f"{entry.info.name} lists nothing for {counted(len(unlisted), exam.image_noun)}, "
-            f"scored as finding nothing there: {some_of(unlisted, 3)}."
+            f"scored as {scored_as}: {some_of(unlisted, 3)}."
         )
     strata = _strata(exam, truth.samples)
     few = specimens if count and count < MIN_FOR_INTERVAL else []

@@ -131,7 +131,8 @@ def contender_of(each: Run) -> str | None:
         return name
     known = result.benchmark in card_names(BenchmarkCard)
     usual = {benchmark_card(result.benchmark).training_data} if known else set()
-    usual |= {result.dataset} if each.cross_validated else set()
+    if each.cross_validated or dataset_card(result.dataset).own_training:
+        usual.add(result.dataset)
     as_usual = {data.name for data in each.model.trained_on or ()} <= usual
     return name if as_usual and name in card_names(ModelCard, result.benchmark) else None
 

@@ -40,6 +40,12 @@ _FLAGS: dict[str, Any] = {
         str | None,
         Option("--difficult", help="count or ignore flagged truth.  [default: the benchmark's]"),
     ],
+    "positive": Annotated[
+        str | None,
+        Option(
+            "--positive", help="The class to find.  [default: the card's, else the rarer of two]"
+        ),
+    ],
     "evaluator": options.Evaluator,
     "iou": Annotated[
         float | None,
@@ -63,13 +69,16 @@ _FLAGS: dict[str, Any] = {
     "seed": options.Seed,
     "schedule": Schedule,
     "cross_validate": Annotated[
-        bool, Option("--cross-validate", help="Train on this data, leaving out each specimen.")
+        bool, Option("--cross-validate", help="Train on this data, a fold left out at a time.")
+    ],
+    "folds": Annotated[
+        int | None, Option("--folds", help="Cross-validate in this many.  [default: the card's]")
     ],
     "no_cache": Annotated[
         bool, Option("--no-cache", help="Predict afresh. Trained weights are still reused.")
     ],
 }
-TRAINING = ("seed", "schedule", "cross_validate")
+TRAINING = ("seed", "schedule", "cross_validate", "folds")
 
 
 def with_scoring_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:

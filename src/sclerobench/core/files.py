@@ -93,3 +93,9 @@ def hash_file(path: Path) -> str:
     """A short SHA-256 of a file's bytes."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:HASH_LENGTH]
+
+
+def file_stamp(path: Path) -> tuple[Path, int, int]:
+    """A key for remembering what was read from a file, which changes when the file does."""
+    status = path.stat()
+    return path.absolute(), status.st_size, status.st_mtime_ns

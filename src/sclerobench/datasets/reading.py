@@ -11,9 +11,12 @@ from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import UnknownNameError
 from sclerobench.core.files import existing, list_files
+from sclerobench.core.labels import Labels
 from sclerobench.core.masks import Masks
 from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.assembling import assemble
+from sclerobench.datasets.labels.crops import cropped
+from sclerobench.datasets.labels.finding import is_label_format, read_labels
 from sclerobench.datasets.locating import ImageFinder
 from sclerobench.datasets.manifest import LABELLERS, read_manifest
 from sclerobench.datasets.recognising import FORMATS, MANIFEST, Recognised, recognise
@@ -31,10 +34,13 @@ def read_dataset(
     """Read labels as truth, with their images, splits and any further labellers.
 
     `images` is their folder, or other labels that give their sizes. For the `task` of
-    segmentation, outlines are painted into masks. Unless `stitch` is off, the coral paper's
-    overlapping patches become whole regions.
+    segmentation, outlines are painted into masks, and for classification boxes are cropped.
+    Unless `stitch` is off, the coral paper's overlapping patches become whole regions.
     """
     path = existing(path)
+    if task == "classification" or is_label_format(format):
+        labelled = read_labels(path, format, images and existing(images), None)
+        return labelled or cropped(read_dataset(path, format=format, images=images))
     if format in (None, "porites") and path.is_dir() and porites.recognises(path):
         format = "porites" if stitch else None
     if format and format.lower() not in FORMATS and hasattr(_adapter(format), "read_dataset"):
@@ -57,6 +63,9 @@ def read_annotations(
     like: Annotations | None = None,
 ) -> Annotations:
     """Read predictions or a labeller. `like`, the truth, gives what the format lacks."""
+    if isinstance(like, Labels):
+        labelled = read_labels(existing(path), format, None, like)
+        return (labelled or cropped(read_dataset(path, format=format))).truth
     task: Task | None = "segmentation" if isinstance(like, Masks) else None
     return _read(existing(path), format, images, like, task, as_truth=False).truth
 

@@ -58,3 +58,13 @@ def weighted_auc(scores: Floats, positive: Bools, groups: Ints, weights: Floats)
 def macro(by_class: Floats, counts: Bools) -> Floats:
     """The mean over the classes that count. Within it an undefined rate is 0, as is usual."""
     return ratio((np.nan_to_num(by_class) * counts).sum(axis=1), counts.sum(axis=1))
+
+
+def best_f1_threshold(scores: Array, positive: Bools) -> float | None:
+    """The threshold with the highest F1, midway between two scores."""
+    if not positive.any():
+        return None
+    levels, level = np.unique(-scores.astype(np.float64), return_inverse=True)
+    f1 = np.cumsum(np.bincount(level, positive)) / (np.cumsum(np.bincount(level)) + positive.sum())
+    best = int(f1.argmax())
+    return float(-levels[best : best + 2].mean())

@@ -13,6 +13,7 @@ from sclerobench.core.labels import NO_LABEL, Labels
 from sclerobench.evaluators import class_details
 from sclerobench.evaluators.class_metrics import (
     METRICS,
+    best_f1_threshold,
     binary_rates,
     macro,
     weighted_auc,
@@ -98,12 +99,9 @@ class ClassificationEvidence(Evidence):
 
     def best_threshold(self) -> float | None:
         """The probability of the positive class with the highest F1, midway between two."""
-        if self.probability is None or not (hit := self.truth == self.positive).any():
+        if self.probability is None or self.positive is None:
             return None
-        scores, level = np.unique(-self.probability[:, self.positive], return_inverse=True)
-        f1 = np.cumsum(np.bincount(level, hit)) / (np.cumsum(np.bincount(level)) + hit.sum())
-        best = int(f1.argmax())
-        return float(-scores[best : best + 2].mean())
+        return best_f1_threshold(self.probability[:, self.positive], self.truth == self.positive)
 
     def details(self) -> list[Detail]:
         found = [

@@ -1,6 +1,6 @@
 """The model protocol: all that a model of ours, or of a user's, has to do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -20,9 +20,12 @@ class Detections(NamedTuple):
 
 @runtime_checkable
 class Model(Protocol):
-    def predict(self, images: Sequence[Array]) -> Sequence[Detections] | Sequence[Array]:
-        """One output an image: detections, or a (height, width) map of probabilities.
+    def predict(
+        self, images: Sequence[Array]
+    ) -> Sequence[Detections] | Sequence[Array] | Sequence[Mapping[str, float] | str]:
+        """One output an image: detections, a (height, width) map of probabilities, or a class.
 
+        A class is its name, or better a mapping from each class to its probability.
         Images come as `core.images.read_image` gives them: grey or RGB, 8 or 16 bit.
         """
 

@@ -17,7 +17,7 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.code import named_module
 from sclerobench.catalog.lookup import evaluator_card
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import counted
+from sclerobench.core.errors import InputError, counted
 from sclerobench.core.folders import locked
 from sclerobench.core.labels import Labels
 from sclerobench.core.progress import notify
@@ -33,6 +33,11 @@ def best_threshold(exam: Exam, entry: Entry) -> float | None:
 
 
 def train_once(recipe: Recipe, training: Dataset, validation: Dataset | None, path: Path) -> Path:
+    if training.truth.has_scores:
+        raise InputError(
+            f"The labels of {training.name} carry scores, so they are a model's own output. "
+            "Review them, and train on a copy with no scores."
+        )
     with locked(path):
         if not path.exists():
             _train(recipe, training, validation, path)

@@ -13,7 +13,7 @@ from sclerobench.benchmarks.leakage import describe_training
 from sclerobench.benchmarks.training.fitting import train_once
 from sclerobench.benchmarks.training.recipe import Recipe, shipped_weights
 from sclerobench.catalog.cards import BenchmarkCard
-from sclerobench.catalog.lookup import benchmark_card, model_card
+from sclerobench.catalog.lookup import benchmark_card, dataset_card, model_card
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import already_there, existing, hash_bytes, replacing
@@ -70,7 +70,9 @@ def first_use_data(benchmark: BenchmarkCard, exam: Exam) -> Data:
     """What a zoo model trains on before this exam, where that is not cross-validated."""
     if exam.card is None or not exam.card.own_training:
         return benchmark.training_data
-    return folder_of(exam.card) if exam.card.folder else exam.card.name
+    # A copy that was recognised by its checksums is known by its path, and not by its name.
+    is_copy = exam.card.folder != dataset_card(exam.card.name).folder
+    return folder_of(exam.card) if is_copy else exam.card.name
 
 
 def weights_for(recipe: Recipe, data: Data, options: DataOptions) -> Path:

@@ -1,0 +1,69 @@
+"""Which kind of class labels a path holds."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.labels import Labels
+from sclerobench.datasets.labels.columns import holds_labels
+from sclerobench.datasets.labels.folders import read_class_folders
+from sclerobench.datasets.labels.table import read_label_tables
+from sclerobench.datasets.locating import split_named
+from sclerobench.datasets.recognising import recognise
+from sclerobench.datasets.table_columns import has_marks
+from sclerobench.datasets.tables import TABLE_SUFFIXES, column_key, read_table
+
+_TABLE, _FOLDERS = "labels", "class-folders"
+
+
+def is_label_format(format: str | None) -> bool:
+    """'class-folders', 'labels', or 'labels:COLUMN'."""
+    return format is not None and format.lower().partition(":")[0] in (_TABLE, _FOLDERS)
+
+
+def read_labels(
+    path: Path, format: str | None, images: Path | None, like: Labels | None
+) -> Dataset | None:
+    """The truth, or predictions if `like` is the truth. None where the path holds boxes."""
+    if format is not None and not is_label_format(format):
+        return None
+    kind, _, column = (format or "").partition(":")
+    if kind.lower() == _FOLDERS:
+        return read_class_folders(path)
+    if path.is_file():
+        if not (kind or _is_table_without_boxes(path)):
+            return None
+        return read_label_tables([path], images, like, column or None)
+    if tables := _label_tables(path, column or None):
+        dataset = read_label_tables(tables, images or path, like, column or None)
+        notice = f"The labels are those in {some_of(each.name for each in tables)}."
+        return replace(dataset, name=path.absolute().name).with_notices(notice)
+    if kind:
+        raise InputError(f"{path}: no table of labels in this folder. Name the file.")
+    holds_only_images = recognise(path, None, as_truth=like is None).adapter == "masks"
+    return read_class_folders(path) if holds_only_images else None
+
+
+def _is_table_without_boxes(file: Path) -> bool:
+    if file.suffix.lower() not in TABLE_SUFFIXES:
+        return False
+    return not has_marks(set(map(column_key, read_table(file).header)))
+
+
+def _label_tables(folder: Path, column: str | None) -> list[Path]:
+    """One table at the top of the folder, or one for each split."""
+    files = [
+        file
+        for file in sorted(folder.iterdir())
+        if file.suffix.lower() in TABLE_SUFFIXES - {".txt"} and not file.name.startswith((".", "~"))
+    ]
+    tables = [
+        f for f in files if _is_table_without_boxes(f) and holds_labels(read_table(f), column)
+    ]
+    if len(tables) > 1 and not all(split_named(file.stem) for file in tables):
+        raise InputError(
+            f"{folder} holds several tables of labels: {some_of(each.name for each in tables)}. "
+            "Name one."
+        )
+    return tables
