@@ -47,7 +47,7 @@ CASES = [
 ]
 
 
-def rates(case, population, size, studies, seed=1):
+def rates(case, population, size, studies, seed=2):
     """For each metric: its true loss, and the percent of studies with each of four outcomes."""
     *whole, _ = population.study(np.arange(population.size))
     gap, value = differences(*whole, None), estimate(whole[1], None)

@@ -4,6 +4,7 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
@@ -90,6 +91,11 @@ def test_ids_summaries_and_metadata_are_left_out_and_named(bench, table):
     assert "Not readers: FishID, length_mm, final_age" in outcome.err
 
 
+def test_a_first_reading_with_no_number_is_not_taken_for_metadata(table):
+    found = agree(table(length=ANNA, length_2=BEN, length_3=np.add(CARA, 0.5)))
+    assert found.study.overall.readers == ("length", "length_2", "length_3")
+
+
 @pytest.mark.parametrize(
     ("columns", "cause"),
     [
@@ -153,6 +159,40 @@ def test_na_among_two_letter_codes_is_not_guessed_at(bench, table):
 
     assert "NA may be a class" in bench("agree", path).err
     assert overall(bench("agree", path, "--missing", "NA", "--json"))["samples"] == 1
+
+
+def test_a_reader_with_other_names_for_the_classes_is_refused_and_a_slip_is_named(bench, table):
+    full = ["wild", "farmed"] * 3
+
+    other_names = bench("agree", table(r1=full, r2=["W", "F"] * 3))
+    slip = bench("agree", table(r1=full, r2=[*full[:-2], "Wild.", "famred"]), "--json")
+
+    assert other_names.status == 2
+    assert "Name the classes alike" in other_names.err
+    assert "Only r2 uses famred" in slip.err
+    assert values(overall(slip))["agreement"] == pytest.approx(5 / 6)
+
+
+def test_a_table_with_no_rows_or_an_error_cell_gets_its_cause(bench, table):
+    assert "no readings" in bench("agree", table(r1=[], r2=[])).err
+    assert "line 2, 'Ben'" in bench("agree", table(Anna=ANNA, Ben=["#DIV/0!", *BEN[1:]])).err
+
+
+def test_images_sorted_into_class_folders_get_kappa(bench, tmp_path):
+    for reader, ages in (("anna", ANNA), ("ben", BEN[:-1])):
+        for index, age in enumerate(ages):
+            folder = tmp_path / reader / ("old" if age > 2 else "young")
+            folder.mkdir(parents=True, exist_ok=True)
+            Image.new("L", (4, 4)).save(folder / f"{index}.png")
+
+    result = overall(
+        bench("agree", tmp_path / "anna", tmp_path / "ben", "--kind", "classes", "--json")
+    )
+
+    assert result["missing"] == {"anna": 0, "ben": 1}
+    assert values(result)["cohen_kappa"] == pytest.approx(
+        cohen_kappa_score(np.greater(ANNA[:-1], 2), np.greater(BEN[:-1], 2))
+    )
 
 
 def test_a_row_of_means_is_not_a_fish(table):

@@ -211,6 +211,19 @@ def test_a_bias_at_the_margin_seldom_passes_where_the_baseline_has_none():
     assert np.mean([outcome(*each, bias=0.02) == "PASS" for each in studies]) <= 0.08
 
 
+def test_a_gate_expects_a_score_near_one_to_vary_more_at_the_margin():
+    def bound(level):
+        candidate = Means(level + np.resize([-0.02, 0.02], 20))
+        verdict = judge(Means(np.full(20, level)), candidate, each_its_own(20), {"score": 0.02})
+        return verdict.checks[0].bound
+
+    students = stats.t.ppf(0.95, 19) * 0.02 / np.sqrt(19)
+    growth = (2 * 0.97 - 1) / (0.97 * 0.03)
+
+    assert bound(0.5) == pytest.approx(students)
+    assert bound(0.97) == pytest.approx(students * np.sqrt(1 + growth * bound(0.97)))
+
+
 def test_the_specimens_needed_give_a_decision_about_four_times_in_five():
     spread = np.resize([-0.04, 0.04], 20)
     baseline = Means(np.full(20, 0.8))

@@ -204,6 +204,27 @@ def test_masks_are_drawn_as_layers_and_get_a_curve(bench, tmp_path):
     assert "Precision and recall" in charts(text)
 
 
+def test_wrongly_classed_images_are_shown_with_the_surest_error_first(bench, tmp_path):
+    farmed = {"farmed": [0.9, 0.8, 0.4], "wild": [0.1, 0.2, 0.3, 0.95]}
+    rows = [("image", "farmed", "wild")]
+    for name, chances in farmed.items():
+        (tmp_path / "data" / name).mkdir(parents=True)
+        for index, chance in enumerate(chances):
+            Image.new("L", (8, 8)).save(tmp_path / "data" / name / f"{name}{index}.png")
+            rows.append((f"{name}{index}.png", chance, round(1 - chance, 2)))
+    with (tmp_path / "called.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    options = {"data": tmp_path / "data", "evaluator": "classification", "positive": "wild"}
+    api.score(predictions=tmp_path / "called.csv", **options).save(tmp_path / "run.json")
+
+    text = page(bench, tmp_path, tmp_path / "run.json", "--data", tmp_path / "data")
+
+    assert pictured(text) == ["wild3", "farmed2"]
+    assert "called farmed (0.95)" in text
+    assert "differ from the recorded" not in text
+    assert "Precision and recall" in charts(text)
+
+
 def test_published_predictions_are_found_again_beside_their_data(bench, shared, tmp_path):
     folder = shared / "data/sscd-example"
     api.run("circuli", "sscd", data=folder).save(tmp_path / "sscd.json")

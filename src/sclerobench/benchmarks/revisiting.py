@@ -23,6 +23,7 @@ from sclerobench.core.files import existing, list_files
 from sclerobench.core.joining import find_samples
 from sclerobench.core.masks import Masks
 from sclerobench.datasets.specimens import with_specimens
+from sclerobench.evaluators.classification import ClassificationEvidence
 
 _CHANGE_SCORES = ("specimen", "metadata", "by", "threshold", "evaluator", "iou", "tolerance")
 
@@ -91,7 +92,7 @@ def _afresh(run: Run, data: Data, given: Options) -> Revisited | None:
         return None
     split = (run.result.dataset.partition(":")[2] or None) if card else "all"
     protocol = Options() if "evaluator" in given else _protocol(recorded)
-    options = protocol | Options(split=split) | given
+    options = protocol | Options(split=split, positive=_positive_class(run)) | given
     exam = _like_the_run(exam_on(data, _benchmark(run), options), run)
     if exam is None:
         return None
@@ -109,6 +110,13 @@ def _protocol(recorded: Options) -> Options:
     return Options(
         evaluator=recorded["evaluator"], iou=recorded["iou"], tolerance=recorded["tolerance"]
     )
+
+
+def _positive_class(run: Run) -> str | None:
+    evidence = run.evidence()
+    if isinstance(evidence, ClassificationEvidence) and evidence.positive is not None:
+        return evidence.classes[evidence.positive]
+    return None
 
 
 def _like_the_run(exam: Exam, run: Run) -> Exam | None:

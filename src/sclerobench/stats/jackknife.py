@@ -63,6 +63,8 @@ class Jackknife:
 
     rows: Floats
     allow_for_skew: bool = True
+    least_growth: float = 0.0
+    """Known beforehand: the variance grows by at least this share as the truth rises by 1."""
 
     @property
     def value(self) -> float:
@@ -83,7 +85,7 @@ class Jackknife:
         uses the variance that the statistic would have if the bound were the truth.
         """
         t = float(stdtrit(len(self.rows) - 2, 1 - tail))
-        leans = (max(0, side * self._lean) * t * t / 2 for side in (-1, 1))
+        leans = (self._lean(side) * t * t / 2 for side in (-1, 1))
         below, above = (self.standard_error * (math.hypot(t, each) + each) for each in leans)
         return self.value - below, self.value + above
 
@@ -93,15 +95,15 @@ class Jackknife:
         if not self.standard_error:
             return math.copysign(math.inf, gap)
         plain = gap / self.standard_error
-        return plain / math.sqrt(1 + max(0, -plain * self._lean))
+        return plain / math.sqrt(1 + abs(plain) * self._lean(1 if gap < 0 else -1))
 
-    @property
-    def _lean(self) -> float:
-        """The share by which the variance grows as the truth rises by one standard error."""
+    def _lean(self, side: int) -> float:
+        """The share by which the variance grows as the truth moves one standard error that way."""
         left_out = self.rows[1:]
         if not self.allow_for_skew or len(left_out) < MIN_FOR_SKEW or not self.standard_error > 0:
             return 0.0
         pull = left_out.mean() - left_out
-        pull /= np.linalg.norm(pull)
+        seen = side * _SKEW_FACTOR * ((pull / np.linalg.norm(pull)) ** 3).sum()
+        known = side * self.least_growth * self.standard_error
         # 1 is the lean of a count of one rare event, and no real tail is worse than that.
-        return float(np.clip(_SKEW_FACTOR * (pull**3).sum(), -1, 1))
+        return float(min(1, max(0, seen, known)))

@@ -1,7 +1,7 @@
 """How much worse one contender is than another, whichever way a metric is better."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from sclerobench.core.arrays import Floats
@@ -36,6 +36,20 @@ def paired_loss(baseline: Resampled, candidate: Resampled, name: str) -> Loss:
             return candidate.minus(baseline, name)
         case "zero":
             return _FurtherFromZero(baseline.rows[name], candidate.rows[name])
+
+
+def gated_loss(baseline: Resampled, candidate: Resampled, name: str) -> Loss:
+    """As `paired_loss`, but wary of a study that happened on easy specimens.
+
+    Those show both a small loss and a small spread. A score near 1 varies as a proportion does,
+    so a candidate that was really at the margin would vary more than this one was seen to.
+    """
+    loss, metric = paired_loss(baseline, candidate, name), baseline.metrics[name]
+    score = candidate.value(name)
+    is_score = (metric.low, metric.high, metric.better) == (0, 1, "higher")
+    if not (isinstance(loss, Jackknife) and is_score and score > 0.5):
+        return loss
+    return replace(loss, least_growth=(2 * score - 1) / max(score * (1 - score), 1e-12))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from sclerobench.core.errors import InputError, UnknownNameError, counted
 from sclerobench.core.evidence import Evidence
 from sclerobench.stats.estimates import Resampled, defined
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
-from sclerobench.stats.losses import Loss, paired_loss, plain_loss
+from sclerobench.stats.losses import Loss, gated_loss, plain_loss
 
 Outcome = Literal["PASS", "FAIL", "INCONCLUSIVE"]
 
@@ -131,7 +131,7 @@ def _check(before: Resampled, after: Resampled, name: str, margin: float, fixed_
     if count < MIN_FOR_INTERVAL:
         reason = f"{counted(count, 'specimen')} can give no bound, and a PASS needs {MIN_FOR_PASS}"
         return msgspec.structs.replace(check, reason=reason, specimens_needed=MIN_FOR_PASS)
-    return _tested(check, paired_loss(before, after, name), count)
+    return _tested(check, gated_loss(before, after, name), count)
 
 
 def _tested(check: Check, loss: Loss, count: int) -> Check:

@@ -1,6 +1,7 @@
 """From a table's cells to readings: what is missing, what kind they are, and their values."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from sclerobench.benchmarks.agreement.study import Kind
 from sclerobench.core.arrays import Floats
-from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.naming import fold
 from sclerobench.datasets.numerals import MISSING, is_number, shortest
 from sclerobench.datasets.tables import Table
@@ -109,17 +110,23 @@ def as_classes(table: Table, columns: Sequence[int]) -> tuple[Floats, tuple[str,
         indices = np.where(np.isfinite(values), np.searchsorted(codes, values), np.nan)
         return indices, tuple(map(shortest, codes))
     texts = Counter(text for _, _, text in _cells(table, columns))
-    commonest = {fold(text): text for text, _ in reversed(texts.most_common())}
+    commonest = {_class_key(text): text for text, _ in reversed(texts.most_common())}
     order = {name: index for index, name in enumerate(sorted(commonest))}
-    code = {text: order[fold(text)] for text in texts} | {"": np.nan}
+    code = {text: order[_class_key(text)] for text in texts} | {"": np.nan}
     rows = [[code[row[column]] for column in columns] for row in table.rows]
     return np.array(rows, dtype=float).reshape(-1, len(columns)), tuple(
         map(commonest.__getitem__, order)
     )
 
 
-def class_notice(classes: Sequence[str]) -> str:
-    return f"{counted(len(classes), 'class', 'classes')}: {some_of(classes, 12)}."
+def numbers_alone(table: Table, columns: Sequence[int]) -> Floats:
+    """With any stray text as NaN, to judge the columns before that text is reported."""
+    rows = [[cell if _fits_numbers(cell) else "" for cell in row] for row in table.rows]
+    return as_numbers(replace(table, rows=rows), columns, "measurements")
+
+
+def _class_key(text: str) -> str:
+    return fold(unicodedata.normalize("NFKC", text)).rstrip(".")
 
 
 def _cells(table: Table, columns: Sequence[int]) -> Iterator[tuple[int, int, str]]:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sclerobench.benchmarks.agreement.cells import as_classes, holds_numbers
+from sclerobench.benchmarks.agreement.cells import as_classes, holds_numbers, numbers_alone
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.naming import fold
@@ -39,6 +39,10 @@ def reader_columns(table: Table) -> list[int]:
         for column, heading in enumerate(table.header)
         if any(table.texts(column)) and not is_id(table, column) and not _is_about_the_item(heading)
     ]
+    # Beside length_2, a plain 'length' is the first reading.
+    stems = [_words(table.header[x])[:-1] for x in left if table.header[x][-1].isdecimal()]
+    firsts = [x for x, heading in enumerate(table.header) if _words(heading) in filter(None, stems)]
+    left = sorted({*left, *firsts})
     if doubt := _doubt(table, left):
         raise InputError(
             f"{table.path}: {doubt}. Name the readers with --columns A,B. "
@@ -92,11 +96,9 @@ def _doubt(table: Table, columns: Sequence[int]) -> str | None:
     numeric = {holds_numbers(table, [column], mostly=True) for column in columns}
     if len(numeric) > 1:
         return "some columns hold numbers and others text, so not all are readers"
-    in_numbers = holds_numbers(table, columns)
-    values = np.column_stack([table.numbers(each) for each in columns]) if in_numbers else None
-    return _doubt_in_values(
-        as_classes(table, columns)[0] if values is None else values, names, in_numbers
-    )
+    (in_numbers,) = numeric
+    values = numbers_alone(table, columns) if in_numbers else as_classes(table, columns)[0]
+    return _doubt_in_values(values, names, in_numbers)
 
 
 def _are_readings(table: Table, columns: Sequence[int]) -> bool:

@@ -1,7 +1,7 @@
 """The statistics that each kind of reading gets, among all readers and for each pair."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -24,7 +24,7 @@ def study_readings(readings: Readings) -> Study:
     overall = _among(readings, everyone)
     if overall is None:
         raise InputError(f"{readings.name}: no item has readings from two readers.")
-    notices = list(readings.notices)
+    notices = [*readings.notices, *_class_notices(readings)]
     if gaps := [f"{name} {count:,}" for name, count in overall.missing.items() if count]:
         notices.append(f"Missing readings: {some_of(gaps, MAX_READERS)}.")
     if lone := len(readings.values) - overall.samples:
@@ -39,6 +39,26 @@ def study_readings(readings: Readings) -> Study:
         readings=readings,
         notices=tuple(notices),
     )
+
+
+def _class_notices(readings: Readings) -> Iterator[str]:
+    """A class that one reader alone uses is often another's spelt differently."""
+    if not readings.classes:
+        return
+    yield f"{counted(len(readings.classes), 'class', 'classes')}: {some_of(readings.classes, 12)}."
+    used = [
+        {readings.classes[int(x)] for x in np.unique(own[own >= 0])} for own in readings.values.T
+    ]
+    for index, name in enumerate(readings.readers):
+        others = set[str]().union(*used[:index], *used[index + 1 :])
+        own = sorted(used[index] - others)
+        if len(own) == len(used[index]) > 1:
+            raise InputError(
+                f"{readings.name}: {name} uses the classes {some_of(own)}, and the other readers "
+                f"{some_of(sorted(others))}. Name the classes alike."
+            )
+        if own:
+            yield f"Only {name} uses {some_of(own)}: mend it if it is a slip of spelling."
 
 
 def _with_enough_decimals(readings: Readings) -> dict[str, Metric]:

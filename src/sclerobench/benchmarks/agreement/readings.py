@@ -37,8 +37,8 @@ class TableOptions:
 
 def read_readings(paths: Sequence[Path], options: TableOptions) -> Readings:
     tables = [read_table(path) for path in paths]
-    if empty := next((each for each in tables if not len(each)), None):
-        raise InputError(f"{empty.path} has headings but no readings.")
+    if empty := [each.path for each in tables if not len(each)]:
+        raise InputError(f"{empty[0]} has headings but no readings.")
     if len(tables) == 1:
         written, notices = tables[0], []
         columns = _named_columns(written, options.columns)
@@ -62,7 +62,6 @@ def read_readings(paths: Sequence[Path], options: TableOptions) -> Readings:
     classes: tuple[str, ...] = ()
     if kind == "classes":
         values, classes = cells.as_classes(table, columns)
-        notices.append(cells.class_notice(classes))
     else:
         values = cells.as_numbers(table, columns, kind)
     specimens, more = _specimens(table, columns, options)

@@ -23,6 +23,8 @@ def study_sources(sources: Sequence[str], for_tables: TableOptions, for_marks: O
         if for_tables.key and len(tables) == 1:
             raise InputError("--key joins several tables. For rows of one specimen: --specimen.")
         return study_readings(read_readings([each for each in tables if each], for_tables))
+    if for_tables.kind == "classes" and not any(tables):
+        return study_marks(sources, for_marks | Options(evaluator="classification"))
     if any(tables) or told or for_tables.missing:
         other = sources[tables.index(None)]
         raise InputError(f"{other} is not a table of readings (CSV, TSV or Excel).")

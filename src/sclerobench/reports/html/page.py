@@ -178,7 +178,8 @@ def _notices(run: Revisited) -> list[str]:
 def _curves_chart(runs: dict[str, Revisited]) -> Iterator[Chart]:
     from sclerobench.reports.plots.scores import precision_recall_figure
 
-    if curves := {name: x for name, run in runs.items() if (x := precision_recall(run))}:
+    curves = {name: x for name, run in runs.items() if (x := precision_recall(run))}
+    if any(len(each.recall) for each in curves.values()):
         caption = (
             "Precision against recall as the threshold falls, pooled over images. A dot is the "
             "setting that the tables use; marks with no scores have only a dot."

@@ -16,9 +16,8 @@ from sclerobench.core.boxes import Boxes, Shape
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.core.labels import NO_LABEL, Labels
-from sclerobench.core.lines import drawn_pixels
+from sclerobench.core.lines import binarised, drawn_pixels
 from sclerobench.core.masks import Masks
-from sclerobench.evaluators.boundary import _binarised as binarised
 from sclerobench.evaluators.classification import ClassificationEvidence
 from sclerobench.evaluators.detection import FALSE, HIT, DetectionEvidence
 from sclerobench.reports.curves import is_strip

@@ -34,7 +34,7 @@ def precision_recall_figure(curves: dict[str, Curve]) -> Figure:
             limits = (start, 1 + (1 - start) / 50)
             each.set(xlabel="Recall", ylabel="Precision", xlim=limits, ylim=limits)
             each.set_title("Enlarged" if start else "", loc="left")
-            each.locator_params(nbins=5)
+            each.locator_params(nbins=6, steps=[1, 2, 5, 10])
             each.grid(color="#e6eaef")
         keys = [
             Line2D([], [], color=colour, linestyle=dash if len(curve.recall) else "", marker="o")
