@@ -13,8 +13,14 @@ from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.naming import sample_ids
-from sclerobench.datasets.locating import full_path, name_parts, split_among
+from sclerobench.core.naming import fold, sample_ids
+from sclerobench.datasets.locating import (
+    full_path,
+    listed_splits,
+    name_parts,
+    split_among,
+    stem_key,
+)
 from sclerobench.datasets.source import Part, Source
 
 
@@ -50,32 +56,36 @@ def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
 
 def _identified(source: Source, parts: Sequence[Part]) -> list[Part]:
     """Give every sample its id, its image and its split."""
-    homes = {part.file: _home(source, part.file) for part in parts}
+    homes, listed = _homes(source, parts), listed_splits(source.root)
     # The label file's folder tells train/a.jpg from val/a.jpg.
     names = [homes[p.file] + (s.file or s.id) for p in parts for s in p.marks.samples]
     ids = iter(sample_ids(names))
     identified = []
     for part in parts:
-        split = split_among(homes[part.file].split("/"))
+        split = split_among(homes[part.file].split("/")) or listed.get(stem_key(part.file.stem))
         samples = tuple(_located(source, part, s, next(ids), split) for s in part.marks.samples)
         identified.append(part._replace(marks=replace(part.marks, samples=samples)))
     return identified
 
 
-def _home(source: Source, file: Path) -> str:
-    if file == source.root:
-        return ""
-    folders = list(file.relative_to(source.root).parts[:-1])
-    # As in instances_train2017.json. A one-image file called test_1.xml names no split.
-    words = re.split(r"[\W_]", file.stem)
-    if (
-        len(source.files) in (2, 3)
-        and (split := split_among(words))
-        and not source.knows(file.stem)
-    ):
-        others = (split_among(re.split(r"[\W_]", each.stem)) for each in source.files)
-        folders += [split] if len(set(others) - {None}) == len(source.files) else []
-    return "".join(folder + "/" for folder in folders)
+def _homes(source: Source, parts: Sequence[Part]) -> dict[Path, str]:
+    """Each file's folders within the root, then any split in its name (instances_val2017)."""
+    homes = {}
+    for file, marks, *_ in parts:
+        folders = list(file.parts[len(source.root.parts) : -1])
+        # A file that is named after its image, such as test_1.xml, names no split.
+        words = _words(file.stem)
+        of_one_image = len(marks.samples) == 1 and {*_words(stem_key(marks.samples[0].id))} <= {
+            *words
+        }
+        if len(source.files) > 1 and not of_one_image and not split_among(folders):
+            folders += filter(None, [split_among(words)])
+        homes[file] = "".join(folder + "/" for folder in folders)
+    return homes
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[\W_]", fold(name))
 
 
 def _located(source: Source, part: Part, sample: Sample, name: str, split: str | None) -> Sample:

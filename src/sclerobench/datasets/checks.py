@@ -166,12 +166,7 @@ def check_class_names(names: Iterable[str]) -> Iterator[Finding]:
 
 
 def _is_slip(first: str, second: str) -> bool:
-    """A letter added, lost, changed or moved. Numbered classes differ on purpose."""
+    """A letter added, lost, changed or moved. Numbered and lettered classes differ on purpose."""
     surplus = (Counter(first) - Counter(second), Counter(second) - Counter(first))
-    changed = "".join(letter for each in surplus for letter in each)
-    lettered = first[:-1] == second[:-1]
-    return (
-        max(each.total() for each in surplus) <= 1
-        and not lettered
-        and not re.search(r"\d", changed)
-    )
+    letters_only = all(letter.isalpha() for each in surplus for letter in each)
+    return max(each.total() for each in surplus) <= 1 and letters_only and first[:-1] != second[:-1]

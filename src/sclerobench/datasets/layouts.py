@@ -1,6 +1,7 @@
 """The ways that four numbers describe a box, and whether a reading of them makes sense."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sclerobench.core.arrays import Floats
 
@@ -28,3 +29,17 @@ def lie_within(xyxy: Floats, sizes: Floats, slack: float = _SLACK_PIXELS) -> boo
     """Whether every box is inside its image. An unknown size is infinite."""
     inside = (xyxy[:, :2] >= -slack) & (xyxy[:, 2:] <= sizes + slack)
     return bool(inside.all())
+
+
+def in_pixels(fractions: ArrayLike, size: ArrayLike) -> Floats:
+    """Scale x, y, x, y... by a width and height, or by one pair for each row.
+
+    Files keep six decimals. A corner that is that near a whole pixel was drawn on it, and goes
+    back there: otherwise a tied overlap could fall the other way than in another format.
+    """
+    shares = np.asarray(fractions, dtype=np.float64)
+    sides = np.tile(size, shares.shape[-1] // 2)
+    pixels = shares * sides
+    whole = np.rint(pixels)
+    snapped: Floats = np.where(abs(pixels - whole) <= sides * 1e-6, whole, pixels.round(9)) + 0.0
+    return snapped

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files
 from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
+from sclerobench.datasets.parsing import read_text
 
 SPLITS = ("train", "val", "test")
 IMAGE_FOLDER = re.compile(r"(jpeg)?(images?|imgs?)(_dir)?|.*[-_ ](images|imgs)", re.IGNORECASE)
@@ -42,6 +44,17 @@ def name_parts(file_name: str) -> list[str]:
 def stem_key(file_name: str) -> str:
     """What two spellings of one image's name have in common."""
     return fold(without_image_suffix(name_parts(file_name)[-1]))
+
+
+def listed_splits(root: Path) -> dict[str, str]:
+    """The split of each image that VOC's ImageSets/Main/train.txt and its like name."""
+    splits: dict[str, str] = {}
+    for file in children(root / "ImageSets" / "Main"):
+        if split := split_named(file.stem):
+            for name in filter(None, map(stem_key, read_text(file).splitlines())):
+                if splits.setdefault(name, split) != split:
+                    raise InputError(f"{file}: '{name}' is in {splits[name]} too. Keep it in one.")
+    return splits
 
 
 class ImageFinder:

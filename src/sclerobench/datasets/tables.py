@@ -24,7 +24,6 @@ from sclerobench.datasets.parsing import read_text
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"}) | WORKBOOK_SUFFIXES
-_SEPARATORS = "\t;,| "
 _ROWS_TO_JUDGE = 60
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
@@ -115,7 +114,10 @@ def read_table(path: Path) -> Table:
     text = read_text(path)
     try:
         separator = _separator(text[: 2**16])
-        return _table(path, list(_split(text, separator)), separator)
+        rows = list(_split(text, separator))
+        if text.count('"') % 2 and any("\n" in cell for _, cells in rows for cell in cells):
+            raise csv.Error("a value runs on over several lines")
+        return _table(path, rows, separator)
     except csv.Error as error:
         raise InputError(f"{path}: not a table ({error}). Look for an unclosed quote.") from error
 
@@ -145,27 +147,36 @@ def _filled(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
 
 
 def _separator(opening: str) -> str:
-    """The separator that splits the most rows. Ties go to the ones that data seldom holds."""
+    """The separator that splits the header and every row below it.
 
-    def rows_split(separator: str) -> int:
-        lines = opening.splitlines()[:_ROWS_TO_JUDGE]
-        return sum(len(next(csv.reader([line], delimiter=separator), [])) > 1 for line in lines)
+    A decimal comma splits the rows but not the header, and a title's comma only the title.
+    """
+    lines = [line for line in opening.splitlines()[:_ROWS_TO_JUDGE] if line.strip()]
 
-    counts = {separator: rows_split(separator) for separator in _SEPARATORS}
-    most = max(counts[separator] for separator in _SEPARATORS[:-1])
-    if most * 2 < counts[" "]:
-        widths = {len(row) for _, row in islice(_split(opening, " "), _ROWS_TO_JUDGE)}
-        # Spaces are also part of names, so they separate only where every row agrees.
-        return " " if len(widths) == 1 else ","
-    # A title's commas must not outvote the separator of the rows below it.
-    return next(each for each in _SEPARATORS if counts[each] * 2 > most) if most else ","
+    def merit(separator: str) -> int:
+        widths = [len(next(csv.reader([line], delimiter=separator))) for line in lines]
+        if (usual := _usual_width(widths)) == 1:
+            return -len(lines) * 3
+        return sum(1 if width > 1 else -2 for width in widths[widths.index(usual) :])
+
+    # Ties go to the separators that data seldom holds.
+    best = max("\t;,|", key=merit)
+    if lines and merit(best) > -len(lines) * 3:
+        return best
+    # Spaces are also part of names, so they separate only where every row agrees.
+    widths = {len(row) for _, row in islice(_split(opening, " "), _ROWS_TO_JUDGE)}
+    return " " if len(widths) == 1 else ","
+
+
+def _usual_width(widths: Iterable[int]) -> int:
+    uses = Counter(widths)
+    return max(uses, key=lambda width: (width > 1, uses[width], width), default=1)
 
 
 def _header_row(rows: Sequence[NumberedRow]) -> int:
     """The first row that is as wide as the data: titles and notes above it are narrower."""
     judged = [cells for _, cells in rows[:_ROWS_TO_JUDGE]]
-    widths = Counter(map(len, judged))
-    width = max(widths, key=lambda each: (each > 1, widths[each], each))
+    width = _usual_width(map(len, judged))
     first = next(
         (
             index

@@ -13,10 +13,11 @@ from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import list_files, write_file
+from sclerobench.core.naming import fold
 from sclerobench.core.progress import track
 from sclerobench.datasets.adapters.coco_writer import coco_json
 from sclerobench.datasets.folder_layouts import LAYOUTS, Layout, fitted
-from sclerobench.datasets.locating import full_path
+from sclerobench.datasets.locating import full_path, stem_key
 from sclerobench.datasets.manifest import LABELLERS, Entry, Manifest, read_manifest
 from sclerobench.datasets.output_names import image_names, safe_stem
 from sclerobench.datasets.painting import size_of
@@ -109,6 +110,11 @@ def _write_folder(dataset: Dataset, folder: Path, to: str, with_images: bool) ->
         kept = [index for index, sample in enumerate(marks.samples) if sample.id in renamed]
         marks = marks.on_samples([renamed[marks.samples[index].id] for index in kept], kept)
         notices += _write_marks(named, marks, folder / LABELLERS / subfolders[name], to)
+    if changed := [old for old, new in renamed.items() if stem_key(new.id) != fold(old)]:
+        notices.append(
+            f"Renamed {counted(len(changed), 'image')} to be unique and valid on every system "
+            f"(see samples.csv): {some_of(changed, 3)}."
+        )
     if with_images:
         notices += _copy_images(named, folder, layout)
     rows = (

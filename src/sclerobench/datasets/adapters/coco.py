@@ -99,7 +99,7 @@ def _boxes(document: _Document, file: Path) -> Boxes:
             if document.images is None
             else map(_sample, document.images, image_keys)
         ),
-        classes=tuple(Category(n, key or None) for n, key in zip(names, class_keys, strict=True)),
+        classes=(Category(),) if names == [""] else tuple(map(_category, names, class_keys)),
         sample=sample,
         xyxy=xywh,
         label=label,
@@ -117,6 +117,10 @@ def _text(value: Id | None) -> str | None:
     """Ids are opaque, except that 0, 0.0 and "0" are one id."""
     whole = isinstance(value, float) and value.is_integer()
     return None if value is None else str(int(value) if whole else value).strip()
+
+
+def _category(name: str | None, key: str) -> Category:
+    return Category(name or None, key or None)
 
 
 def _sample(image: _Image, key: str) -> Sample:

@@ -15,6 +15,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.naming import IMAGE_SUFFIXES
 from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
+from sclerobench.datasets.layouts import in_pixels
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsing import read_json
 from sclerobench.datasets.source import Part, Source
@@ -155,8 +156,8 @@ def _add(
     traits: Traits,
 ) -> None:
     def pixels(x: object, y: object) -> tuple[float, float]:
-        across, down = (machine_number(str(each), place) for each in (x, y))
-        return across * size[0] / 100, down * size[1] / 100
+        across, down = in_pixels([machine_number(str(each), place) / 100 for each in (x, y)], size)
+        return across, down
 
     def pair(x: str, y: str) -> tuple[float, float]:
         return pixels(value.get(x), value.get(y))

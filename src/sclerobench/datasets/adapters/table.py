@@ -13,7 +13,7 @@ from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.naming import IMAGE_SUFFIXES
 from sclerobench.datasets import table_columns as columns
 from sclerobench.datasets.collecting import category, known_size
-from sclerobench.datasets.layouts import are_fractions, corners, lie_within
+from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_within
 from sclerobench.datasets.locating import split_named
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.source import Part, Source
@@ -56,11 +56,14 @@ def _read(table: Table, source: Source) -> tuple[Boxes, Ints, Ints]:
     files, sample = _numbered(images)
     samples = _samples(table, files, sample, headings)
     values = values[rows]
+    scale = None
     if are_fractions(values):
         sizes = [each.size or source.scale_of(each.id, table.path) for each in samples]
-        values = values * np.tile(np.array(sizes)[sample[rows]], len(headings) // 2)
+        scale = np.array(sizes)[sample[rows]]
     if layout == "doubtful":
-        layout = source.layout or _corner_or_centre(table, source, values, samples, sample[rows])
+        pixels = values if scale is None else in_pixels(values, scale)
+        layout = source.layout or _corner_or_centre(table, source, pixels, samples, sample[rows])
+    xyxy = corners(values, layout)
     taken = None if image_column is None else column_key(table.header[image_column])
     class_column = table.find(*(name for name in columns.CLASS if name != taken))
     names = [""] * len(table) if class_column is None else table.texts(class_column)
@@ -69,7 +72,7 @@ def _read(table: Table, source: Source) -> tuple[Boxes, Ints, Ints]:
         samples=samples,
         classes=tuple(map(category, classes)),
         sample=sample[rows],
-        xyxy=corners(values, layout),
+        xyxy=xyxy if scale is None else in_pixels(xyxy, scale),
         label=label,
         score=_scores(table, rows),
         ignore=_flags(table, columns.IGNORE, rows),

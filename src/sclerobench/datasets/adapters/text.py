@@ -11,7 +11,7 @@ from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.datasets.class_lists import find_class_list
 from sclerobench.datasets.collecting import UNNAMED, Collector
-from sclerobench.datasets.layouts import are_fractions, corners, lie_within
+from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_within
 from sclerobench.datasets.locating import stem_key
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsing import read_text
@@ -176,17 +176,17 @@ def _add(source: Source, marks: Collector, line: _Line, layout: _Layout, kind: C
     else:
         values, column = layout.split(numbers)
         score = None if column is None else column.item()
+        if layout.box != "xyxy" and values[0, 2:].min() < 0:
+            raise InputError(f"{line.place}: its box has a negative size. Mend the line.")
+    xy = values if is_outline else layout.corners(values)
     if is_outline or layout.box == "yolo" or (source.layout and are_fractions(values)):
         if values.max() > 1 and not are_fractions(values):
             raise InputError(f"{line.place}: YOLO coordinates run from 0 to 1. Mend the line.")
-        width, height = marks.size or source.scale_of(line.file.stem, line.file)
-        values = values * ([width, height] * (values.size // 2))
+        xy = in_pixels(xy, marks.size or source.scale_of(line.file.stem, line.file))
     if is_outline:
-        marks.region(line.place, kind, values, score=score)
-    elif layout.box != "xyxy" and values[0, 2:].min() < 0:
-        raise InputError(f"{line.place}: its box has a negative width or height. Mend the line.")
+        marks.region(line.place, kind, xy, score=score)
     else:
-        marks.box(line.place, kind, layout.corners(values)[0].tolist(), score=score)
+        marks.box(line.place, kind, xy[0].tolist(), score=score)
 
 
 def _backgrounds(source: Source) -> Iterator[Part]:
