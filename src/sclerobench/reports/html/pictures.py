@@ -61,7 +61,13 @@ class Picture:
 
     @property
     def row_starts(self) -> list[float]:
-        return [row * self.row_width for row in range(math.ceil(self.width / self.row_width))]
+        """Up to the last mark, since most of a transect may lie beyond the scale's edge."""
+        end = min(self.width, max((each.box[2] for each in self.marks), default=self.width))
+        return [row * self.row_width for row in range(max(1, math.ceil(end / self.row_width)))]
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.row_starts[-1] + self.row_width < self.width
 
 
 def by_rank(scored: Scored) -> list[int]:
