@@ -1,4 +1,7 @@
-"""RTMDet-s from scratch, on the same budget as YOLOv3."""
+"""RTMDet-s from scratch, on the same budget as YOLOv3.
+
+Rings are narrow, so its three levels are one stage finer than usual, and the last stage is dropped.
+"""
 
 _base_ = ["../_base_/transects_quick.py"]
 
@@ -8,10 +11,23 @@ _layers = dict(norm_cfg=dict(type="BN"), act_cfg=dict(type="SiLU", inplace=True)
 model = dict(
     type="RTMDet",
     data_preprocessor=dict(type="DetDataPreprocessor", pad_size_divisor=32),
-    backbone=dict(type="CSPNeXt", deepen_factor=0.33, widen_factor=0.5, **_layers),
+    backbone=dict(
+        type="CSPNeXt",
+        arch_ovewrite=[
+            [64, 128, 3, True, False],
+            [128, 256, 6, True, False],
+            [256, 512, 6, True, False],
+        ],
+        out_indices=(1, 2, 3),
+        deepen_factor=0.33,
+        widen_factor=0.5,
+        # It pools over the image, so would treat a crop and a whole transect differently.
+        channel_attention=False,
+        **_layers,
+    ),
     neck=dict(
         type="CSPNeXtPAFPN",
-        in_channels=[128, 256, 512],
+        in_channels=[64, 128, 256],
         out_channels=128,
         num_csp_blocks=1,
         **_layers,
@@ -24,7 +40,7 @@ model = dict(
         stacked_convs=2,
         with_objectness=False,
         exp_on_reg=True,
-        anchor_generator=dict(type="MlvlPointGenerator", offset=0, strides=[8, 16, 32]),
+        anchor_generator=dict(type="MlvlPointGenerator", offset=0, strides=[4, 8, 16]),
         bbox_coder=dict(type="DistancePointBBoxCoder"),
         loss_cls=dict(type="QualityFocalLoss", use_sigmoid=True, beta=2.0),
         loss_bbox=dict(type="GIoULoss", loss_weight=2.0),
@@ -43,5 +59,6 @@ model = dict(
         max_per_img=10_000,
     ),
 )
+optim_wrapper = dict(optimizer=dict(lr=4e-3, betas=(0.9, 0.95)))
 # Not the head, whose output is distances in pixels.
 bfloat16 = ["backbone", "neck"]

@@ -3,8 +3,7 @@
 _base_ = ["../_base_/yolov3_darknet53.py", "../_base_/schedule_quick.py"]
 
 model = dict(
-    bbox_head=dict(anchor_generator=dict(base_sizes=[[(72, 72)], [(36, 36)], [(18, 18)]])),
-    train_cfg=dict(assigner=dict(neg_iou_thr=1.0)),
+    bbox_head=dict(anchor_generator=dict(base_sizes=[[(96, 96)], [(48, 48)], [(16, 16)]])),
     test_cfg=dict(nms=dict(iou_threshold=0.1)),
 )
 

@@ -1,6 +1,6 @@
 name: rtmdet
 version: 1
-title: RTMDet-s
+title: RTMDet-s, at strides of 4 to 16
 benchmark: circuli
 backend: mmdet
 origin: alternative
