@@ -11,10 +11,13 @@ from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import UnknownNameError
 from sclerobench.core.files import existing, list_files
+from sclerobench.core.identities import Identities
 from sclerobench.core.labels import Labels
 from sclerobench.core.masks import Masks
 from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.assembling import assemble
+from sclerobench.datasets.identities.answers import read_answers
+from sclerobench.datasets.identities.finding import read_identities, reads_identities
 from sclerobench.datasets.labels.crops import cropped
 from sclerobench.datasets.labels.finding import is_label_format, read_labels
 from sclerobench.datasets.locating import ImageFinder
@@ -38,6 +41,8 @@ def read_dataset(
     Unless `stitch` is off, the coral paper's overlapping patches become whole regions.
     """
     path = existing(path)
+    if reads_identities(format, task):
+        return read_identities(path, format, images and existing(images))
     if task == "classification" or is_label_format(format):
         labelled = read_labels(path, format, images and existing(images), None)
         return labelled or cropped(read_dataset(path, format=format, images=images))
@@ -63,6 +68,8 @@ def read_annotations(
     like: Annotations | None = None,
 ) -> Annotations:
     """Read predictions or a labeller. `like`, the truth, gives what the format lacks."""
+    if isinstance(like, Identities):
+        return read_answers(existing(path), format, like)
     if isinstance(like, Labels):
         labelled = read_labels(existing(path), format, None, like)
         return (labelled or cropped(read_dataset(path, format=format))).truth

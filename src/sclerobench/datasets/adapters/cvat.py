@@ -35,7 +35,7 @@ def read(source: Source) -> Iterator[Part]:
                 kind = category(shape.get("label"))
                 _add(source, marks, f"{place}, shape {number}", name, kind, shape)
         if root.find("image") is None:
-            _add_video(source, marks, root, file)
+            add_video(source, marks, root, file)
         else:
             for _ in root.iterfind("track"):
                 source.pass_over("track among images", file.name)
@@ -46,7 +46,7 @@ def _size(width: str | None, height: str | None, place: str) -> tuple[int, int] 
     return known_size(machine_number(width or "0", place), machine_number(height or "0", place))
 
 
-def _add_video(source: Source, marks: Collector, root: Element, file: Path) -> None:
+def add_video(source: Source, marks: Collector, root: Element, file: Path) -> None:
     """Every frame of the task is a sample, under its number in the source video."""
     if len(root.findall("meta/project/tasks/task")) > 1:
         raise InputError(f"{file}: a project of several videos. Export each task by itself.")

@@ -1,0 +1,1 @@
+"""Reading which individual each image shows, and predictions of that."""
