@@ -47,10 +47,16 @@ class BenchmarkCard(Card, frozen=True, kw_only=True):
     """A regular expression for ids. Its group `specimen` is that; other groups are strata."""
     difficult: Difficult = "ignore"
     """What becomes of truth flagged `difficult` (VOC) or `ignore` (COCO)."""
+    any_class: bool = False
+    """Boxes that all have other classes, such as stages of an egg, count as the only class."""
     positive: str | None = None
     """The class that precision and recall are about, in labels that have it."""
     folds: int = 10
     """For cross-validation, or one a specimen where there are fewer."""
+    tabulate: dict[str, tuple[str, ...]] = {}
+    """Strata that the leaderboard shows level by level, each with its metrics."""
+    settings: tuple[Name, Name] | None = None
+    """Two data sets, for the leaderboard to show what a model loses between them."""
     image_noun: str = "image"
     specimen_noun: str = "specimen"
     citation: Text

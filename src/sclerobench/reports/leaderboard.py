@@ -2,7 +2,6 @@
 
 from itertools import groupby
 from pathlib import Path
-from statistics import fmean
 
 from sclerobench.benchmarks.records import Run
 from sclerobench.benchmarks.standings import Row, Standings, Verification, contender_of, standings
@@ -11,8 +10,15 @@ from sclerobench.catalog.lookup import card_names, model_card
 from sclerobench.core.evidence import Metric
 from sclerobench.core.files import require_free, write_file
 from sclerobench.core.folders import shipped_folder
+from sclerobench.reports.breakdowns import (
+    row_name,
+    seed_blocks,
+    settings_blocks,
+    specimen_blocks,
+    stratum_blocks,
+)
 from sclerobench.reports.document import Block, Code, Heading, Table, to_markdown, to_text
-from sclerobench.reports.numbers import number, with_interval
+from sclerobench.reports.numbers import with_interval
 
 _MARKER = "<!-- Written by `bench leaderboard` from run records. Do not edit. -->"
 _HOW_TO_READ = (
@@ -44,6 +50,7 @@ def leaderboard_markdown(runs: Path | None) -> str:
         card = parts[0].benchmark
         blocks.append(Heading(f"{name}: {card.title}" if card else name))
         blocks += [block for part in parts for block in _table_blocks(part)]
+        blocks += settings_blocks(parts)
         if card and card.paper_figures:
             blocks += _paper_blocks(card, parts[0].rows[0].run.evidence().METRICS)
     return f"{_MARKER}\n\n{to_markdown(blocks)}"
@@ -68,13 +75,13 @@ def _table_blocks(table: Standings) -> list[Block]:
     scores = [
         [
             _rank(row),
-            _name(row.run, table),
+            row_name(row.run, table),
             *(with_interval(row.metrics[name], metric) for name, metric in table.columns.items()),
         ]
         for row in table.rows
     ]
     blocks.append(Table(["Rank", "Model", *titles], scores))
-    blocks += [*_specimen_blocks(table), *_seed_blocks(table)]
+    blocks += [*specimen_blocks(table), *seed_blocks(table), *stratum_blocks(table)]
     header = ["Model", "Trained on", "Pretraining", "Parameters", "Threshold", "ms an image"]
     details = [_details(row.run, table) for row in table.rows]
     blocks.append(Table([*header, "Command", "Row, for --verify"], details))
@@ -97,58 +104,13 @@ def _rank(row: Row) -> str:
     return str(best) if best == worst else f"{best}-{worst}"
 
 
-def _name(run: Run, table: Standings) -> str:
-    leakage, total = run.result.leakage, max(len(row.run.ids) for row in table.rows)
-    notes = (
-        run.model.schedule,
-        run.kind == "published" and "published predictions",
-        run.cross_validated and "cross-validated",
-        len(run.ids) < total and f"on {len(run.ids)} images",
-        leakage and leakage.status == "found" and "HAS SEEN THIS DATA",
-    )
-    shown = ", ".join(note for note in notes if note)
-    return f"{run.model.name} ({shown})" if shown else run.model.name
-
-
-def _specimen_blocks(table: Standings) -> list[Block]:
-    specimens = list(table.rows[0].by_specimen)
-    lead, metric = next(iter(table.columns.items()))
-    rows = []
-    for row in table.rows:
-        values = [row.by_specimen.get(each, {}).get(lead) for each in specimens]
-        mean = fmean(x or 0 for x in values) if values and None not in values else None
-        rows.append([_name(row.run, table), *(number(x, metric) for x in (*values, mean))])
-    return [Table([f"{metric.title} by specimen", *specimens, "Mean"], rows)] if specimens else []
-
-
-def _seed_blocks(table: Standings) -> list[Block]:
-    def spread(row: Row, name: str, metric: Metric) -> str:
-        values = [x for run in row.seeds if (x := run.result.metrics[name].value) is not None]
-        if len(values) < len(row.seeds):
-            return number(None, metric)
-        mean, low, high = (number(f(values), metric) for f in (fmean, min, max))
-        return f"{mean} ({low} to {high})"
-
-    rows = [
-        [
-            _name(row.run, table),
-            str(len(row.seeds)),
-            *(spread(row, *x) for x in table.columns.items()),
-        ]
-        for row in table.rows
-        if len(row.seeds) > 1
-    ]
-    header = ["Over seeds: mean (range)", "Seeds", *(each.title for each in table.columns.values())]
-    return [Table(header, rows)] if rows else []
-
-
 def _details(run: Run, table: Standings) -> list[str]:
     model, seconds = run.model, run.seconds_per_image
     data = dict.fromkeys(each.name for each in model.trained_on or ())
     trained = ", ".join(data) + " (other specimens)" * run.cross_validated
     unknown = "not known" if model.trained_on is None and run.kind != "labeller" else "none"
     return [
-        _name(run, table),
+        row_name(run, table),
         trained or unknown,
         model.pretraining or unknown,
         f"{model.parameters:,}" if model.parameters else "",
