@@ -10,7 +10,16 @@ from sclerobench.measure.scales.gam import FEWEST_POINTS, hierarchical_smooth
 from sclerobench.measure.scales.reading import Flag, Reading, Smooth, Transect
 
 _GRID_POINTS = 200
-_DEPTH = 0.25
+_BARE_PATCH = 2.2
+"""A gap this many times the transect's upper quartile has lost rings, and is no spacing."""
+# Chosen on the validation seeds of the simulator. Depths are differences of log spacing.
+_RIVER_REACH = 0.3
+_RIVER_CONTRAST = 0.3
+_FIRST_WINTER = 0.17
+_SHALLOWEST_WINTER = 0.1
+_SMALLEST_WINTER = 0.8
+"""Depth times the number of circuli in the band."""
+_SHARE_OF_LATER = 0.3
 
 
 def with_annuli(reading: Reading) -> Reading:
@@ -37,9 +46,10 @@ def normalised_spacings(transect: Transect) -> tuple[Floats, Floats]:
     """Each gap's middle as a share of the way to the edge, and its width over the widest."""
     distances = transect.distances
     gaps = np.diff(distances)
-    if transect.edge is None or len(gaps) < FEWEST_POINTS or gaps.max() <= 0:
+    kept = (gaps > 0) & (gaps < _BARE_PATCH * np.percentile(gaps, 75)) if len(gaps) else gaps > 0
+    if transect.edge is None or kept.sum() < FEWEST_POINTS:
         return np.empty(0), np.empty(0)
-    return (distances[1:] - gaps / 2)[gaps > 0] / transect.edge, gaps[gaps > 0] / gaps.max()
+    return (distances[1:] - gaps / 2)[kept] / transect.edge, gaps[kept] / gaps[kept].max()
 
 
 def smooth_spacings(transects: Sequence[Transect]) -> Smooth | None:
@@ -52,12 +62,39 @@ def smooth_spacings(transects: Sequence[Transect]) -> Smooth | None:
     grid = np.linspace(x.min(), x.max(), _GRID_POINTS)
     # On logarithms, a missed ring adds the same error wherever it is.
     curve = hierarchical_smooth(x, np.log(y), group, grid)
-    river_zone, annuli = _winters(grid, curve.fit, curve.error)
+    river_zone = _river_zone(grid, curve.fit, x)
+    annuli = _winters(grid, curve.fit, x, len(series), max(river_zone or 0, _FIRST_WINTER))
     fit, low, high = (
         np.exp(curve.fit + z * curve.error).round(4).tolist() for z in (0, -1.96, 1.96)
     )
     return Smooth(grid.round(4).tolist(), fit, low, high, river_zone, annuli)
 
 
-def _winters(grid: Floats, fit: Floats, error: Floats) -> tuple[float | None, list[float]]:
-    return None, []
+def _river_zone(grid: Floats, fit: Floats, x: Floats) -> float | None:
+    """Where spacing first climbs to that of the sea, if the inner rings are far narrower."""
+    inner = grid < _RIVER_REACH
+    if inner.all() or not inner.any():
+        return None
+    sea, lowest = np.median(fit[~inner]), np.argmin(fit[inner])
+    # A first winter at sea is as narrow, but the summer before it is not.
+    if np.interp(x[x <= grid[lowest] + 0.01], grid, fit).mean() > sea - _RIVER_CONTRAST:
+        return None
+    risen = fit[lowest:] > 0.6 * sea + 0.4 * fit[lowest]
+    return round(float(grid[lowest + np.argmax(risen)]), 4)
+
+
+def _winters(grid: Floats, fit: Floats, x: Floats, transects: int, start: float) -> list[float]:
+    """The dips that are deep and long enough: a summer check is brief and shallow."""
+    # Slow to import, and a rerun with nothing to measure has no need of it.
+    from scipy.signal import find_peaks
+
+    dips, shape = find_peaks(-fit, prominence=_SHALLOWEST_WINTER, width=0)
+    ends = (np.interp(shape[side], range(len(grid)), grid) for side in ("left_ips", "right_ips"))
+    first, last = (np.searchsorted(np.sort(x), each) for each in ends)
+    size = shape["prominences"] * (last - first) / transects
+    # Winters mark the scale less as growth slows, so a faint dip before a strong one is a check.
+    largest_later = np.maximum.accumulate(size[::-1])[::-1]
+    kept = (size >= np.maximum(_SMALLEST_WINTER, _SHARE_OF_LATER * largest_later)) & (
+        grid[dips] > start
+    )
+    return [round(float(each), 4) for each in grid[dips[kept]]]

@@ -38,12 +38,18 @@ def hierarchical_smooth(
     members = np.eye(groups)[group]
     design = _design(x, members)
     penalties = _penalties(groups)
-    weights, strengths = np.ones(len(y)), np.ones(len(penalties))
-    for _ in range(_REWEIGHTINGS + 1 if robust else 1):
-        coefficients, covariance, strengths = _reml(design, y, weights, penalties, strengths)
+    coefficients, covariance, strengths = _reml(
+        design, y, np.ones(len(y)), penalties, np.ones(len(penalties))
+    )
+    for _ in range(_REWEIGHTINGS if robust else 0):
         residuals = y - design @ coefficients
-        spread = max(1.4826 * float(np.median(np.abs(residuals))), 1e-6)
-        weights = (_TAIL_DEGREES + 1) / (_TAIL_DEGREES + (residuals / spread) ** 2)
+        squared = (residuals / max(1.4826 * float(np.median(np.abs(residuals))), 1e-6)) ** 2
+        weights = (_TAIL_DEGREES + 1) / (_TAIL_DEGREES + squared)
+        coefficients, covariance, strengths = _reml(design, y, weights, penalties, strengths)
+        # The weights come from the data, so the plain errors are too small: Huber's correction.
+        slope = np.mean(weights * (_TAIL_DEGREES - squared) / (_TAIL_DEGREES + squared))
+        inflation = np.average(weights, weights=weights * squared + 1e-12) * weights.mean()
+        covariance = covariance * inflation / slope**2
     on_grid = _design(grid, np.full((len(grid), groups), 1 / groups))
     return Curve(on_grid @ coefficients, np.sqrt(np.sum(on_grid @ covariance * on_grid, axis=1)))
 

@@ -25,14 +25,12 @@ _FAN_TRANSECTS = 5
 def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) -> list[Line]:
     """The named transects; by default the longest, and the nearest four that reach the edge."""
     outline, spacing = scale.outline, scale.ridges.spacing
-    reach = ndimage.gaussian_filter1d(
-        np.minimum(outline.reach, _longest_usable(scale)), 3, mode="wrap"
-    )
-    longest = int(np.argmax(np.where(outline.ringed, reach, 0)))
+    usable = np.minimum(outline.reach, outline.reach[outline.ringed].max())
+    smoothed = ndimage.gaussian_filter1d(usable, 3, mode="wrap")
+    longest = int(np.argmax(np.where(outline.ringed, smoothed, 0)))
     if names is None:
-        others = [
-            (longest + side * _FAN_STEP * step) % 360 for step in range(1, 10) for side in (1, -1)
-        ]
+        turns = (side * _FAN_STEP * step for step in range(1, 10) for side in (1, -1))
+        others = [(longest + turn) % 360 for turn in turns]
         others.sort(key=lambda angle: (not outline.ringed[angle], is_cut(scale, size, angle)))
         names = [LONGEST, *map(str, sorted(others[: _FAN_TRANSECTS - 1]))]
     lines = []
@@ -43,10 +41,6 @@ def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) 
         width = max(4, round(_STRIP_WIDTH * spacing))
         lines.append(Line(name, scale.focus.centre, angle, width, min(length, border)))
     return lines
-
-
-def _longest_usable(scale: Scale) -> float:
-    return float(scale.outline.reach[scale.outline.ringed].max())
 
 
 def strip_of(grey: Array, line: Line) -> Array:
@@ -83,7 +77,7 @@ def read_transect(
     """Keep the confident marks that lie on the scale, and find its edge."""
     degree, spacing = round(line.angle) % 360, scale.ridges.spacing
     reach = float(scale.outline.reach[degree])
-    flags = line_flags(scale, size, line)
+    flags = _edge_flags(scale, size, line)
     centres = (found.xyxy[:, 0] + found.xyxy[:, 2]) / 2
     # What follows the last ring in the ringless field is texture, not a ring that was missed.
     limit = reach + (0 if Flag.RINGLESS_FIELD in flags else _EDGE_TOLERANCE * spacing)
@@ -101,7 +95,7 @@ def read_transect(
     return Transect(line, boxes, found.scores[kept].astype(float).round(4).tolist(), edge, flags)
 
 
-def line_flags(scale: Scale, size: tuple[int, int], line: Line) -> list[Flag]:
+def _edge_flags(scale: Scale, size: tuple[int, int], line: Line) -> list[Flag]:
     """Why the scale's edge cannot be found along this line, if it cannot."""
     degree = round(line.angle) % 360
     if is_cut(scale, size, degree):

@@ -1,0 +1,78 @@
+"""The focus from the direction of the rings."""
+
+import numpy as np
+import pytest
+import skimage.data
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sclerobench.core.images import read_image
+from sclerobench.core.opencv import cv2
+from sclerobench.zoo.resolve import trained_source
+from sclerobench.zoo.rings.survey import find_scales
+
+# Model-labelled from enlarged crops: the centre and the shorter radius of the innermost ring.
+CHUM = {
+    "uroko201812c5": (858, 522, 24),
+    "uroko20181a4": (982, 627, 34),
+    "uroko201822a7": (854, 495, 19),
+}
+
+
+def oval_rings(centre, spacing, heading, flatness):
+    """Twenty dark rings on 600 by 500 pixels, and the outermost one's radius at each degree."""
+    rows, columns = np.indices((500, 600)) + 0.5
+    offset = (columns - centre[0]) - 1j * (rows - centre[1])
+
+    def shape(angle):
+        return 1 + 0.15 * np.cos(angle - heading) + flatness * np.cos(2 * (angle - heading))
+
+    ring = np.abs(offset) / shape(np.angle(offset)) / spacing
+    ink = np.cos(np.pi * ring) ** 4 * ((ring > 1.5) & (ring < 21.5))
+    noise = np.random.default_rng(0).normal(0, 3, ring.shape)
+    return (200 - 120 * ink + noise).astype(np.uint8), 21 * spacing * shape(np.radians(range(360)))
+
+
+@settings(max_examples=12)
+@given(
+    centre=st.tuples(st.floats(270, 330), st.floats(240, 260)),
+    spacing=st.floats(5, 8),
+    heading=st.floats(0, 6.3),
+    flatness=st.floats(-0.12, 0.12),
+    dark_field=st.booleans(),
+)
+def test_ovals_give_their_centre_spacing_and_outline(
+    centre, spacing, heading, flatness, dark_field
+):
+    image, radii = oval_rings(centre, spacing, heading, flatness)
+    (scale,) = find_scales(255 - image if dark_field else image)
+    assert np.hypot(*np.subtract(scale.focus.centre, centre)) < 0.5 * spacing
+    assert scale.ridges.spacing == pytest.approx(spacing, rel=0.12)
+    assert scale.ridges.bright == dark_field
+    assert np.abs(scale.outline.reach - radii).max() < 2 * spacing
+    assert not scale.outline.ringless.any()
+
+
+def test_the_ringless_field_is_where_the_rings_stop():
+    image, _ = oval_rings((300, 250), 8, np.pi / 2, 0.05)
+    image[290:] = 200
+    (scale,) = find_scales(image)
+    assert scale.outline.ringless[215:325].all()
+    assert not scale.outline.ringless[:180].any()
+
+
+@pytest.mark.parametrize("name", ["astronaut", "brick", "chelsea", "coins", "grass", "page"])
+def test_other_subjects_have_no_focus(name):
+    (found,) = trained_source("focus", None).load().predict([getattr(skimage.data, name)()])
+    assert found.xyxy.shape == (0, 4)
+
+
+@pytest.mark.parametrize("name", CHUM)
+def test_the_chum_foci_lie_within_the_innermost_ring_however_turned(shared, name):
+    grey = read_image(shared / "data/chum-scales" / f"{name}.jpg", grey=True)
+    x, y, radius = CHUM[name]
+    for _ in range(3):
+        for zoom in (1, 0.5):
+            (scale,) = find_scales(cv2.resize(grey, None, None, zoom, zoom, cv2.INTER_AREA))
+            assert np.hypot(*(np.divide(scale.focus.centre, zoom) - (x, y))) < 0.6 * radius
+        grey, x, y = np.rot90(grey).copy(), y, grey.shape[1] - x
