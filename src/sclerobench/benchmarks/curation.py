@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from sclerobench.benchmarks.data import Data, card_of, folder_of, how_to_get, is_present
-from sclerobench.catalog.cards import DatasetCard
+from sclerobench.catalog.cards import DatasetCard, Task
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.annotations import Annotations
 from sclerobench.core.boxes import Boxes
@@ -26,6 +26,9 @@ from sclerobench.datasets.specimens import with_specimens
 from sclerobench.datasets.splits import inseparable_groups, with_splits
 from sclerobench.datasets.writing import require_replaceable, write_dataset
 
+# These adapters pool the published splits for scoring, which would hide what an audit looks for.
+_REARRANGING = ("embryos", "porites")
+
 
 class Reading(TypedDict, total=False):
     """How to read the labels: one keyword for each flag."""
@@ -41,7 +44,7 @@ def convert(
     data: Data,
     out: str | Path,
     *,
-    to: str = "coco",
+    to: str | None = None,
     truth: Data | None = None,
     copy_images: bool = True,
     overwrite: bool = False,
@@ -58,10 +61,11 @@ def convert(
         marks = read_annotations(data, format=reading.get("format"), like=dataset.truth)
         marks = align(dataset.truth, marks).other
         _tell(marks.notices)
-        if to == "coco" and out.suffix.lower() == ".json" and isinstance(marks, Boxes):
+        if to in (None, "coco") and out.suffix.lower() == ".json" and isinstance(marks, Boxes):
             write_file(out, results_json(marks), overwrite=overwrite)
             return out
         dataset = Dataset(name=Path(data).stem, truth=marks, simulated=dataset.simulated)
+    to = to or ("coco" if isinstance(dataset.truth, Boxes | Masks) else "table")
     _tell(write_dataset(dataset, out, to, images=copy_images, overwrite=overwrite))
     return out
 
@@ -91,7 +95,7 @@ def split(
     if joined := len(set(dataset.specimens or ())) - len(set(groups or ())):
         notify(f"Kept {counted(joined, 'specimen')} with another that shows the same pixels.")
     dataset = with_splits(dataset, shares, seed, groups=groups)
-    to = to or ("masks" if isinstance(dataset.truth, Masks) else "coco")
+    to = to or {"detection": "coco", "segmentation": "masks"}.get(dataset.truth.TASK, "table")
     _tell(write_dataset(dataset, Path(out), to, images=copy_images, overwrite=overwrite))
     return dataset
 
@@ -99,12 +103,12 @@ def split(
 def _load(data: Data, reading: Reading) -> Dataset:
     """Every split and every class, as the files have them."""
     card = card_of(data)
-    dataset = _read(data, card, reading)
+    benchmark = benchmark_card(name) if (name := reading.get("benchmark")) else None
+    dataset = _read(data, card, reading, benchmark.task if benchmark else None)
     samples, notices = dataset.samples, list(dataset.truth.notices)
     if metadata := reading.get("metadata"):
         samples, more = with_metadata(samples, existing(metadata))
         notices += more
-    benchmark = benchmark_card(name) if (name := reading.get("benchmark")) else None
     pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
     # Its notice is about intervals. The audit and the split say for themselves what they lack.
     samples, _ = with_specimens(samples, reading.get("specimen"), pattern)
@@ -112,7 +116,7 @@ def _load(data: Data, reading: Reading) -> Dataset:
     return dataset.with_samples(samples)
 
 
-def _read(data: Data, card: DatasetCard | None, reading: Reading) -> Dataset:
+def _read(data: Data, card: DatasetCard | None, reading: Reading, task: Task | None) -> Dataset:
     if isinstance(data, Dataset):
         return data
     if isinstance(data, Annotations):
@@ -125,10 +129,11 @@ def _read(data: Data, card: DatasetCard | None, reading: Reading) -> Dataset:
         return replace(parts[0], truth=join([part.truth for part in parts]), labellers=labellers)
     if card and not is_present(card):
         raise InputError(how_to_get(card))
-    images = reading.get("images")
+    images, adapter = reading.get("images"), card.adapter if card else None
     return read_dataset(
         folder_of(card) if card else Path(data),
-        format=reading.get("format") or (card.adapter if card else None),
+        format=reading.get("format") or (None if adapter in _REARRANGING else adapter),
+        task=task,
         images=Path(images) if images else None,
         stitch=False,
     )

@@ -10,7 +10,7 @@ Labels = Annotated[
     str | None, Argument(metavar="LABELS", help="A file or folder of labels, or a data set's name.")
 ]
 RulesOf = Annotated[
-    str | None, Option("--benchmark", help="Take specimens from file names by this one's rule.")
+    str | None, Option("--benchmark", help="Read the labels, and specimens, as this one does.")
 ]
 LabelsOnly = Annotated[bool, Option("--labels-only", help="Do not copy the images.")]
 

@@ -120,19 +120,23 @@ class Boxes(Annotations):
                 part.columns() | {"sample": part.sample + start, "label": label[part.label]}
             )
             start += len(part.samples)
-        examples = {name: column for table in tables for name, column in table.items()}
-        joined: dict[str, Any] = {
-            name: np.concatenate(
-                [table.get(name, _blank(example, len(table["sample"]))) for table in tables]
-            )
-            for name, example in examples.items()
-        }
         return cls(
             samples=tuple(sample for part in parts for sample in part.samples),
             notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
             classes=classes,
-            **joined,
+            **stacked(tables),
         )
+
+
+def stacked(tables: Sequence[dict[str, Array]]) -> dict[str, Any]:
+    """Join tables of columns, which all have `sample` but may each lack others."""
+    examples = {name: column for table in tables for name, column in table.items()}
+    return {
+        name: np.concatenate(
+            [t[name] if name in t else _blank(example, len(t["sample"])) for t in tables]
+        )
+        for name, example in examples.items()
+    }
 
 
 def _blank(example: Array, length: int) -> Array:

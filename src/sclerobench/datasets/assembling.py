@@ -58,12 +58,14 @@ def _identified(source: Source, parts: Sequence[Part]) -> list[Part]:
     """Give every sample its id, its image and its split."""
     homes, listed = _homes(source, parts), listed_splits(source.root)
     # The label file's folder tells train/a.jpg from val/a.jpg.
-    names = [homes[p.file] + (s.file or s.id) for p in parts for s in p.marks.samples]
+    names = [homes[p.file] + s.file for p in parts for s in p.marks.samples if s.file]
     ids = iter(sample_ids(names))
     identified = []
     for part in parts:
         split = split_among(homes[part.file].split("/")) or listed.get(stem_key(part.file.stem))
-        samples = tuple(_located(source, part, s, next(ids), split) for s in part.marks.samples)
+        samples = tuple(
+            _located(source, part, s, next(ids), split) if s.file else s for s in part.marks.samples
+        )
         identified.append(part._replace(marks=replace(part.marks, samples=samples)))
     return identified
 
@@ -89,8 +91,7 @@ def _words(name: str) -> list[str]:
 
 
 def _located(source: Source, part: Part, sample: Sample, name: str, split: str | None) -> Sample:
-    if sample.file is None:
-        return sample
+    assert sample.file
     path = sample.path or (source.images.find(sample.file, part.file) if source.as_truth else None)
     if split is None and ("/" in sample.file or "\\" in sample.file):
         # Only a relative path counts: D:/test/scales says nothing about a split.

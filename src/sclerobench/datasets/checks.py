@@ -81,13 +81,11 @@ def check_splits(samples: Sequence[Sample]) -> Iterator[Finding]:
             "--metadata column, a regular expression, or 'image'.",
         )
         return
-    counts = Counter(split for split, _ in {(each.split, each.specimen) for each in samples})
-    scored = [split for split in SPLITS[1:] if split in counts] or list(counts)
-    few = (
-        f"{split or 'all'} ({counts[split]})"
-        for split in scored
-        if counts[split] < MIN_FOR_INTERVAL
+    counts = Counter(
+        split or "all" for split, _ in {(each.split, each.specimen) for each in samples}
     )
+    scored = [split for split in SPLITS[1:] if split in counts] or list(counts)
+    few = (f"{split} ({counts[split]})" for split in scored if counts[split] < MIN_FOR_INTERVAL)
     what = f"with fewer than the {MIN_FOR_INTERVAL} specimens that an interval needs"
     yield from finding("few-specimens", "warning", "set", what, few, "Label more specimens.")
 
@@ -119,7 +117,7 @@ def _starts(samples: Sequence[Sample], depth: int) -> list[str]:
 
 
 def check_boxes(boxes: Boxes, sizes: Sequence[tuple[int, int] | None]) -> Iterator[Finding]:
-    def named(rows: Bools) -> list[str]:
+    def named(rows: Bools | np.bool_) -> list[str]:
         return [
             f"{boxes.samples[sample].id} [{' '.join(f'{each:g}' for each in corners)}]"
             for sample, corners in zip(boxes.sample[rows], boxes.xyxy[rows], strict=True)

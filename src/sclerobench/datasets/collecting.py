@@ -163,7 +163,8 @@ def turned(xy: Floats, about: ArrayLike, degrees: float) -> Floats:
     """Rotate clockwise as seen on the screen, where y points down."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     pivot = np.asarray(about, dtype=np.float64)
-    return (xy - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
+    moved: Floats = (xy - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
+    return moved
 
 
 def ellipse(x: float, y: float, radius_x: float, radius_y: float, degrees: float = 0) -> Floats:

@@ -98,7 +98,8 @@ def _landmarks(grey: Array) -> Array:
     hashes = (hashes ^ (hashes >> np.uint64(29)) ^ words[4:]) * np.uint64(0xBF58476D1CE4E5B9)
     rows, columns = np.nonzero(hashes < 2**64 // _ONE_LANDMARK_IN)
     values, first, uses = np.unique(hashes[rows, columns], return_index=True, return_counts=True)
-    return np.column_stack([values.astype(np.int64), rows[first], columns[first]])[uses == 1]
+    once = first[uses == 1]
+    return np.column_stack([values[uses == 1].astype(np.int64), rows[once], columns[once]])
 
 
 def copies(prints: Sequence[Fingerprint], sides: Ints) -> list[tuple[int, int]]:

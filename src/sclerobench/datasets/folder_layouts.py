@@ -14,12 +14,15 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.boxes import Boxes, Shape
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import write_file
+from sclerobench.core.identities import NO_FRAME, Identities
 from sclerobench.core.images import png_bytes
+from sclerobench.core.labels import Labels
 from sclerobench.core.masks import Masks
 from sclerobench.datasets.adapters import imagej, voc, yolo
 from sclerobench.datasets.adapters.coco_writer import coco_json
 from sclerobench.datasets.output_names import each_sample, uncounted
 from sclerobench.datasets.painting import outlined, painted
+from sclerobench.datasets.tables import column_key, write_table
 
 _MOSTLY = 0.8
 
@@ -75,12 +78,39 @@ def _mask_file(mask: Array) -> tuple[str, bytes]:
     return ".tif", stream.getvalue()
 
 
+def _table(parts: Mapping[str, Labels | Identities], folder: Path, _: bool) -> None:
+    """A row an image, with all that is known about it."""
+    rows: list[dict[str, object]] = []
+    for marks in parts.values():
+        for sample, own in zip(marks.samples, _own_columns(marks), strict=True):
+            known = {"image": sample.id, **own, "split": sample.split, "specimen": sample.specimen}
+            taken = {*map(column_key, known)}
+            rows.append(
+                known | {k: v for k, v in sample.strata.items() if column_key(k) not in taken}
+            )
+    header = [
+        *dict.fromkeys(name for row in rows for name, value in row.items() if value is not None)
+    ]
+    write_table(folder / "labels.csv", header, ([row.get(name) for name in header] for row in rows))
+
+
+def _own_columns(marks: Labels | Identities) -> list[dict[str, object]]:
+    if isinstance(marks, Labels):
+        return [{"label": name} for name in marks.names]
+    return [
+        {"individual": name, "track": each.track or None, "pool": each.pool or None}
+        | {"frame": None if each.frame == NO_FRAME else each.frame}
+        for name, each in zip(marks.individuals(), marks.sightings, strict=True)
+    ]
+
+
 LAYOUTS = {
     "coco": Layout("{split}/images", _coco),
     "voc": Layout("{split}/JPEGImages", _voc),
     "yolo": Layout("images/{split}", _yolo),
     "imagej": Layout("{split}/images", _imagej),
     "mmseg": Layout("img_dir/{split}", _masks_in("ann_dir/{split}")),
+    "table": Layout("images/{split}", _table),
     "masks": Layout("{split}/images", _masks_in("{split}/masks")),
 }
 
@@ -88,12 +118,15 @@ LAYOUTS = {
 def fitted(marks: Annotations, to: str, origin: Path) -> tuple[Annotations, list[str]]:
     """The marks as the kind that the format holds, and notices of what that changes or loses."""
     marks = replace(marks, notices=())
+    if (to == "table") != isinstance(marks, Labels | Identities):
+        raise InputError(
+            f"{origin} cannot be written as {to}: classes and identities go in a table, and boxes, "
+            "outlines and masks in the other formats."
+        )
     if isinstance(marks, Masks):
         marks = marks if to == "masks" else _as_class_indices(marks)
         marks = marks if to in ("masks", "mmseg") else outlined(marks)
-    elif not isinstance(marks, Boxes):
-        raise InputError(f"{origin}: only boxes, outlines and masks can be written as {to}.")
-    elif to in ("masks", "mmseg"):
+    elif isinstance(marks, Boxes) and to in ("masks", "mmseg"):
         lost = _losses(marks, to)
         marks = painted(marks, origin).with_notices(*lost)
     if isinstance(marks, Boxes):

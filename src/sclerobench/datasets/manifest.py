@@ -32,10 +32,6 @@ class Manifest(msgspec.Struct):
     files: list[str] = []
     """Everything that was written, which is all that --overwrite may remove."""
 
-    def lists(self, labels: Path) -> bool:
-        """Whether these labels are ones that we wrote, and not the user's own, put beside them."""
-        return (labels / MANIFEST).is_file() or any(labels.name in f.split("/") for f in self.files)
-
     @property
     def samples(self) -> list[Sample]:
         return [Sample(each.image, each.image, size=each.size) for each in self.images]
@@ -59,9 +55,12 @@ class Manifest(msgspec.Struct):
 
 
 def read_manifest(labels: Path) -> Manifest:
-    """The manifest of the written folder that `labels` is, or lies within."""
+    """The manifest of the written folder that `labels` is, or is one of the written parts of."""
     inner = full_path(labels)
-    for folder in [inner, *inner.parents[:3]]:
+    for folder in [inner, *inner.parents[:4]]:
         if (folder / MANIFEST).is_file():
-            return read_json(folder / MANIFEST, Manifest, "list of samples")
+            manifest = read_json(folder / MANIFEST, Manifest, "list of samples")
+            part = inner.relative_to(folder).as_posix() + "/"
+            if folder == inner or any(f"{file}/".startswith(part) for file in manifest.files):
+                return manifest
     return Manifest()

@@ -1,8 +1,10 @@
 """Text, JSON, XML and zip archives, read within limits and with errors that name the place."""
 
 import json
+import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
@@ -18,6 +20,8 @@ MAX_XML_DEPTH = 100
 MAX_UNPACKED_BYTES = 2**28
 MAX_ARCHIVE_MEMBERS = 65_000
 _XML_CHUNK = 2**16
+_BATCH_BYTES = 2**17
+_BETWEEN_OBJECTS = re.compile(rb"\}\s*,(?=\s*\{)")
 
 
 def decode_text(data: bytes) -> str:
@@ -36,7 +40,11 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path, schema: type[Parsed], what: str) -> Parsed:
     """Decode into `schema`. `what` names the format in an error."""
-    data = read_bytes(path)
+    return parse_json(read_bytes(path), schema, path, what)
+
+
+def parse_json(data: bytes, schema: type[Parsed], path: Path, what: str, at: str = "$") -> Parsed:
+    """As `read_json`, for the part of a file that lies `at` some place in it."""
     try:
         try:
             return msgspec.json.decode(data, type=schema, strict=False)
@@ -48,12 +56,33 @@ def read_json(path: Path, schema: type[Parsed], what: str) -> Parsed:
             standard = msgspec.json.encode(json.loads(data))
             return msgspec.json.decode(standard, type=schema, strict=False)
     except msgspec.ValidationError as error:
-        cause = str(error).replace("got `null`", "got null, NaN or infinity")
+        cause = (
+            str(error).replace("got `null`", "got null, NaN or infinity").replace("`$", f"`{at}")
+        )
         raise InputError(f"{path}: not valid {what}: {cause}. Mend that entry.") from error
     except ValueError as error:
         raise InputError(f"{path}: malformed JSON ({error}). Mend or export it again.") from error
     except RecursionError as error:
         raise InputError(f"{path}: nested too deeply to be annotations.") from error
+
+
+def json_batches(
+    array: bytes | msgspec.Raw, schema: type[list[Parsed]], path: Path, what: str, at: str
+) -> Iterator[list[Parsed]]:
+    """A long array of objects, a few at a time: twice as fast, as they stay in the CPU's cache.
+
+    A cut that falls inside an object cannot parse, and then the rest is decoded in one piece.
+    """
+    decoder, text = msgspec.json.Decoder(schema, strict=False), memoryview(array)
+    start, opening, done = 0, b"", 0
+    try:
+        while cut := _BETWEEN_OBJECTS.search(text, start + _BATCH_BYTES):
+            batch = decoder.decode(b"".join((opening, text[start : cut.start()], b"}]")))
+            start, opening, done = cut.end(), b"[", done + len(batch)
+            yield batch
+        yield decoder.decode(opening + text[start:])
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        yield parse_json(bytes(text), schema, path, what, at)[done:]
 
 
 def read_xml(path: Path) -> Element:

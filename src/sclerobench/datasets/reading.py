@@ -41,23 +41,31 @@ def read_dataset(
     Unless `stitch` is off, the coral paper's overlapping patches become whole regions.
     """
     path = existing(path)
-    if reads_identities(format, task):
-        return read_identities(path, format, images and existing(images))
-    if task == "classification" or is_label_format(format):
-        labelled = read_labels(path, format, images and existing(images), None)
-        return labelled or cropped(read_dataset(path, format=format, images=images))
+    manifest = read_manifest(path)
+    ours = (path / MANIFEST).is_file()
     if format in (None, "porites") and path.is_dir() and porites.recognises(path):
         format = "porites" if stitch else None
-    if format and format.lower() not in FORMATS and hasattr(_adapter(format), "read_dataset"):
-        dataset: Dataset = _adapter(format).read_dataset(path)
-        return dataset
-    dataset = _read(path, format, images, None, task, as_truth=True)
-    folders = read_manifest(path).labellers if (path / MANIFEST).is_file() else {}
+    format = format or (manifest.format if ours else None)
+    dataset = _read_truth(path, format, images and existing(images), task)
+    dataset = replace(dataset, simulated=dataset.simulated or (ours and manifest.simulated))
+    folders = manifest.labellers if ours else {}
     labellers = {
         name: read_annotations(path / LABELLERS / Path(folder).name, like=dataset.truth)
         for name, folder in folders.items()
     }
     return replace(dataset, labellers={**dataset.labellers, **labellers})
+
+
+def _read_truth(path: Path, format: str | None, images: Path | None, task: Task | None) -> Dataset:
+    if reads_identities(format, task):
+        return read_identities(path, format, images)
+    if task == "classification" or is_label_format(format):
+        labelled = read_labels(path, format, images, None)
+        return labelled or cropped(read_dataset(path, format=format, images=images))
+    if format and format.lower() not in FORMATS and hasattr(_adapter(format), "read_dataset"):
+        dataset: Dataset = _adapter(format).read_dataset(path)
+        return dataset
+    return _read(path, format, images, None, task, as_truth=True)
 
 
 def read_annotations(
@@ -93,7 +101,7 @@ def _read(
     files = list_files(path) if path.is_dir() else [path]
     if (path / MANIFEST).is_file():
         files = [file for file in files if not file.is_relative_to(path / LABELLERS)]
-    format = format or (manifest.format if manifest.lists(path) else None)
+    format = format or manifest.format
     if format is None or format.lower() in FORMATS or not hasattr(_adapter(format), "read"):
         wanted = format if format and format.lower() in FORMATS else None
         found = recognise(path, files, wanted, as_truth=as_truth)

@@ -133,7 +133,7 @@ def _kind(file: Path) -> Kind | None:
         return None
     if suffix in WORKBOOK_SUFFIXES:
         is_lock_file = file.name.startswith("~$")
-        return None if is_lock_file else _table_kind(list(read_table(file).header))
+        return None if is_lock_file else _table_kind(read_table(file).header)
     with file.open("rb") as stream:
         start = stream.read(_OPENING_BYTES)
     if suffix in (".roi", ".zip"):
@@ -163,7 +163,7 @@ def _late_text(file: Path, opening: str) -> Kind | None:
     return Kind("text") if file.suffix.lower() == ".txt" and looks_so else None
 
 
-def _table_kind(header: list[str]) -> Kind | None:
+def _table_kind(header: tuple[str, ...]) -> Kind | None:
     keys = set(map(column_key, header))
     if "regionshapeattributes" in keys:
         return Kind("via")

@@ -27,7 +27,7 @@ TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"}) | WORKBOOK_SUFFIXES
 _ROWS_TO_JUDGE = 60
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
-NumberedRow = tuple[int, list[str]]
+NumberedRow = tuple[int, tuple[str, ...]]
 
 
 def column_key(name: str) -> str:
@@ -41,7 +41,7 @@ class Table:
 
     path: Path
     header: tuple[str, ...]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str]]
     lines: list[int]
     """Each row's line in the file, from 1."""
     separator: str = ","
@@ -122,13 +122,13 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{path}: not a table ({error}). Look for an unclosed quote.") from error
 
 
-def header_of(opening: str) -> list[str]:
+def header_of(opening: str) -> tuple[str, ...]:
     """The headings of a text table, from its first few lines."""
     try:
         rows = list(islice(_split(opening, _separator(opening)), _ROWS_TO_JUDGE))
     except csv.Error:
-        return []
-    return rows[_header_row(rows)][1] if rows else []
+        return ()
+    return rows[_header_row(rows)][1] if rows else ()
 
 
 def _split(text: str, separator: str) -> Iterator[NumberedRow]:
@@ -136,14 +136,16 @@ def _split(text: str, separator: str) -> Iterator[NumberedRow]:
     return _filled((reader.line_num, row) for row in reader)
 
 
-def _filled(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+def _filled(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[NumberedRow]:
     """Rows trimmed of spaces and of empty last cells, without the empty ones."""
     for line, row in rows:
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield line, cells
+        # Tuples, because the garbage collector would visit a million lists again and again.
+        cells = tuple(map(str.strip, row))
+        end = len(cells)
+        while end and not cells[end - 1]:
+            end -= 1
+        if end:
+            yield line, cells[:end]
 
 
 def _separator(opening: str) -> str:
@@ -185,7 +187,7 @@ def _header_row(rows: Sequence[NumberedRow]) -> int:
         ),
         0,
     )
-    above = judged[first - 1] if first else []
+    above = judged[first - 1] if first else ()
     # Data that is wider than its header is a fault to report, not a title to skip.
     overflows = len(above) * 2 > width and not _is_remark(above) and not any(map(is_number, above))
     return first - 1 if overflows and any(map(is_number, judged[first])) else first
@@ -200,18 +202,19 @@ def _table(path: Path, rows: list[NumberedRow], separator: str) -> Table:
         raise InputError(f"{path} is empty. A table needs a header row.")
     start = _header_row(rows)
     header = rows[start][1]
-    body = [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
-    for line, cells in body:
+    lines, body = [], []
+    for line, cells in islice(rows, start + 1, None):
         if len(cells) > len(header):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} values under {len(header)} headings. Name "
                 f"every column, and put quotes round values that hold '{separator}'."
             )
-        cells += [""] * (len(header) - len(cells))
-        if "'" in "".join(cells):
-            cells[:] = map(_unguarded, cells)
-    lines, cells_by_row = [line for line, _ in body], [cells for _, cells in body]
-    return Table(path, tuple(map(_unguarded, header)), cells_by_row, lines, separator)
+        # Files that were joined end to end repeat their header.
+        if cells != header:
+            cells += ("",) * (len(header) - len(cells))
+            lines.append(line)
+            body.append(tuple(map(_unguarded, cells)) if "'" in "".join(cells) else cells)
+    return Table(path, tuple(map(_unguarded, header)), body, lines, separator)
 
 
 def write_table(

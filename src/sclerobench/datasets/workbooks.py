@@ -35,7 +35,7 @@ def _first_sheet(path: Path) -> list[tuple[int, list[str]]]:
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for position, sheet in enumerate(sheets):
         # The stated extent is often wrong, and would pad every row to it.
-        sheet.reset_dimensions()  # type: ignore[attr-defined]
+        sheet.reset_dimensions()
         rows, cells = [], 0
         for line, row in enumerate(sheet.iter_rows(), 1):
             if (cells := cells + max(len(row), 1)) > MAX_CELLS:

@@ -112,8 +112,8 @@ def _write_folder(dataset: Dataset, folder: Path, to: str, with_images: bool) ->
         notices += _write_marks(named, marks, folder / LABELLERS / subfolders[name], to)
     if changed := [old for old, new in renamed.items() if stem_key(new.id) != fold(old)]:
         notices.append(
-            f"Renamed {counted(len(changed), 'image')} to be unique and valid on every system "
-            f"(see samples.csv): {some_of(changed, 3)}."
+            f"Renamed {counted(len(changed), 'image')} to be unique and valid on every system: "
+            f"{some_of((f'{old} to {renamed[old].id}' for old in changed), 3)}."
         )
     if with_images:
         notices += _copy_images(named, folder, layout)
@@ -121,9 +121,10 @@ def _write_folder(dataset: Dataset, folder: Path, to: str, with_images: bool) ->
         [name, sample.id, sample.specimen, sample.split]
         for sample, name in zip(dataset.samples, names, strict=True)
     )
-    write_table(folder / "samples.csv", ["image", "source", "specimen", "split"], rows)
+    if to != "table":
+        write_table(folder / "samples.csv", ["image", "source", "specimen", "split"], rows)
     manifest = Manifest(
-        format="yolo-score-last" if to == "yolo" and dataset.truth.has_scores else None,
+        format=_format_to_read(dataset.truth, to),
         simulated=dataset.simulated,
         images=[Entry(s.id, s.size, s.specimen, s.strata) for s in named.samples],
         labellers=subfolders,
@@ -131,6 +132,13 @@ def _write_folder(dataset: Dataset, folder: Path, to: str, with_images: bool) ->
     )
     write_file(folder / MANIFEST, msgspec.json.encode(manifest))
     return list(dict.fromkeys(notices))
+
+
+def _format_to_read(marks: Annotations, to: str) -> str | None:
+    """The `--format` that the written files would otherwise need."""
+    if to == "table":
+        return "labels" if marks.TASK == "classification" else "identity-table"
+    return "yolo-score-last" if to == "yolo" and marks.has_scores else None
 
 
 def _write_marks(dataset: Dataset, marks: Annotations, folder: Path, to: str) -> list[str]:

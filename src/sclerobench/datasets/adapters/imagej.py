@@ -44,7 +44,7 @@ def read_rois(path: Path) -> list[ImagejRoi]:
 
 def read(source: Source) -> Iterator[Part]:
     by_image: dict[tuple[Path, str], list[tuple[Path, ImagejRoi]]] = defaultdict(list)
-    first_file = {}
+    first_file: dict[tuple[Path, str], Path] = {}
     for file in source.files:
         first_file.setdefault(image := (file.parent, _image_name(source, file)), file)
         by_image[image] += [(file, roi) for roi in read_rois(file)]

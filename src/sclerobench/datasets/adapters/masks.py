@@ -87,7 +87,7 @@ def stored_values(path: Path) -> Array:
         tags = getattr(image, "tag_v2", {})
         # ImageJ saves binary masks so, and Pillow would hand back the negative.
         inverted = tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _WHITE_IS_ZERO
-        deep = ";16" in str(image.tile[0].args) if image.tile else False
+        deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
         pixels = np.asarray(ImageOps.exif_transpose(image))
         if inverted and image.mode in ("1", "L"):
             pixels = ~pixels
@@ -124,5 +124,5 @@ def _from_floats(pixels: Array, path: Path) -> Array:
         if not (pixels % 1).any() and pixels.max() < 2**31:
             return pixels.astype(np.min_scalar_type(int(pixels.max())))
         if pixels.max() <= 1:
-            return np.rint(pixels * 255).astype(np.uint8)
+            return np.asarray(np.rint(pixels * 255), dtype=np.uint8)
     raise InputError(f"{path}: its values are neither whole numbers nor probabilities from 0 to 1.")

@@ -83,7 +83,7 @@ def _read(table: Table, source: Source) -> tuple[Boxes, Ints, Ints]:
     return boxes, rows, sample
 
 
-def _refuse(table: Table, faulty: Bools, fault: str) -> None:
+def _refuse(table: Table, faulty: Bools | np.bool_, fault: str) -> None:
     if faulty.any():
         raise InputError(f"{table.place(int(faulty.argmax()))}: {fault}. Mend or remove the row.")
 

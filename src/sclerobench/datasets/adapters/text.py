@@ -95,8 +95,8 @@ def _layout(source: Source, lines: Sequence[_Line]) -> _Layout:
     rows = np.array([line.numbers for line in lines])
     scores: list[str | None] = [None] if width == 4 else [score] if score else [*_SCORE_COLUMN]
     if len(scores) > 1:
-        shares = ((rows >= 0) & (rows <= 1)).all(axis=0)
-        scores = [at for at in scores if shares[_SCORE_COLUMN[str(at)]]] or scores
+        are_shares = (rows >= 0) & (rows <= 1)
+        scores = [at for at in scores if are_shares[:, _SCORE_COLUMN[str(at)]].all()] or scores
     candidates = [
         _Layout(each, at)
         for at in scores

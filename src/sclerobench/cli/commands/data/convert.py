@@ -10,7 +10,10 @@ from sclerobench.cli.options import Data, Format, Images, Metadata, Overwrite, S
 def command(
     out: Annotated[Path, Option("--out", help="A folder, or one COCO file ending in .json.")],
     labels: Labels = None,
-    to: Annotated[str, Option("--to", help="coco, voc, yolo, mmseg, masks or imagej.")] = "coco",
+    to: Annotated[
+        str | None,
+        Option("--to", help="coco, voc, yolo, mmseg, masks, imagej or table.  [default: coco]"),
+    ] = None,
     truth: Annotated[
         str | None,
         Option(
@@ -37,7 +40,7 @@ def command(
     written = convert(
         chosen(labels, data),
         out,
-        to=to.lower(),
+        to=to and to.lower(),
         truth=truth,
         copy_images=not labels_only,
         overwrite=overwrite,

@@ -16,7 +16,7 @@ def command(
     ] = (70, 20, 10),
     seed: Annotated[int, Option("--seed", min=0, help="Another seed gives another split.")] = 0,
     to: Annotated[
-        str | None, Option("--to", help="As in `convert`.  [default: coco, or masks for masks]")
+        str | None, Option("--to", help="As in `convert`.  [default: coco, masks or table]")
     ] = None,
     data: Data = None,
     images: Images = None,
