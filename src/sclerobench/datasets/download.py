@@ -5,16 +5,18 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sclerobench.catalog.cards import DatasetCard, Download
+from sclerobench.catalog.lookup import dataset_card
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files
 from sclerobench.core.folders import data_folder
-from sclerobench.core.progress import track
+from sclerobench.core.progress import notify, track
 
 
-def fetch(card: DatasetCard) -> Path:
-    """Download the files that are missing, and return the data set's folder."""
+def fetch(name: str) -> Path:
+    """Download the files of a data set that are missing, and return its folder."""
     import pooch
 
+    card = dataset_card(name)
     if not (card.files and card.base_url):
         why = "is simulated on first use" if card.simulator else "has no files to download"
         raise InputError(f"{card.name} {why}.")
@@ -40,6 +42,7 @@ def fetch(card: DatasetCard) -> Path:
                 f"Cannot download {url} ({type(error).__name__}). Check the connection and run "
                 "the command again: finished files are kept."
             ) from error
+    notify(f"Licence: {card.licence}. Please cite: {card.citation}")
     return folder
 
 

@@ -156,11 +156,15 @@ class Decision(Comparisons):
 
 
 def data_frame(rows: list[dict[str, Any]]) -> Any:
+    return pandas().DataFrame(rows)
+
+
+def pandas() -> Any:
     try:
-        import pandas
+        import pandas as module
     except ImportError as error:
         raise SetupError("Data frames need pandas: pip install pandas") from error
-    return pandas.DataFrame(rows)
+    return module
 
 
 def _metric_rows(result: Result, model: str, metrics: Metrics) -> list[dict[str, Any]]:

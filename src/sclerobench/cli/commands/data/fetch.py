@@ -10,10 +10,7 @@ def command(
 
     Example: bench data fetch sscd-example
     """
-    from sclerobench.catalog.lookup import dataset_card
-    from sclerobench.core.progress import notify
     from sclerobench.datasets.download import fetch
 
-    for card in [dataset_card(name) for name in names]:
-        print(fetch(card))
-        notify(f"Licence: {card.licence}. Please cite: {card.citation}")
+    for name in names:
+        print(fetch(name))

@@ -1,7 +1,4 @@
-"""The commands as Python functions: `import sclerobench.api as bench`.
-
-Keywords are the commands' flags, with underscores. Faults in the input raise `BenchError`.
-"""
+"""Running, scoring, comparing, gating and training."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -12,31 +9,8 @@ from sclerobench.benchmarks import comparing, gating, running, sweeping, trainin
 from sclerobench.benchmarks.contenders import Contender
 from sclerobench.benchmarks.data import Data
 from sclerobench.benchmarks.exam import Options, data_options, on_disk
-from sclerobench.benchmarks.in_memory import boxes, masks
-from sclerobench.core.errors import BenchError
-from sclerobench.core.workers import workers
 from sclerobench.reports.leaderboard import write_leaderboard
 from sclerobench.reports.views import Comparisons, Decision, Results
-from sclerobench.zoo.model import Detections, Model
-
-__all__ = [
-    "BenchError",
-    "Comparisons",
-    "Decision",
-    "Detections",
-    "Model",
-    "Results",
-    "boxes",
-    "compare",
-    "gate",
-    "leaderboard",
-    "masks",
-    "run",
-    "run_all",
-    "score",
-    "train",
-    "workers",
-]
 
 
 def run(
