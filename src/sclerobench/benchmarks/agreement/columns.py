@@ -60,7 +60,7 @@ def is_id(table: Table, column: int) -> bool:
         len(texts) == len(table) > 2
         and not any(map(is_number, texts))
         and texts.isdisjoint(
-            cell for row in table.rows for cell in row[:column] + row[column + 1 :]
+            cell for row in table.rows for cell in (*row[:column], *row[column + 1 :])
         )
     )
 
