@@ -20,6 +20,7 @@ _SHALLOWEST_WINTER = 0.1
 _SMALLEST_WINTER = 0.8
 """Depth times the number of circuli in the band."""
 _SHARE_OF_LATER = 0.3
+_CLOSE_CALL = 1.5
 
 
 def with_annuli(reading: Reading) -> Reading:
@@ -36,10 +37,12 @@ def with_annuli(reading: Reading) -> Reading:
         else msgspec.structs.replace(each, annuli=[round(at * each.edge, 1) for at in shares])
         for each in reading.transects
     ]
-    differ = [Flag.ANNULI_DIFFER] if len({len(each.annuli) for each in reviewed}) > 1 else []
-    return msgspec.structs.replace(
-        reading, transects=transects, smooth=smooth, flags=[*reading.flags, *differ]
-    )
+    flags = list(reading.flags)
+    if len({len(each.annuli) for each in reviewed}) > 1:
+        flags.append(Flag.ANNULI_DIFFER)
+    if smooth and not (smooth.is_clear or reviewed):
+        flags.append(Flag.DOUBTFUL_ANNULI)
+    return msgspec.structs.replace(reading, transects=transects, smooth=smooth, flags=flags)
 
 
 def normalised_spacings(transect: Transect) -> tuple[Floats, Floats]:
@@ -63,11 +66,14 @@ def smooth_spacings(transects: Sequence[Transect]) -> Smooth | None:
     # On logarithms, a missed ring adds the same error wherever it is.
     curve = hierarchical_smooth(x, np.log(y), group, grid)
     river_zone = _river_zone(grid, curve.fit, x)
-    annuli = _winters(grid, curve.fit, x, len(series), max(river_zone or 0, _FIRST_WINTER))
+    dips, strength = _dips(grid, curve.fit, x, len(series))
+    strength[dips < max(river_zone or 0, _FIRST_WINTER)] = 0
+    annuli = dips[strength >= 1].round(4).tolist()
+    is_clear = not np.any((strength > 1 / _CLOSE_CALL) & (strength < _CLOSE_CALL))
     fit, low, high = (
         np.exp(curve.fit + z * curve.error).round(4).tolist() for z in (0, -1.96, 1.96)
     )
-    return Smooth(grid.round(4).tolist(), fit, low, high, river_zone, annuli)
+    return Smooth(grid.round(4).tolist(), fit, low, high, river_zone, annuli, is_clear)
 
 
 def _river_zone(grid: Floats, fit: Floats, x: Floats) -> float | None:
@@ -83,18 +89,17 @@ def _river_zone(grid: Floats, fit: Floats, x: Floats) -> float | None:
     return round(float(grid[lowest + np.argmax(risen)]), 4)
 
 
-def _winters(grid: Floats, fit: Floats, x: Floats, transects: int, start: float) -> list[float]:
-    """The dips that are deep and long enough: a summer check is brief and shallow."""
+def _dips(grid: Floats, fit: Floats, x: Floats, transects: int) -> tuple[Floats, Floats]:
+    """Where the smooth dips, and each dip's size over the least that a winter would have."""
     # Slow to import, and a rerun with nothing to measure has no need of it.
     from scipy.signal import find_peaks
 
-    dips, shape = find_peaks(-fit, prominence=_SHALLOWEST_WINTER, width=0)
+    dips, shape = find_peaks(-fit, prominence=0, width=0)
     ends = (np.interp(shape[side], range(len(grid)), grid) for side in ("left_ips", "right_ips"))
     first, last = (np.searchsorted(np.sort(x), each) for each in ends)
-    size = shape["prominences"] * (last - first) / transects
+    depth = shape["prominences"]
+    size = depth * (last - first) / transects
     # Winters mark the scale less as growth slows, so a faint dip before a strong one is a check.
     largest_later = np.maximum.accumulate(size[::-1])[::-1]
-    kept = (size >= np.maximum(_SMALLEST_WINTER, _SHARE_OF_LATER * largest_later)) & (
-        grid[dips] > start
-    )
-    return [round(float(each), 4) for each in grid[dips[kept]]]
+    least = np.maximum(_SMALLEST_WINTER, _SHARE_OF_LATER * largest_later)
+    return grid[dips], np.minimum(size / least, depth / _SHALLOWEST_WINTER)

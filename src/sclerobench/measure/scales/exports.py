@@ -35,7 +35,9 @@ def _write_rfishbc(entries: Entries) -> None:
     def rows() -> Iterator[Row]:
         for entry, main in _usable(entries, in_mm=in_mm, tell="rfishbc.csv"):
             edge, *radii = (entry.mm(at) if in_mm else at for at in (main.edge, *main.annuli))
-            for number, radius in list(enumerate(radii, 1)) or [(None, None)]:
+            if not radii:
+                yield [entry.sample.id, main.status, 0, None, None, edge]
+            for number, radius in enumerate(radii, 1):
                 yield [entry.sample.id, main.status, len(radii), number, radius, edge]
 
     entries.write("rfishbc.csv", ("id", "reading", "agecap", "ann", "rad", "radcap"), rows())

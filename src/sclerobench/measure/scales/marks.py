@@ -125,7 +125,7 @@ def _imagej_marks(path: Path, line: Line, drafted: list[Box]) -> list[tuple[str,
         if roi.roitype != ROI_TYPE.POINT:
             raise InputError(f"{path}: '{roi.name}' is not a point. Mark with the point tool.")
         if np.any(np.abs(points @ sideways) > 2 * line.width) or np.any(points @ outward < 0):
-            raise InputError(f"{path}: '{roi.name}' lies off the transect at {line.angle:g}°.")
+            raise InputError(f"{path}: '{roi.name}' lies off the transect at {line.angle} degrees.")
         kind = _kind(roi.name) or _KINDS[0]
         found += [(kind, _box_at(along, line, drafted)) for along in (points @ outward).tolist()]
     return found

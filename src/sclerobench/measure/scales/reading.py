@@ -26,6 +26,7 @@ class Flag(StrEnum):
     DOUBTFUL_EDGE = "doubtful_edge"
     MISSING_CIRCULI = "missing_circuli"
     TOO_MANY_CIRCULI = "too_many_circuli"
+    DOUBTFUL_ANNULI = "doubtful_annuli"
     ANNULI_DIFFER = "annuli_differ"
     ERROR = "error"
 
@@ -36,7 +37,7 @@ class Line(msgspec.Struct, frozen=True):
     name: str
     """Its angle in whole degrees, or 'longest'."""
     focus: Point
-    angle: float
+    angle: int
     width: int
     length: int
 
@@ -84,6 +85,8 @@ class Smooth(msgspec.Struct, frozen=True):
     river_zone: float | None
     """Where the narrow rings of a young salmon's river years end, if it had any."""
     annuli: list[float]
+    is_clear: bool
+    """Whether every dip was plainly a winter or plainly not."""
 
 
 class Reading(msgspec.Struct, frozen=True, kw_only=True):

@@ -75,7 +75,7 @@ def read_transect(
     most: int | None,
 ) -> Transect:
     """Keep the confident marks that lie on the scale, and find its edge."""
-    degree, spacing = round(line.angle) % 360, scale.ridges.spacing
+    degree, spacing = line.angle % 360, scale.ridges.spacing
     reach = float(scale.outline.reach[degree])
     flags = _edge_flags(scale, size, line)
     centres = (found.xyxy[:, 0] + found.xyxy[:, 2]) / 2
@@ -97,7 +97,7 @@ def read_transect(
 
 def _edge_flags(scale: Scale, size: tuple[int, int], line: Line) -> list[Flag]:
     """Why the scale's edge cannot be found along this line, if it cannot."""
-    degree = round(line.angle) % 360
+    degree = line.angle % 360
     if is_cut(scale, size, degree):
         return [Flag.CUT_BY_FRAME]
     if scale.outline.ringless[degree]:

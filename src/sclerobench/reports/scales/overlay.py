@@ -16,7 +16,7 @@ _SUBPIXEL_BITS = 4
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _LEGEND = "Dots: circuli, from purple (narrow spacing) to yellow (wide). Bars: {} annuli."
 
-Colour = tuple[int, int, int]
+Colour = tuple[float, ...]
 
 
 @dataclass(frozen=True)
