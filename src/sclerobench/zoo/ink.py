@@ -9,6 +9,8 @@ from sclerobench.zoo.pixels import on_byte_scale, with_channels
 HEIGHT = 32
 # As a share of the strip's brightness. Without it, a blank strip's noise would fill the range.
 _LEAST_CONTRAST = 0.04
+# Above zero because dark ridges are the rule, so a doubtful strip is taken to have them.
+_DARK_FIELD_SKEW = 0.15
 
 
 def strip_ink(strip: Array) -> Array:
@@ -25,7 +27,9 @@ def grey_ink(grey: Array) -> Array:
     )
     # Ridges are narrower than the gaps between them, so they are the long tail of the grey values.
     detail = grey[::4] - cv2.blur(grey[::4], (4 * HEIGHT + 1, 1))
-    paper = -grey if np.sum(detail * detail * detail) > 0 else grey
+    squares = detail * detail
+    bright_ridges = np.mean(squares * detail) > _DARK_FIELD_SKEW * np.mean(squares) ** 1.5
+    paper = -grey if bright_ridges else grey
 
     brightest = cv2.blur(paper, (3, 5))[2::4].max(axis=0, keepdims=True)
     closed = cv2.morphologyEx(brightest, cv2.MORPH_CLOSE, np.ones((1, 2 * HEIGHT + 1), np.uint8))

@@ -9,6 +9,7 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.zoo.checkpoints import read_tensors
+from sclerobench.zoo.devices import device, inference_precision, speed_up
 from sclerobench.zoo.ink import strip_ink
 from sclerobench.zoo.model import Detections
 from sclerobench.zoo.networks.ringnet.coding import decode
@@ -27,14 +28,15 @@ class RingnetModel:
         except RuntimeError as error:
             raise InputError(f"{weights}: these are not weights of ringnet.") from error
         self.network.fuse()
+        speed_up(self.network.to(device()), ["stem", "body"], inference_precision())
 
     def predict(self, images: Sequence[Array]) -> list[Detections]:
         return [self._detect(image) for image in images]
 
     @torch.inference_mode()
     def _detect(self, strip: Array) -> Detections:
-        outputs = self.network(torch.from_numpy(strip_ink(strip))[None, None])
-        return decode(outputs[0].numpy(), (strip.shape[1], strip.shape[0]))
+        outputs = self.network(torch.from_numpy(strip_ink(strip))[None, None].to(device()))
+        return decode(outputs[0].cpu().numpy(), (strip.shape[1], strip.shape[0]))
 
 
 def load(card: ModelCard, weights: Path | None) -> RingnetModel:

@@ -1,6 +1,5 @@
 """The network: it follows each ridge across a strip, folds the rows away, and reads along it."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
@@ -72,4 +71,3 @@ class Ringnet(nn.Module):
         for layer in self.eval().requires_grad_(False).modules():
             if isinstance(layer, _Layer):
                 layer.fuse()
-        self.to(memory_format=torch.channels_last)
