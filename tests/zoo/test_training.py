@@ -135,7 +135,7 @@ def test_early_stopping_waits_for_its_patience_and_survives_an_interruption(
     card = toys.add_card(cards, "patient", toys.SEGMENTER, BY_EPOCH)
     # Labels that contradict the training set's, so that learning makes the validation loss rise.
     held_out = replace(
-        masks, truth=replace(masks.truth, arrays=tuple(~a for a in masks.truth.arrays))
+        masks, truth=replace(masks.truth, arrays=tuple(np.roll(a, 9) for a in masks.truth.arrays))
     )
     whole = toys.train_toy(card, masks, tmp_path / "whole", held_out)
     losses = validation_losses(tmp_path / "whole")

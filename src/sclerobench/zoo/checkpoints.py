@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.core.files import HASH_LENGTH, existing, replacing
+from sclerobench.core.files import HASH_LENGTH, existing, write_file
 from sclerobench.core.provenance import ModelInfo
 
 FORMAT_VERSION = 1
@@ -37,8 +37,8 @@ def write_checkpoint(
     plain = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     info = msgspec.structs.replace(info, weights_hash=hash_tensors(plain))
     header = msgspec.json.encode(_Header(FORMAT_VERSION, info, tuple(classes)))
-    with replacing(path) as temporary:
-        save_file(plain, temporary, metadata={_ENTRY: header.decode()})
+    # Not safetensors' own writer, whose files only their owner may read.
+    write_file(path, save(plain, metadata={_ENTRY: header.decode()}), overwrite=True)
 
 
 def write_with_info(source: Path, destination: Path, info: ModelInfo) -> None:

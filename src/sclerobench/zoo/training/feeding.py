@@ -15,6 +15,7 @@ from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.images import image_size
+from sclerobench.core.lines import drawn_pixels
 from sclerobench.core.masks import Masks
 from sclerobench.core.naming import fold
 from sclerobench.zoo.openmmlab.building import scope_of
@@ -76,17 +77,13 @@ def _box_records(boxes: Boxes, classes: Sequence[str]) -> list[Results]:
 
 
 def _mask_records(masks: Masks) -> list[Results]:
-    arrays = []
+    found = []
     for sample, array in zip(masks.samples, masks.arrays, strict=True):
         if array is None or sample.path is None or array.shape[::-1] != image_size(sample.path):
             raise InputError(f"{sample.id}: its mask is missing, or is not the size of its image.")
-        arrays.append(array)
-    # Half the set's highest value suits masks of 0 and 1, and of 0 and 255 with stray low values.
-    half = max(array.max() for array in arrays) / 2
-    return [
-        {"gt_seg_map": (array > half).astype(np.uint8), "seg_fields": ["gt_seg_map"]}
-        for array in arrays
-    ]
+        drawn = drawn_pixels(array, sample.id).astype(np.uint8)
+        found.append({"gt_seg_map": drawn, "seg_fields": ["gt_seg_map"]})
+    return found
 
 
 class Examples(data.Dataset[Any]):
