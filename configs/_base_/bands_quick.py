@@ -6,8 +6,8 @@ train_pipeline = [
     dict(type="PackSegInputs"),
 ]
 train_dataloader = dict(batch_size=2)
-train_cfg = dict(by_epoch=False, max_iters=250)
+train_cfg = dict(by_epoch=False, max_iters=200)
 param_scheduler = [
-    dict(type="LinearLR", start_factor=0.04, end=25, by_epoch=False),
-    dict(type="CosineAnnealingLR", begin=25, end=250, by_epoch=False),
+    dict(type="LinearLR", start_factor=0.04, end=20, by_epoch=False),
+    dict(type="CosineAnnealingLR", begin=20, end=200, by_epoch=False),
 ]

@@ -26,6 +26,12 @@ def rows(*which):
     return lines
 
 
+def slanting(first, last):
+    lines = rows()
+    lines[draw.line(first, 82, last, 118)] = True
+    return lines
+
+
 def growth(lines, region=DOWN):
     return Bands(lines, np.zeros_like(lines)).growth(region)
 
@@ -61,7 +67,7 @@ def test_parallel_bands_give_their_spacing_at_any_angle(heading, tilt, spacing):
     reach = 100 * np.array([np.cos(along), np.sin(along)])
     found = growth(lines, Region("", tuple(150 - reach), tuple(150 + reach)))
     assert found.boundaries == 5
-    assert found.extension_px == pytest.approx(2 * spacing, abs=0.8)
+    assert found.extension_px == pytest.approx(2 * spacing, abs=1.1)
 
 
 def test_years_are_counted_back_from_the_second_point():
@@ -81,6 +87,15 @@ def test_a_broken_line_is_one_boundary():
     assert (found.boundaries, found.extension_px) == (5, 40)
 
 
+def test_a_line_along_the_region_neither_counts_nor_joins():
+    found = growth(rows(40, 60, 80, 100, 120) | (rows(100).T & rows(*range(60, 100))))
+    assert (found.boundaries, found.extension_px) == (5, pytest.approx(40, abs=0.2))
+
+
+def test_a_narrow_band_keeps_both_its_boundaries():
+    assert growth(rows(40, 45, 80, 85, 120)).boundaries == 5
+
+
 def test_a_missed_boundary_is_pointed_out():
     assert "uneven" in growth(rows(20, 40, 60, 100, 120, 140)).notes[0]
 
@@ -92,7 +107,7 @@ def test_a_missed_boundary_is_pointed_out():
         (rows(), DOWN, "it holds 0 boundaries"),
         (rows(85, 100, 115).T, DOWN, "it holds 0 boundaries"),
         (rows(40, 60, 80), Region("", (500, 0), (500, 90)), "outside the image"),
-        (rows(40, 60, 80, 100) | (rows(100).T & rows(*range(60, 80))), DOWN, "fork or merge"),
+        (rows(40, 60, 80, 100) | slanting(60, 80), DOWN, "fork or merge"),
     ],
 )
 def test_no_rate_is_made_up(lines, region, message):

@@ -34,6 +34,15 @@ def above_otsu(probabilities: Array) -> Bools:
     return above
 
 
+def binarised(output: Array, threshold: float | None) -> Bools:
+    """A model's boundary pixels: from a threshold between 0 and 1, or with none, from Otsu's."""
+    if threshold is None:
+        return above_otsu(output)
+    certain = 1 if output.max() <= 1 else 65_535 if output.dtype == np.uint16 else 255
+    found: Bools = (output >= threshold * certain) & (output > 0)
+    return found
+
+
 def thinned(mask: Bools) -> Bools:
     """Zhang and Suen's thinning."""
     from skimage.morphology import skeletonize

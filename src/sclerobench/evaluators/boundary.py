@@ -9,7 +9,7 @@ import numpy as np
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence, Metric
-from sclerobench.core.lines import above_otsu, drawn_pixels, thinned
+from sclerobench.core.lines import binarised, drawn_pixels, thinned
 from sclerobench.core.masks import Masks
 from sclerobench.evaluators.pixel_matching import matched_pixels, nearest_distances
 
@@ -74,21 +74,13 @@ def evaluate(truth: Masks, predicted: Masks, *, threshold: float | None) -> Boun
                 f"{_size(label)}. Both must be the size of the image."
             )
         drawn = drawn_pixels(label, sample.id)
-        found = np.zeros_like(drawn) if output is None else _binarised(output, threshold)
+        found = np.zeros_like(drawn) if output is None else binarised(output, threshold)
         rows.append(_image_sums(drawn, found))
     return BoundaryEvidence(np.array(rows, dtype=np.float64).reshape(-1, len(_COLUMNS)))
 
 
 def _size(mask: Array) -> str:
     return "x".join(map(str, reversed(mask.shape)))
-
-
-def _binarised(output: Array, threshold: float | None) -> Bools:
-    if threshold is None:
-        return above_otsu(output)
-    certain = 1 if output.max() <= 1 else 65_535 if output.dtype == np.uint16 else 255
-    found: Bools = (output >= threshold * certain) & (output > 0)
-    return found
 
 
 def _image_sums(drawn: Bools, found: Bools) -> list[float]:

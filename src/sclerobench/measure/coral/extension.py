@@ -6,12 +6,14 @@ A boundary is an (n, 2) array of its pixels' places in a region: along it, and a
 import numpy as np
 
 from sclerobench.core.arrays import Bools, Floats
+from sclerobench.core.filters import blurred, steepest_direction
 from sclerobench.core.opencv import cv2
 from sclerobench.measure.coral.regions import Region
 
 FEWEST_BOUNDARIES = 3
 _FEWEST_PIXELS = 10
-_STEEPEST = 2.5
+_MOST_TILT = np.radians(60)
+_MARGIN_PX = 8
 _FORK_PX = 6
 _MOST_POINTS = 2000
 
@@ -23,19 +25,23 @@ def boundaries_in(lines: Bools, region: Region) -> list[Floats]:
     if not on_line.any():
         return []
     places, rows, columns = places[on_line], rows[on_line], columns[on_line]
-    rows, columns = rows - rows.min(), columns - columns.min()
-    clipped = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
-    clipped[rows, columns] = 1
+    top, left = max(rows.min() - _MARGIN_PX, 0), max(columns.min() - _MARGIN_PX, 0)
+    window = lines[top : rows.max() + _MARGIN_PX, left : columns.max() + _MARGIN_PX]
+    rows, columns = rows - top, columns - left
+    # What runs along the region is a corallite wall or a bridge between two boundaries.
+    normal = steepest_direction(blurred(window, 1), 2)[rows, columns]
+    crosses = np.abs(region.axes[0] @ [np.cos(normal), np.sin(normal)]) > np.cos(_MOST_TILT)
+    clipped = np.zeros(window.shape, np.uint8)
+    clipped[rows, columns] = crosses
     labels = cv2.connectedComponents(clipped)[1][rows, columns]
-    pieces = [places[labels == each] for each in np.flatnonzero(np.bincount(labels) >= 3)]
-    joined = _joined([piece[np.argsort(piece[:, 1], kind="stable")] for piece in pieces])
-    crossing = [
-        each
-        for each in joined
-        if len(each) >= min(_FEWEST_PIXELS, 0.6 * region.width)
-        and (np.ptp(each[:, 0]) <= _STEEPEST * span(each) or span(each) >= region.width / 2)
-    ]
-    return sorted(crossing, key=lambda each: -float(each[:, 0].mean()))
+    sizes = np.bincount(labels, weights=crosses)
+    joined = _joined([_side_to_side(places[labels == each]) for each in np.flatnonzero(sizes >= 3)])
+    long = [each for each in joined if len(each) >= min(_FEWEST_PIXELS, 0.6 * region.width)]
+    return sorted(long, key=lambda each: -float(each[:, 0].mean()))
+
+
+def _side_to_side(places: Floats) -> Floats:
+    return places[np.argsort(places[:, 1], kind="stable")]
 
 
 def span(boundary: Floats) -> float:
@@ -47,15 +53,23 @@ def _joined(pieces: list[Floats]) -> list[Floats]:
     """Counting both halves of a broken line would turn every later year into a half."""
     whole: list[Floats] = []
     for piece in sorted(pieces, key=lambda each: float(each[0, 1])):
-        steps = np.array([piece[0] - each[-1] for each in whole]).reshape(-1, 2)
-        offset, gap = np.abs(steps[:, 0]), steps[:, 1]
-        continues = (gap >= -3) & (offset <= np.minimum(5 + gap / 2, 9))
-        if continues.any():
-            nearest = int(np.where(continues, offset, np.inf).argmin())
-            whole[nearest] = np.concatenate([whole[nearest], piece])
+        jumps = [_jump(each, piece) for each in whole]
+        if min(jumps, default=np.inf) < np.inf:
+            nearest = int(np.argmin(jumps))
+            whole[nearest] = _side_to_side(np.concatenate([whole[nearest], piece]))
         else:
             whole.append(piece)
     return whole
+
+
+def _jump(line: Floats, piece: Floats) -> float:
+    """How far a piece starts from the line that it carries on; infinite if it is another line."""
+    gap = piece[0, 1] - line[-1, 1]
+    jump = abs(piece[0, 0] - np.interp(piece[0, 1], line[:, 1], line[:, 0]))
+    # Two ends may pass each other, but lines that run side by side bound a narrow band.
+    side_by_side = -gap > max(span(line), span(piece)) / 2
+    near = jump <= np.clip(5 + gap / 2, 7, 9)
+    return float(jump) if near and not side_by_side else np.inf
 
 
 def is_tangled(boundary: Floats) -> bool:

@@ -4,16 +4,21 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
+
+from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError
 from sclerobench.core.progress import notify
+from sclerobench.datasets.metadata import with_metadata
 from sclerobench.datasets.tables import write_table
 from sclerobench.measure.batch import Batch, run_batch
 from sclerobench.measure.coral import rows
 from sclerobench.measure.coral.measurer import CoralMeasurer, Overlay, SliceResult
 from sclerobench.measure.coral.scans import plan_jobs
-from sclerobench.measure.coral.slices import list_slices
+from sclerobench.measure.coral.slices import Slice, list_slices
 from sclerobench.measure.inputs import find_images
 from sclerobench.measure.output import output_folder
+from sclerobench.measure.user_tables import user_columns
 from sclerobench.zoo.resolve import trained_source
 
 _YEAR_PX = (10, 2000)
@@ -59,6 +64,8 @@ def measure_coral(
         regions=regions,
         boundaries=boundaries,
     )
+    samples = _with_user_columns(slices, metadata)
+    strata = {sample.id: sample.strata for sample in samples}
     source = None if boundaries else trained_source("coral", model)
     if any(job.voxel_mm is None for job in jobs):
         notify("With no voxel size, lengths are in pixels. Give --voxel-mm for millimetres.")
@@ -66,8 +73,25 @@ def measure_coral(
         notify("With no standards, there is no density or calcification. Give --standards.")
     measurer = CoralMeasurer({job.slice.sample.id: job for job in jobs}, source, year_px, overlay)
     with output_folder(out) as folder:
-        batch = run_batch([each.sample for each in slices], measurer, folder)
-        for name, columns, rows_of in _TABLES:
+        batch = run_batch(samples, measurer, folder)
+        for name, ours, rows_of in _TABLES:
+            theirs = user_columns(samples, ours)
+            cells = (
+                [*(row[column] for column in ours), *map(strata[str(row["image"])].get, theirs)]
+                for row in rows_of(batch)
+            )
             with folder.writing(name) as path:
-                write_table(path, columns, ([row[c] for c in columns] for row in rows_of(batch)))
+                write_table(path, [*ours, *theirs.values()], cells)
     return batch
+
+
+def _with_user_columns(slices: Sequence[Slice], metadata: Path | None) -> list[Sample]:
+    samples = [each.sample for each in slices]
+    if metadata is None:
+        return samples
+    # By id, which starts with the stack's name, so that a row may name a slice or its stack.
+    joined, notices = with_metadata([Sample(sample.id) for sample in samples], metadata)
+    for notice in notices:
+        notify(notice)
+    pairs = zip(samples, joined, strict=True)
+    return [msgspec.structs.replace(sample, strata=each.strata) for sample, each in pairs]

@@ -102,9 +102,9 @@ def _voxel_sizes(
     scans = {each.scan.id: each.scan for each in slices}
     stored = {name: _stored_size(scan) if given is None else given for name, scan in scans.items()}
     sizes = [stored[each.scan.id] for each in slices]
-    if metadata:
-        table = read_table(metadata)
-        values = table.numbers(table.column("voxel_mm", "voxel_size_mm", "voxel_size")).tolist()
+    table = read_table(metadata) if metadata else None
+    if table and (column := table.find("voxel_mm", "voxel_size_mm", "voxel_size")) is not None:
+        values = table.numbers(column).tolist()
         for index, rows in enumerate(_rows_by_slice(table, slices, shared=False)):
             own = {values[row] for row in rows if not math.isnan(values[row])}
             if len(own) > 1:

@@ -1,6 +1,7 @@
 """What is measured as one picture: an image, a page of a stack, or the mean of several."""
 
 import re
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,7 +95,7 @@ def _pages(path: Path) -> list[Page]:
     try:
         with tifffile.TiffFile(path) as file:
             count = _stack_depth(file)
-    except (OSError, ValueError, IndexError):
+    except (OSError, ValueError, IndexError, struct.error):
         # Another format, or a damaged file, which is reported when it is read.
         count = 1
     return [Page(path, number) for number in range(count)] if count > 1 else [Page(path, None)]

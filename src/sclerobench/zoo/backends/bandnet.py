@@ -10,11 +10,12 @@ from torch.nn import functional
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.zoo.bands.crests import crests
+from sclerobench.zoo.bands.crests import crests, smoothed_along_lines
 from sclerobench.zoo.bands.finder import BoundaryFinder
 from sclerobench.zoo.bands.levelling import GreyLevels, levelled
 from sclerobench.zoo.bands.network import FEATURES, BandNet
 from sclerobench.zoo.checkpoints import read_tensors
+from sclerobench.zoo.devices import device
 
 _FLIPS = ((), (2,), (3,), (2, 3))
 
@@ -34,20 +35,21 @@ class BandNetFinder(BoundaryFinder):
             whole.load_state_dict(tensors)
         except RuntimeError as error:
             raise InputError(f"{weights}: its tensors are not those of bandnet.") from error
-        whole.eval()
+        whole.to(device()).eval()
 
     def nearness(
         self, window: Array, levels: GreyLevels, flips: Sequence[tuple[int, ...]] = _FLIPS
     ) -> Array:
         """The network's own output: how near each pixel is to a boundary, from 0 to 1."""
-        channels = torch.from_numpy(levelled(window, levels))[None].permute(0, 3, 1, 2)
+        channels = torch.from_numpy(levelled(window, levels))[None].permute(0, 3, 1, 2).to(device())
         with torch.inference_mode():
             views = [self.head(*self.backbone(channels.flip(axes))).flip(axes) for axes in flips]
             mean = torch.stack(views).sigmoid().mean(dim=0)
-            return functional.interpolate(mean, scale_factor=2, mode="bilinear")[0, 0].numpy()
+            return functional.interpolate(mean, scale_factor=2, mode="bilinear")[0, 0].cpu().numpy()
 
     def lines(self, window: Array, levels: GreyLevels) -> Array:
-        return crests(self.nearness(window, levels), self.floor, self.prominence)
+        nearness = smoothed_along_lines(self.nearness(window, levels))
+        return crests(nearness, self.floor, self.prominence)
 
 
 def load(card: ModelCard, weights: Path | None) -> BandNetFinder:

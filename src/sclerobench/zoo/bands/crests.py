@@ -6,11 +6,19 @@ A threshold loses faint boundaries and fuses close ones. A crest does neither.
 import numpy as np
 
 from sclerobench.core.arrays import Array
-from sclerobench.core.filters import blurred, shifted
+from sclerobench.core.filters import blurred, combed, shifted, steepest_direction
 from sclerobench.core.opencv import cv2
 
 _SHORTEST_PX = 24
 _HALF_WIDTH_PX = 1.8
+
+
+def smoothed_along_lines(nearness: Array) -> Array:
+    """Closes gaps and removes forks where a network is unsure. Sure lines keep their detail."""
+    along = steepest_direction(blurred(nearness, 1.5), 10) + np.float32(np.pi / 2)
+    sure = np.minimum(2 * blurred(nearness, 2), 1) ** 2
+    smoothed: Array = sure * nearness + (1 - sure) * combed(nearness, along, 24)
+    return smoothed
 
 
 def crests(strength: Array, floor: float, prominence: float) -> Array:

@@ -36,7 +36,8 @@ def command(
         str | None, Option(help="A zoo model or a checkpoint.  [default: the recommended one]")
     ] = None,
     metadata: Annotated[
-        Path | None, Option(help="A table of image and voxel_mm, where scans differ.")
+        Path | None,
+        Option(help="Your columns for each image, with voxel_mm where scans differ."),
     ] = None,
     slab: Annotated[int, Option(min=1, help="Average this many slices of a stack at a time.")] = 1,
     stack: Annotated[
