@@ -163,3 +163,19 @@ def test_splits_keep_specimens_whole_and_shares_close(sizes, seed, random):
         assert abs(counts[split] - share * len(samples)) <= 2 * max(sizes)
     random.shuffle(samples)
     assert {s.id: s.split for s in dealt()} == {s.id: s.split for s in first}
+
+
+def test_class_folders_split_into_a_table_that_reads_back(bench, tmp_path):
+    for seed in range(12):
+        picture(
+            tmp_path / "in" / ("wild", "farmed")[seed % 2] / f"f{seed // 2}-{seed}.png",
+            photograph(seed),
+        )
+    options = ("--format", "class-folders", "--specimen", "(.+)-", "--out", tmp_path / "out")
+    assert bench("data", "split", tmp_path / "in", *options).status == 0
+    truth = read_dataset(tmp_path / "out").truth
+    for sample, name in zip(truth.samples, truth.names, strict=True):
+        fish, seed = sample.id.split("-")
+        assert (sample.specimen, name) == (fish, ("wild", "farmed")[int(seed) % 2])
+        assert sample.path.parent.name == sample.split
+    assert len({(sample.specimen, sample.split) for sample in truth.samples}) == 6

@@ -2,6 +2,7 @@
 
 import json
 
+import openpyxl
 import pytest
 from label_files import (
     WRITERS,
@@ -111,8 +112,6 @@ def test_accents_split_by_a_mac_still_match(bench, tmp_path):
 
 
 def test_a_workbook_with_a_title_and_ids_shown_as_007(tmp_path):
-    import openpyxl
-
     header = ["image", "xmin", "ymin", "xmax", "ymax"]
     path = workbook(tmp_path / "marks.xlsx", [["Scales"], [], header, [7, 1.234, 2, 30, 40.5]])
     book = openpyxl.load_workbook(path)
@@ -186,3 +185,21 @@ def test_an_image_called_test_is_not_a_split(tmp_path):
         dataset = read_dataset(WRITERS[name](tmp_path / name, scene))
         assert objects_of(dataset.truth) == scene
         assert {sample.split for sample in dataset.samples} == {None}
+
+
+def test_a_class_typed_in_two_cases_is_one_class(bench, tmp_path):
+    typed = TRUTH | {"Tana älv 1.5": [("Ring", 41, 11, 53, 39)]}
+    metrics = score(bench, voc(tmp_path / "truth", typed), coco(tmp_path, PREDICTED))
+    assert main_figures(metrics) == EXPECTED
+
+
+@pytest.mark.parametrize("awkward", ["plain", "}, {", [{"a": 1}, {"b": 2}], float("nan")])
+def test_a_long_coco_file_reads_whatever_its_objects_hold(tmp_path, awkward):
+    scene = {str(n): [("ring", x, 0, x + 9, 30) for x in range(n, n + 80)] for n in range(60)}
+    document = coco_document(scene)
+    for mark in document["annotations"][3000:]:
+        mark["note"] = [awkward] * 9
+    document["annotations"][-1] |= {"iscrowd": 1, "area": 5}
+    truth = read_dataset(put(tmp_path / "long.json", document)).truth
+    assert objects_of(truth) == scene
+    assert (truth.crowd.nonzero()[0].tolist(), truth.area[-1]) == ([4799], 5)

@@ -97,7 +97,7 @@ def test_voc_decimals_and_unknown_size(bench, tmp_path):
     [[[50, 60], [10, 20]], [[10, 60], [50, 20]], [[10, 60], [50, 60], [50, 20], [10, 20]]],
 )
 def test_corners_in_any_order(bench, tmp_path, points):
-    shape = {"label": "cod", "shape_type": "rectangle", "points": points}
+    shape = {"label": "cod", "shape_type": "Rectangle", "points": points}
     truth = put(tmp_path / "a.json", {"shapes": [shape], "imagePath": "a.jpg"})
     assert objects_of(read_dataset(truth).truth) == {"a": SCENE["a"]}
     assert exact(bench, tmp_path, truth, {"a": SCENE["a"]})

@@ -68,6 +68,7 @@ CASES = {
     "entities in UTF-16": (lambda f: put(f / "a.xml", LAUGHS.encode("utf-16")), "entities"),
     "entities in a workbook": (workbook_with_entity, "entities"),
     "ROI archive": (lambda f: bomb(f / "a.zip", "a.roi"), "past the limit"),
+    "members": (lambda f: put(f / "a.zip", b"a.roi" + b"PK\1\2" * 70_000), "past the limit"),
     "workbook": (lambda f: bomb(f / "a.xlsx", "xl/workbook.xml"), "past the limit"),
     "pixels": (lambda f: vast_png(f / "a.png", 13_100), "170,000,000 pixels"),
     "far more pixels": (lambda f: vast_png(f / "a.png", 100_000), "170,000,000 pixels"),

@@ -1,6 +1,7 @@
 """Outlines, painted regions and masks."""
 
 import base64
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -186,6 +187,7 @@ def test_turned_boxes_and_ellipses_have_exact_bounds(tmp_path):
 
 def test_yolo_outlines_and_backgrounds(tmp_path):
     put(tmp_path / "data.yaml", "names:\n  0: no\n  1: 007\n")
+    (tmp_path / "labels" / "old.yaml").mkdir(parents=True)
     put(tmp_path / "labels" / "a.txt", "1 .1 .1 .5 .1 .3 .9\n0 .5 .5 .5 .5\n")
     picture(tmp_path / "images" / "a.jpg"), picture(tmp_path / "images" / "b.jpg")
     expected = {"a": [("007", 64, 20, 320, 180), ("no", 160, 50, 480, 150)], "b": []}
@@ -224,3 +226,20 @@ def test_vias_table(tmp_path):
         'b.jpg,1,"{}","{}"\n',
     )
     assert objects_of(read_dataset(path).truth) == {"a": [("egg", 7, 6, 11, 10)], "b": []}
+
+
+def test_imagej_names_slices_and_counters(tmp_path):
+    def clicks(name, **fields):
+        roi = roifile.ImagejRoi.frompoints([[1, 2], [3, 4]], name=name)
+        return replace(roi, roitype=roifile.ROI_TYPE.POINT, version=228, **fields)
+
+    picture(tmp_path / "day 1" / "scale7.tif")
+    counted = clicks("a", counters=np.array([0, 1], np.uint8), counter_positions=np.zeros(2, "u4"))
+    roifile.roiwrite(tmp_path / "day 1" / "RoiSet.zip", [counted])
+    roifile.roiwrite(tmp_path / "core.zip", [clicks("a", position=2), clicks("b", position=5)])
+    plain = [("counter 0", 1, 2, 1, 2), ("counter 0", 3, 4, 3, 4)]
+    assert objects_of(read_dataset(tmp_path).truth) == {
+        "core_slice2": plain,
+        "core_slice5": plain,
+        "scale7": [plain[0], ("counter 1", 3, 4, 3, 4)],
+    }

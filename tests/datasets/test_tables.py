@@ -1,6 +1,7 @@
 """Tables, and the metadata and specimens that come from them."""
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -122,7 +123,7 @@ def specimens(samples, rule, pattern=None):
 def test_metadata_finds_its_column_and_names_what_is_left(tmp_path):
     table = put(tmp_path / "m.csv", "Fish;Scan\nF1;C:\\x\\007_0.JPG\nf1;007_90\nF9;9_0.jpg")
     joined, notices = with_metadata(SAMPLES, table)
-    assert [sample.strata.get("Fish") for sample in joined] == ["F1", "f1", None]
+    assert [sample.strata.get("Fish") for sample in joined] == ["F1", "F1", None]
     assert [("7_0" in notices[0]), ("9_0" in notices[1])] == [True, True]
     assert specimens(joined[:2], "fish") == ["F1", "F1"]
     with pytest.raises(InputError, match="1 of 3 images have no 'Fish'"):
@@ -157,3 +158,28 @@ def test_the_rules_for_specimens():
     for rule, cause in (("fish", "not a --metadata column"), ("(", "not a regular expression")):
         with pytest.raises(InputError, match=cause):
             specimens(SAMPLES, rule)
+
+
+def test_units_and_totals_are_no_marks(tmp_path):
+    text = "image;x;y\n;px;px\na;\uff17,5;2\nTotal;7,5;2"
+    truth = read_dataset(put(tmp_path / "t.csv", text)).truth
+    assert objects_of(truth) == {"a": [("object", 7.5, 2, 7.5, 2)]}
+    assert "line 2, line 4" in truth.notices[0]
+
+
+def test_images_under_another_heading_are_never_pooled(tmp_path):
+    with pytest.raises(InputError, match="If 'scale' names the images"):
+        read_dataset(put(tmp_path / "t.csv", "scale,x,y\n1,5,5\n2,6,5"))
+
+
+def test_the_sheet_with_the_data_is_read_unless_there_are_two(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Exported by", "the laboratory"])
+    sheet = book.create_sheet("2023")
+    sheet.append(["fish", "age"]), sheet.append(["007", 3])
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").rows == [("007", "3")]
+    book.copy_worksheet(sheet).title = "2024"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="sheets 2023, 2024 have the same columns"):
+        read_table(tmp_path / "a.xlsx")

@@ -53,9 +53,9 @@ def convert(
     """Write labels in another format. With `truth`, they are predictions on that data."""
     out = Path(out)
     if truth is None:
-        dataset = _load(data, reading)
+        dataset = load(data, **reading)
     else:
-        dataset = _load(truth, reading)
+        dataset = load(truth, **reading)
         if not isinstance(data, str | Path):
             raise InputError("With the truth given, the data must be a path to predictions.")
         marks = read_annotations(data, format=reading.get("format"), like=dataset.truth)
@@ -72,7 +72,7 @@ def convert(
 
 def audit(data: Data, **reading: Unpack[Reading]) -> auditing.Audit:
     """Check a data set's splits, images and labels."""
-    return auditing.audit(_load(data, reading))
+    return auditing.audit(load(data, **reading))
 
 
 def split(
@@ -88,7 +88,7 @@ def split(
 ) -> Dataset:
     """Write train, val and test splits that part no specimen and no pair of duplicates."""
     require_replaceable(Path(out), overwrite)
-    dataset = _load(data, reading)
+    dataset = load(data, **reading)
     if any(sample.split for sample in dataset.samples):
         notify(f"The splits that {dataset.name} had are pooled and dealt afresh.")
     groups = inseparable_groups(dataset)
@@ -100,7 +100,7 @@ def split(
     return dataset
 
 
-def _load(data: Data, reading: Reading) -> Dataset:
+def load(data: Data, **reading: Unpack[Reading]) -> Dataset:
     """Every split and every class, as the files have them."""
     card = card_of(data)
     benchmark = benchmark_card(name) if (name := reading.get("benchmark")) else None

@@ -151,7 +151,7 @@ def check_class_names(names: Iterable[str]) -> Iterator[Finding]:
         # A sign can be the whole point, as in the age classes 1 and 1+.
         spellings[column_key(plain) + re.sub(r"[^+<>?]", "", name)].append(name)
     variants = (" / ".join(map(repr, each)) for each in spellings.values() if len(each) > 1)
-    what, remedy = "spelt in several ways", "Each spelling is scored as its own class: keep one."
+    what, remedy = "spelt in several ways", "Keep one spelling."
     yield from finding("class-spelling", "fault", "name", what, variants, remedy)
     slips = (
         f"{spellings[first][0]!r} / {spellings[second][0]!r}"

@@ -30,10 +30,12 @@ def find_class_list(root: Path, label_file: Path) -> tuple[Path, dict[int, str]]
 
 def _names_in(file: Path) -> dict[int, str] | None:
     suffix = file.suffix.lower()
-    if suffix in (".names", ".labels") or file.name.lower() in ("classes.txt", "labels.txt"):
-        lines = read_text(file).strip().splitlines() if file.is_file() else []
-        return dict(enumerate(filter(None, map(str.strip, lines))))
-    if suffix not in (".yaml", ".yml") or file.stat().st_size > _MAX_YAML_BYTES:
+    is_list = suffix in (".names", ".labels") or file.name.lower() in ("classes.txt", "labels.txt")
+    if not (is_list or suffix in (".yaml", ".yml")) or not file.is_file():
+        return None
+    if is_list:
+        return dict(enumerate(filter(None, map(str.strip, read_text(file).splitlines()))))
+    if file.stat().st_size > _MAX_YAML_BYTES:
         return None
     data = read_bytes(file)
     if b"names" not in data:

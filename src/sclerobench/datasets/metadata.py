@@ -26,7 +26,7 @@ def with_metadata(
     """
     table = read_table(table_path)
     key, matches = _best_column(table, samples)
-    joined = []
+    joined, spellings = [], dict[tuple[str, str], str]()
     for sample, rows in zip(samples, matches, strict=True):
         values = [_values(table, row, key) for row in rows]
         if clash := next((r for r, v in zip(rows, values, strict=True) if v != values[0]), None):
@@ -34,7 +34,9 @@ def with_metadata(
                 f"{table.place(clash)}: '{sample.id}' is also on line {table.lines[rows[0]]}, "
                 "with other values. Keep one row for each image."
             )
-        strata = sample.strata | (values[0] if values else {})
+        # 'Esk' and 'esk' are one river, under the spelling met first.
+        own = values[0].items() if values else ()
+        strata = sample.strata | {k: spellings.setdefault((k, fold(v)), v) for k, v in own}
         joined.append(msgspec.structs.replace(sample, strata=strata))
     notices = []
     if absent := [sample.id for sample, rows in zip(samples, matches, strict=True) if not rows]:

@@ -7,7 +7,10 @@ from collections.abc import Iterable
 from sclerobench.core.errors import InputError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
-_TIDY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": " ", "'": " "})
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}
+_TIDY = _FULL_WIDTH | str.maketrans(
+    {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": " ", "'": " "}
+)
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_MARK = {
     mark: re.compile(

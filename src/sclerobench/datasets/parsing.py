@@ -1,5 +1,6 @@
 """Text, JSON, XML and zip archives, read within limits and with errors that name the place."""
 
+import io
 import json
 import re
 import zipfile
@@ -119,20 +120,26 @@ def _open_depth(element: Element) -> int:
 
 def read_archive(path: Path) -> dict[str, bytes]:
     """A zip archive's files by name, in memory: no name in it ever becomes a path."""
+    data = read_bytes(path, MAX_UNPACKED_BYTES)
+    too_large = InputError(
+        f"{path}: past the limit of {MAX_ARCHIVE_MEMBERS:,} files or "
+        f"{MAX_UNPACKED_BYTES // 2**20} MiB unpacked. Split it, or save a table as CSV."
+    )
+    # Counted by their signature, because listing millions of members would itself be slow.
+    if data.count(b"PK\1\2") > MAX_ARCHIVE_MEMBERS:
+        raise too_large
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = archive.infolist()
-            unpacked = sum(member.file_size for member in members)
-            if len(members) > MAX_ARCHIVE_MEMBERS or unpacked > MAX_UNPACKED_BYTES:
-                raise InputError(
-                    f"{path}: past the limit of {MAX_ARCHIVE_MEMBERS:,} files or "
-                    f"{MAX_UNPACKED_BYTES // 2**20} MiB unpacked. Split it, or save a table as CSV."
-                )
+            if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+                raise too_large
+            if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
+                raise zipfile.BadZipFile("only ordinary zip compression is read")
             # Asking for the stated size keeps a member that lies about it from filling memory.
             return {
                 member.filename: archive.open(member).read(member.file_size)
                 for member in members
                 if not member.is_dir() and not Path(member.filename).name.startswith(".")
             }
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"{path}: not a readable archive ({error}). Save it again.") from error

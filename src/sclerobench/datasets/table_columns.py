@@ -35,6 +35,12 @@ GEOMETRIES: list[tuple[str, tuple[str, ...]]] = [
 """How to read the coordinates, and their headings. The first that a table has is used."""
 
 
+# What ImageJ's Measure and Cell Counter add. The first, with no heading, numbers the rows.
+_MEASUREMENTS = ("", "area", "mean", "stddev", "min", "max", "angle", "length", "count", "type")
+_COORDINATES = [name for _, names in GEOMETRIES for name in names]
+KNOWN = frozenset((*CLASS, *SCORE, *IGNORE, *CROWD, *LABELLER, *_MEASUREMENTS, *_COORDINATES))
+
+
 def geometry_of(keys: Collection[str]) -> tuple[str, tuple[str, ...]] | None:
     return next((each for each in GEOMETRIES if all(name in keys for name in each[1])), None)
 

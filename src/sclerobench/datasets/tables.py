@@ -25,6 +25,7 @@ from sclerobench.datasets.parsing import read_text
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"}) | WORKBOOK_SUFFIXES
 _ROWS_TO_JUDGE = 60
+_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average|median|count|sd|std ?dev)\W*")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 NumberedRow = tuple[int, tuple[str, ...]]
@@ -33,6 +34,11 @@ NumberedRow = tuple[int, tuple[str, ...]]
 def column_key(name: str) -> str:
     """What is left of a heading without case, spaces and punctuation: 'X min' is 'xmin'."""
     return re.sub(r"[\W_]", "", fold(name))
+
+
+def is_summary(cell: str) -> bool:
+    """Whether a row that starts so is one that a spreadsheet's user adds, such as 'Total'."""
+    return bool(_SUMMARY.fullmatch(fold(cell)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +110,7 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
-    """Read the first sheet, or a text table with any usual separator, below any title."""
+    """Read the fullest sheet, or a text table with any usual separator, below any title."""
     if existing(path).is_dir():
         raise InputError(f"{path} is a folder. Name a CSV, TSV or Excel file.")
     if path.suffix.lower() in WORKBOOK_SUFFIXES:

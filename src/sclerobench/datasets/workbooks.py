@@ -4,6 +4,7 @@ import datetime
 import io
 import re
 import warnings
+from itertools import islice
 from pathlib import Path
 
 from openpyxl import load_workbook
@@ -13,11 +14,14 @@ from sclerobench.core.files import read_bytes
 from sclerobench.core.progress import notify
 from sclerobench.datasets.parsing import read_archive, refuse_entities
 
-MAX_CELLS = 20_000_000
+MAX_CELLS = 10_000_000
+_CELLS_A_ROW = 8  # What an empty row costs to pass over.
+
+Rows = list[tuple[int, list[str]]]
 
 
-def workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
-    """The numbered rows of the first visible sheet that holds anything."""
+def workbook_rows(path: Path) -> Rows:
+    """The numbered rows of the fullest visible sheet, which passes over covers and notes."""
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         raise InputError(f"{path}: this kind of workbook is not read. Save it as .xlsx or CSV.")
     for member in read_archive(path).values():
@@ -25,29 +29,43 @@ def workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _first_sheet(path)
+            sheets = _sheets(path)
     except (KeyError, ValueError, TypeError, SyntaxError, OSError) as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it as CSV.") from error
+    if not sheets:
+        return []
+    title = max(sheets, key=lambda each: sum(c != "" for _, row in sheets[each] for c in row))
+    rows = sheets.pop(title)
+    if alike := [other for other in sheets if _headings(sheets[other]) & _headings(rows)]:
+        raise InputError(
+            f"{path}: the sheets {some_of([title, *alike])} have the same columns. Put the rows "
+            "that you want on one sheet, or save it as CSV."
+        )
+    if sheets:
+        notify(f"{path.name}: read the sheet '{title}', and not {some_of(sheets)}.")
+    return rows
 
 
-def _first_sheet(path: Path) -> list[tuple[int, list[str]]]:
+def _headings(rows: Rows) -> set[tuple[str, ...]]:
+    """The first row of several cells, if there is one."""
+    filled = (tuple(filter(None, row)) for _, row in rows)
+    return set(islice((cells for cells in filled if len(cells) > 1), 1))
+
+
+def _sheets(path: Path) -> dict[str, Rows]:
     book = load_workbook(io.BytesIO(read_bytes(path)), read_only=True, data_only=True)
-    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    for position, sheet in enumerate(sheets):
+    sheets: dict[str, Rows] = {}
+    cells = 0
+    for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
         # The stated extent is often wrong, and would pad every row to it.
         sheet.reset_dimensions()
-        rows, cells = [], 0
         for line, row in enumerate(sheet.iter_rows(), 1):
-            if (cells := cells + max(len(row), 1)) > MAX_CELLS:
+            if (cells := cells + max(len(row), _CELLS_A_ROW)) > MAX_CELLS:
                 raise InputError(f"{path}: more than {MAX_CELLS:,} cells. Save it as CSV.")
             texts = ["" if c.value is None else _text(c.value, c.number_format) for c in row]
             if any(texts):
-                rows.append((line, texts))
-        if rows:
-            if others := [each.title for each in sheets[position + 1 :]]:
-                notify(f"{path}: read the sheet '{sheet.title}', and not {some_of(others)}.")
-            return rows
-    return []
+                sheets.setdefault(sheet.title, []).append((line, texts))
+    return sheets
 
 
 def _text(value: object, number_format: str) -> str:

@@ -11,6 +11,7 @@ from PIL import Image
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
+from sclerobench.core.naming import fold
 from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
 from sclerobench.datasets.parsing import read_json
 from sclerobench.datasets.source import Part, Source
@@ -56,7 +57,7 @@ def _add(marks: Collector, place: str, pieces: list[_Shape]) -> bool:
     flags = shape.flags or {}
     ignore = bool(shape.difficult or flags.get("difficult") or flags.get("ignore"))
     traits = Traits(score=shape.score, ignore=ignore)
-    match shape.shape_type or "polygon", shape.points:
+    match fold(shape.shape_type or "polygon"), shape.points:
         case "rectangle", [_, _, *_]:
             xs, ys = zip(*shape.points, strict=True)
             marks.box(place, kind, (min(xs), min(ys), max(xs), max(ys)), **traits)

@@ -17,16 +17,17 @@ from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_
 from sclerobench.datasets.locating import split_named
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.source import Part, Source
-from sclerobench.datasets.tables import Table, column_key, read_table
+from sclerobench.datasets.tables import Table, column_key, is_summary, read_table
 
 # ImageJ's Label column reads 'scale.tif', or 'scale.tif:0012-0345' with the ROI's name.
 _IMAGEJ_LABEL = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))}))(:.*)?", re.I)
+_UNIT = re.compile(r"[(\[]?(px|pixels?|-)[)\]]?", re.IGNORECASE)
 _TRUE, _FALSE = {"1", "1.0", "true", "yes", "y"}, {"0", "0.0", "-1", "false", "no", "n", *MISSING}
 
 
 def read(source: Source) -> Iterator[Part]:
     for file in source.files:
-        table = read_table(file)
+        table = _marks_only(read_table(file), source)
         boxes, rows, sample_of_row = _read(table, source)
         if (column := table.find(*columns.LABELLER)) is None or not len(table):
             yield Part(file, boxes)
@@ -35,6 +36,18 @@ def read(source: Source) -> Iterator[Part]:
         for index, name in enumerate(names):
             seen = np.unique(sample_of_row[labeller == index]).tolist()
             yield Part(file, boxes.rows(labeller[rows] == index).select(seen), name or "unnamed")
+
+
+def _marks_only(table: Table, source: Source) -> Table:
+    """Without a row of units below the header, or of totals at the foot."""
+    start, end = 0, len(table)
+    if end and (cells := set(filter(None, table.rows[0]))) and all(map(_UNIT.fullmatch, cells)):
+        start = 1
+    while end > start and is_summary(next(filter(None, table.rows[end - 1]))):
+        end -= 1
+    for line in (*table.lines[:start], *table.lines[end:]):
+        source.remark("row", "of units or totals passed over:", f"line {line}")
+    return replace(table, rows=table.rows[start:end], lines=table.lines[start:end])
 
 
 def _read(table: Table, source: Source) -> tuple[Boxes, Ints, Ints]:
@@ -102,6 +115,13 @@ def _images(table: Table, source: Source) -> tuple[list[str], int | None]:
     for column in range(len(table.header)):
         if len(table) and all(_IMAGEJ_LABEL.fullmatch(row[column]) for row in table.rows):
             return [_IMAGEJ_LABEL.sub(r"\1", text) for text in table.texts(column)], column
+    for column, heading in enumerate(table.header):
+        # Were it the image, every image's marks would be pooled, and match one another.
+        if column_key(heading) not in columns.KNOWN and len(set(table.texts(column))) > 1:
+            raise InputError(
+                f"{table.path}: no column is headed 'image'. If '{heading}' names the images, "
+                "rename it. If all the marks are on one image, add a column that names it."
+            )
     source.remark("table", "with no image column taken to be about one image:", table.path.name)
     return [table.path.stem] * len(table), None
 

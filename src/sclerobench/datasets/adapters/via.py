@@ -100,7 +100,7 @@ def _add(marks: Collector, place: str, region: _Region, attribute: str | None) -
         v for k, v in region.region_attributes.items() if column_key(k) in table_columns.SCORE
     )
     traits = Traits(score=next((machine_number(str(s), place) for s in scores if s != ""), None))
-    match shape.get("name"):
+    match str(shape.get("name")).strip().lower():
         case "rect":
             x, y, width, height = numbers("x", "y", "width", "height")
             marks.box(place, kind, (x, y, x + width, y + height), **traits)
