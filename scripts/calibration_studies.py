@@ -139,3 +139,27 @@ class Classified(Population):
 
     def evidence(self, images):
         return [Answers(each[images]) for each in self.right]
+
+
+class Foci(Classified):
+    """One object an image. Where a classifier would be wrong, the detector boxes something else."""
+
+    def evidence(self, images):
+        samples = tuple(Sample(str(index)) for index in range(len(images)))
+        rows, box = np.arange(len(images)), np.array([0.0, 0, 50, 50])
+        truth = Boxes(
+            samples=samples,
+            classes=(Category("focus"),),
+            sample=rows,
+            xyxy=np.tile(box, (len(rows), 1)),
+            label=np.zeros_like(rows),
+        )
+        score = 1 / (1 + np.exp(self.difficulty[images]))
+        return [
+            voc.evaluate(
+                truth,
+                replace(truth, xyxy=box + np.where(right[images, None], error, 100), score=score),
+                threshold=None,
+            )
+            for right, error in zip(self.right, (1, 2), strict=True)
+        ]

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from calibration_studies import Change, Classified, Population, Transects
+from calibration_studies import Change, Classified, Foci, Population, Transects
 
 from sclerobench.reports.document import Table, to_markdown
 from sclerobench.stats.estimates import differences, estimate
@@ -20,6 +20,7 @@ from sclerobench.stats.verdicts import judge
 MARGIN = 0.02
 SIZES = (20, 40, 100)
 ONE_IMAGE, SEVERAL_IMAGES = (partial(Classified, most_images=most) for most in (1, 4))
+ONE_MARK = partial(Foci, most_images=1)
 
 
 class Case(NamedTuple):
@@ -39,6 +40,7 @@ CASES = [
     Case("1 in 20 fails badly", Transects, Change(failing=0.74), ("f1",), True),
     Case("1 in 20 fails badly", Transects, Change(failing=0.39), ("ap50",), True),
     Case("1 in 20 fails badly, 1-4 images", SEVERAL_IMAGES, Change(failing=0.45), ANSWERS, True),
+    Case("A little worse, 1 mark each", ONE_MARK, Change(harder=0.055), BOXES, True),
     Case("Just as good", Transects, Change(), BOXES),
     Case("Better by 0.01", Transects, Change(harder=-0.1), BOXES),
     Case("Worse by 0.06", Transects, Change(harder=0.44), BOXES),

@@ -20,7 +20,7 @@ def test_the_simulated_transects_have_the_circuli_papers_error_rates(script):
     assert found["recall"].value == pytest.approx(0.94, abs=0.02)
 
 
-@pytest.mark.parametrize("index", [0, 2, 5])
+@pytest.mark.parametrize("index", [0, 2, 5, 6])
 def test_a_model_at_the_margin_seldom_passes_on_forty_specimens(script, index):
     case = script.CASES[index]
     population = case.population(case.change, size=400 if index == 0 else 20_000)
@@ -30,3 +30,13 @@ def test_a_model_at_the_margin_seldom_passes_on_forty_specimens(script, index):
         # The limits of 8% and 92%, eased by two standard errors of so few studies.
         assert passes <= 11
         assert covers >= 89
+
+
+def test_with_one_mark_an_image_only_the_same_marks_pass_on_forty_equal_outcomes(script):
+    population = script.ONE_MARK(script.Change(), size=400)
+    alike = script.np.flatnonzero(population.right[0] == population.right[1])[:40]
+    baseline, other, specimens = population.study(alike)
+    again, _, _ = population.study(alike)
+
+    assert script.judge(baseline, other, specimens, {"f1": 0.02}).outcome == "INCONCLUSIVE"
+    assert script.judge(baseline, again, specimens, {"f1": 0.02}).outcome == "PASS"

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from sclerobench.core.arrays import Bools, Floats
 from sclerobench.core.evidence import Estimate, Evidence, Metric
 from sclerobench.stats.jackknife import Grouping, Jackknife
@@ -69,7 +71,21 @@ class Resampled:
             return PairedProportions.of(
                 first.outcomes[name], self.outcomes[name], self.grouping.specimen
             )
-        return Jackknife(self.rows[name] - first.rows[name])
+        is_score = (self.metrics[name].low, self.metrics[name].high) == (0, 1)
+        step = self._one_mark(first) if is_score else 0.0
+        return Jackknife(self.rows[name] - first.rows[name], least_slopes=(step, step))
+
+    def _one_mark(self, first: Self) -> float:
+        """What one mark is worth, where an image has about one and a study may see no change.
+
+        Zero for contenders that are alike in every metric, down to their errors of position.
+        """
+        marks = self.totals.get("tp", 0) + self.totals.get("fn", 0)
+        alike = all(
+            np.array_equal(rows, first.rows.get(name, []), equal_nan=True)
+            for name, rows in self.rows.items()
+        )
+        return 1 / marks if 0 < marks < 2 * len(self.grouping.specimen) and not alike else 0.0
 
     def difference(self, first: Self, name: str) -> Estimate:
         if name not in self.rows or name not in first.rows:

@@ -63,8 +63,8 @@ class Jackknife:
 
     rows: Floats
     allow_for_skew: bool = True
-    least_growth: float = 0.0
-    """Known beforehand: the variance grows by at least this share as the truth rises by 1."""
+    least_slopes: tuple[float, float] = (0.0, 0.0)
+    """Known beforehand: the variance grows at least this fast as the truth falls, and rises."""
 
     @property
     def value(self) -> float:
@@ -85,25 +85,22 @@ class Jackknife:
         uses the variance that the statistic would have if the bound were the truth.
         """
         t = float(stdtrit(len(self.rows) - 2, 1 - tail))
-        leans = (self._lean(side) * t * t / 2 for side in (-1, 1))
-        below, above = (self.standard_error * (math.hypot(t, each) + each) for each in leans)
+        leans = (self._slope(side) * t * t / 2 for side in (-1, 1))
+        below, above = (math.hypot(t * self.standard_error, each) + each for each in leans)
         return self.value - below, self.value + above
 
     def distance(self, point: float) -> float:
         """How many standard errors the value lies above a point, were that point the truth."""
         gap = self.value - point
-        if not self.standard_error:
-            return math.copysign(math.inf, gap)
-        plain = gap / self.standard_error
-        return plain / math.sqrt(1 + abs(plain) * self._lean(1 if gap < 0 else -1))
+        variance = self.standard_error**2 + abs(gap) * self._slope(1 if gap < 0 else -1)
+        return gap / math.sqrt(variance) if variance else math.copysign(math.inf, gap)
 
-    def _lean(self, side: int) -> float:
-        """The share by which the variance grows as the truth moves one standard error that way."""
-        left_out = self.rows[1:]
+    def _slope(self, side: int) -> float:
+        """How fast the variance grows as the truth moves that way from the value."""
+        left_out, known = self.rows[1:], self.least_slopes[side > 0]
         if not self.allow_for_skew or len(left_out) < MIN_FOR_SKEW or not self.standard_error > 0:
-            return 0.0
+            return known
         pull = left_out.mean() - left_out
-        seen = side * _SKEW_FACTOR * ((pull / np.linalg.norm(pull)) ** 3).sum()
-        known = side * self.least_growth * self.standard_error
+        lean = side * _SKEW_FACTOR * ((pull / np.linalg.norm(pull)) ** 3).sum()
         # 1 is the lean of a count of one rare event, and no real tail is worse than that.
-        return float(min(1, max(0, seen, known)))
+        return max(known, float(min(1, lean)) * self.standard_error)

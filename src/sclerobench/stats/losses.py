@@ -39,17 +39,17 @@ def paired_loss(baseline: Resampled, candidate: Resampled, name: str) -> Loss:
 
 
 def gated_loss(baseline: Resampled, candidate: Resampled, name: str) -> Loss:
-    """As `paired_loss`, but wary of a study that happened on easy specimens.
-
-    Those show both a small loss and a small spread. A score near 1 varies as a proportion does,
-    so a candidate that was really at the margin would vary more than this one was seen to.
-    """
+    """As `paired_loss`, but wary of a study that happened to miss the candidate's failures."""
     loss, metric = paired_loss(baseline, candidate, name), baseline.metrics[name]
-    score = candidate.value(name)
     is_score = (metric.low, metric.high, metric.better) == (0, 1, "higher")
-    if not (isinstance(loss, Jackknife) and is_score and score > 0.5):
+    if not (isinstance(loss, Jackknife) and is_score):
         return loss
-    return replace(loss, least_growth=(2 * score - 1) / max(score * (1 - score), 1e-12))
+    # Easy specimens show both a small loss and a small spread. A score near 1 varies as a
+    # proportion does, so a candidate that was really at the margin would vary more.
+    score, error = candidate.value(name), loss.standard_error
+    growth = (2 * score - 1) / max(score * (1 - score), 1e-12)
+    falling, rising = loss.least_slopes
+    return replace(loss, least_slopes=(falling, max(rising, error * min(1, growth * error))))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,10 @@ from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.naming import fold
 from sclerobench.datasets.numerals import MISSING, is_number, shortest
-from sclerobench.datasets.tables import Table
+from sclerobench.datasets.tables import Table, is_summary
 
 # 'None' is a class as often as a gap. Among numbers it is read as a gap anyway.
 _NO_READING = (MISSING - {"none"}) | {"nan", "?", "."}
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average|median|count|sd|std ?dev)\W*")
 _STAND_INS = (99, 999, 9999)
 _OLDEST_BY_DEFAULT = 50
 
@@ -32,7 +31,7 @@ def without_gaps(table: Table, missing: Sequence[str]) -> Table:
 def without_summaries(table: Table, readers: Sequence[int]) -> tuple[Table, list[str]]:
     """Drop the rows, such as 'Mean', that a spreadsheet adds to the readings."""
     others = [column for column in range(len(table.header)) if column not in readers][:1]
-    summary = [any(_SUMMARY.fullmatch(fold(row[each])) for each in others) for row in table.rows]
+    summary = [any(is_summary(row[each]) for each in others) for row in table.rows]
     kept = [index for index, dropped in enumerate(summary) if not dropped]
     lines = [line for line, dropped in zip(table.lines, summary, strict=True) if dropped]
     notices = [f"{table.path.name}: left out the totals or means on line {some_of(lines)}."]

@@ -43,7 +43,7 @@ class Part:
     lines: list[str]
     notices: list[str]
     confidence: Chart | None
-    strata: list[Block]
+    breakdown: list[Block]
     ranked_by: str
     pictures: list[pictures.Picture]
     folded: dict[str, list[Block]]
@@ -149,9 +149,7 @@ def _part(name: str, run: Revisited, worst: int) -> Part:
     scored = run.scored
     every_table = [each for each in results.result_blocks(scored) if isinstance(each, Table)]
     noun, rows = scored.exam.image_noun, pictures.worst_samples(scored, worst)
-    folded: dict[str, list[Block]] = {
-        "Every metric": [every_table[0], *results.detail_blocks(scored.result)]
-    }
+    folded: dict[str, list[Block]] = {"Every metric": [every_table[0]]}
     (by_image,) = results.image_blocks(scored)
     if isinstance(by_image, Table):
         order = pictures.by_rank(scored)[:_MOST_IMAGE_ROWS]
@@ -164,7 +162,11 @@ def _part(name: str, run: Revisited, worst: int) -> Part:
         lines=list(results.contender_lines(scored.result)),
         notices=_notices(run),
         confidence=_confidence_chart(name, scored),
-        strata=[*results.specimen_blocks(scored), *tables.strata_tables(run)],
+        breakdown=[
+            *results.detail_blocks(scored.result),
+            *results.specimen_blocks(scored),
+            *tables.strata_tables(run),
+        ],
         ranked_by=scored.evidence.METRICS[pictures.ranking_metric(scored)].title,
         pictures=[pictures.picture(scored, row) for row in rows if run.has_truth],
         folded=folded,
