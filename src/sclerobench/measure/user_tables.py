@@ -79,6 +79,8 @@ def read_pixel_sizes(path: Path, samples: Sequence[Sample]) -> dict[str, float]:
     for row, (name, value) in enumerate(zip(names, table.numbers(headings[0]), strict=True)):
         if math.isnan(value):
             continue
+        if not name:
+            raise InputError(f"{table.place(row)}: it names no image. Mend or remove the row.")
         if value <= 0:
             raise InputError(f"{table.place(row)}: {headings[0]} must be above 0, not {value:g}.")
         size = factor * float(value) ** power

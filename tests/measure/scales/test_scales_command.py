@@ -109,10 +109,12 @@ def test_a_regenerated_centre_and_a_cut_edge_are_flagged(measure, table, scale, 
     centre = np.hypot(columns - scale.focus[0], rows - scale.focus[1]) < 170
     Image.fromarray(np.where(centre, grey.max(), grey)).save("regenerated.png", compress_level=1)
     Image.fromarray(grey[round(scale.focus[1]) - 400 :]).save("cut.png", compress_level=1)
-    measure("regenerated.png cut.png --angles 90")
+    measure("regenerated.png cut.png --angles longest 50 0")
     assert "doubtful_focus" in table("summary.csv", scale_id="regenerated")[0]["flags"]
     (cut,) = table("summary.csv", scale_id="cut")
-    assert (cut["flags"], cut["radius_px"], cut["annuli"]) == ("cut_by_frame:90", "", "")
+    flags = [flag for flag in cut["flags"].split() if flag.startswith("cut")]
+    assert flags == ["cut_by_frame", "cut_by_frame:longest", "cut_by_frame:50"]
+    assert cut["radius_px"] == ""
 
 
 def test_depth_colour_and_polarity_change_little(measure, table, grey):

@@ -21,7 +21,7 @@ from sclerobench.measure.calibration import tiff_calibration
 from sclerobench.measure.scales import marks, transects
 from sclerobench.measure.scales.annuli import with_annuli
 from sclerobench.measure.scales.options import ScaleOptions
-from sclerobench.measure.scales.reading import Flag, Reading, Transect
+from sclerobench.measure.scales.reading import Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
 from sclerobench.zoo.model import Model, ModelSource
 from sclerobench.zoo.rings.field import grey_range
@@ -31,6 +31,7 @@ Draw = Callable[[str, Array, Reading], Mapping[str, bytes]]
 """From a scale's id, its 8-bit grey image and its reading, to picture files by name."""
 
 _FINEST_USABLE_SPACING = 7
+_MOST_DEGREES_CUT = 20
 _SAME_FOCUS = 0.5
 
 
@@ -73,12 +74,12 @@ class ScaleReader:
         self, grey: Array, manual: Point | None = None, corrected: Sequence[Transect] = ()
     ) -> Reading:
         size = (grey.shape[1], grey.shape[0])
-        scales = _survey(grey, manual, corrected)
+        scales, focus_source = _survey(grey, manual, corrected)
         foci = [scale.focus.centre for scale in scales]
         if refusal := _refusal(scales, size):
             return Reading(size=size, flags=[refusal[0]], failure=refusal[1], foci=foci)
         scale = scales[0]
-        reviewed = {each.line.name: each for each in corrected}
+        reviewed = {each.line.name: transects.with_edge_flags(scale, each) for each in corrected}
         lines = transects.lay_lines(scale, size, self.options.transects)
         unread = [line for line in lines if line.name not in reviewed]
         strips = [transects.strip_of(grey, line) for line in unread]
@@ -86,16 +87,16 @@ class ScaleReader:
             strips = [255 - strip for strip in strips]
         limits = (self.threshold, self.options.max_circuli)
         read = reviewed | {
-            line.name: transects.read_transect(scale, size, line, found, *limits)
+            line.name: transects.read_transect(scale, line, found, *limits)
             for line, found in zip(unread, transects.detect(self._model, strips), strict=True)
         }
         # A person's work is reported even where its angle is no longer asked for.
         order = dict.fromkeys([*(line.name for line in lines), *reviewed])
         reading = Reading(
             size=size,
-            flags=_flags(scales, size, manual),
+            flags=_flags(scales, size, focus_source),
             foci=foci,
-            focus_source="manual" if manual else "model",
+            focus_source=focus_source,
             focus_radius=scale.focus.radius,
             focus_clarity=scale.focus.clarity,
             bounds=scale.bounds,
@@ -132,7 +133,9 @@ def _eight_bit(grey: Array) -> Array:
     return np.clip(np.nan_to_num(stretched), 0, 255).astype(np.uint8)
 
 
-def _survey(grey: Array, manual: Point | None, corrected: Sequence[Transect]) -> list[Scale]:
+def _survey(
+    grey: Array, manual: Point | None, corrected: Sequence[Transect]
+) -> tuple[list[Scale], FocusSource]:
     """Corrected marks are distances from the focus of their day, so that focus has to stand."""
     if manual and not _is_within((grey.shape[1], grey.shape[0]), manual):
         raise InputError(
@@ -142,13 +145,13 @@ def _survey(grey: Array, manual: Point | None, corrected: Sequence[Transect]) ->
     scales = find_scales(grey, manual)
     pinned = corrected[0].line.focus if corrected else None
     if pinned is None or (scales and math.dist(scales[0].focus.centre, pinned) < _SAME_FOCUS):
-        return scales
+        return scales, "manual" if manual else "model"
     if manual:
         raise InputError(
             f"its marks were corrected about the focus ({pinned[0]:.1f}, {pinned[1]:.1f}). "
             "Keep that focus, or move its saved files out of the review folder."
         )
-    return find_scales(grey, pinned)
+    return find_scales(grey, pinned), "review"
 
 
 def _refusal(scales: Sequence[Scale], size: tuple[int, int]) -> tuple[Flag, str] | None:
@@ -167,16 +170,17 @@ def _refusal(scales: Sequence[Scale], size: tuple[int, int]) -> tuple[Flag, str]
 def _is_neighbour(other: Scale, main: Scale, size: tuple[int, int]) -> bool:
     if not _is_within(size, other.focus.centre):
         return True
-    cut = sum(transects.is_cut(other, size, degree) for degree in range(0, 360, 10))
-    return cut >= 6 and other.outline.area < 0.6 * main.outline.area
+    return int(other.outline.cut.sum()) >= 60 and other.outline.area < 0.6 * main.outline.area
 
 
-def _flags(scales: Sequence[Scale], size: tuple[int, int], manual: Point | None) -> list[Flag]:
+def _flags(scales: Sequence[Scale], size: tuple[int, int], source: FocusSource) -> list[Flag]:
     focus, spacing = scales[0].focus, scales[0].ridges.spacing
     unclear = focus.clarity < CLEAR_FOCUS or not _is_within(size, focus.centre, 3 * spacing)
     raised = {
         Flag.SEVERAL_SCALES: len(scales) > 1,
-        Flag.DOUBTFUL_FOCUS: unclear and not manual,
+        Flag.DOUBTFUL_FOCUS: unclear and source != "manual",
+        # What lies out of sight may hold the longest radius.
+        Flag.CUT_BY_FRAME: int(scales[0].outline.cut.sum()) > _MOST_DEGREES_CUT,
         Flag.LOW_RESOLUTION: spacing < _FINEST_USABLE_SPACING,
     }
     return [flag for flag, is_raised in raised.items() if is_raised]

@@ -12,6 +12,8 @@ from sclerobench.measure.calibration import Calibration
 
 LONGEST = "longest"
 Box = tuple[float, float, float, float]
+FocusSource = Literal["model", "manual", "review"]
+"""'review': kept from an earlier run, because marks were corrected about it."""
 
 
 class Flag(StrEnum):
@@ -97,7 +99,7 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     """Why nothing was measured."""
     foci: list[Point] = []
     """The one that was used, if any, and then those of other scales."""
-    focus_source: Literal["model", "manual"] = "model"
+    focus_source: FocusSource = "model"
     focus_radius: float | None = None
     focus_clarity: float | None = None
     bounds: Box | None = None

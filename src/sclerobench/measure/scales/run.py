@@ -10,7 +10,9 @@ from pathlib import Path
 
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.annotations import Sample
+from sclerobench.core.errors import counted, some_of
 from sclerobench.core.files import existing
+from sclerobench.core.progress import notify
 from sclerobench.measure.batch import run_batch
 from sclerobench.measure.calibration import Calibration
 from sclerobench.measure.inputs import find_images
@@ -99,5 +101,8 @@ def _calibrations(samples: Sequence[Sample], options: ScaleOptions) -> dict[str,
         given = {sample.id: for_all for sample in samples}
     if options.calibration:
         sizes = read_pixel_sizes(existing(options.calibration), samples)
+        if absent := [sample.id for sample in samples if sample.id not in sizes]:
+            images = counted(len(absent), "image")
+            notify(f"The calibration table has no value for {images}: {some_of(absent)}.")
         given |= {name: Calibration(size, "calibration table") for name, size in sizes.items()}
     return given

@@ -63,7 +63,7 @@ class Entry:
         return [float(f"{self.calibration.mm_per_pixel * 1000:.7g}"), self.calibration.source]
 
     def flags(self, transect: Transect) -> str:
-        return " ".join([*self.reading.flags, *transect.flags])
+        return " ".join(dict.fromkeys([*self.reading.flags, *transect.flags]))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 from scipy import ndimage
 
@@ -18,6 +19,8 @@ _STRIP_WIDTH = 1.4
 _STRIP_OVERRUN = 5
 _EDGE_TOLERANCE = 2
 _DETECTOR_ROWS = 32
+_BARE_FOCUS = 0.4
+"""The share of the focus's radius within which a mark is pitting or dirt."""
 _FAN_STEP = 18
 _FAN_TRANSECTS = 5
 
@@ -25,13 +28,15 @@ _FAN_TRANSECTS = 5
 def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) -> list[Line]:
     """The named transects; by default the longest, and the nearest four that reach the edge."""
     outline, spacing = scale.outline, scale.ridges.spacing
-    usable = np.minimum(outline.reach, outline.reach[outline.ringed].max())
+    # If the longest radius runs out of the frame, a shorter one must not pass for it.
+    radii = outline.reach + outline.hidden
+    usable = np.minimum(radii, radii[outline.ringed].max())
     smoothed = ndimage.gaussian_filter1d(usable, 3, mode="wrap")
     longest = int(np.argmax(np.where(outline.ringed, smoothed, 0)))
     if names is None:
         turns = (side * _FAN_STEP * step for step in range(1, 10) for side in (1, -1))
         others = [(longest + turn) % 360 for turn in turns]
-        others.sort(key=lambda angle: (not outline.ringed[angle], is_cut(scale, size, angle)))
+        others.sort(key=lambda angle: (not outline.ringed[angle], outline.cut[angle]))
         names = [LONGEST, *map(str, sorted(others[: _FAN_TRANSECTS - 1]))]
     lines = []
     for name in names:
@@ -68,7 +73,6 @@ def detect(model: Model, strips: Sequence[Array]) -> list[Detections]:
 
 def read_transect(
     scale: Scale,
-    size: tuple[int, int],
     line: Line,
     found: Detections,
     threshold: float,
@@ -77,11 +81,12 @@ def read_transect(
     """Keep the confident marks that lie on the scale, and find its edge."""
     degree, spacing = line.angle % 360, scale.ridges.spacing
     reach = float(scale.outline.reach[degree])
-    flags = _edge_flags(scale, size, line)
+    flags = _edge_flags(scale, line)
     centres = (found.xyxy[:, 0] + found.xyxy[:, 2]) / 2
     # What follows the last ring in the ringless field is texture, not a ring that was missed.
     limit = reach + (0 if Flag.RINGLESS_FIELD in flags else _EDGE_TOLERANCE * spacing)
-    kept = np.flatnonzero((found.scores >= threshold) & (centres <= limit))
+    on_rings = (centres > _BARE_FOCUS * scale.focus.radius) & (centres <= limit)
+    kept = np.flatnonzero((found.scores >= threshold) & on_rings)
     kept = kept[np.argsort(centres[kept], kind="stable")]
     kept = kept[_before_debris(centres[kept], spacing)]
 
@@ -95,21 +100,22 @@ def read_transect(
     return Transect(line, boxes, found.scores[kept].astype(float).round(4).tolist(), edge, flags)
 
 
-def _edge_flags(scale: Scale, size: tuple[int, int], line: Line) -> list[Flag]:
+def with_edge_flags(scale: Scale, reviewed: Transect) -> Transect:
+    """A reviewed transect on which nobody marked the edge is still incomplete."""
+    if reviewed.edge is not None:
+        return reviewed
+    flags = _edge_flags(scale, reviewed.line) or [Flag.DOUBTFUL_EDGE]
+    return msgspec.structs.replace(reviewed, flags=flags)
+
+
+def _edge_flags(scale: Scale, line: Line) -> list[Flag]:
     """Why the scale's edge cannot be found along this line, if it cannot."""
     degree = line.angle % 360
-    if is_cut(scale, size, degree):
+    if scale.outline.cut[degree]:
         return [Flag.CUT_BY_FRAME]
     if scale.outline.ringless[degree]:
         return [Flag.RINGLESS_FIELD]
     return [Flag.DOUBTFUL_EDGE] if scale.outline.bulging[degree] else []
-
-
-def is_cut(scale: Scale, size: tuple[int, int], degree: int) -> bool:
-    # The outline is traced on cells of 1/240 of the image, and stops a spacing short of the frame.
-    margin = scale.ridges.spacing + max(size) / 240
-    room = length_to_border(size, scale.focus.centre, degree) - scale.outline.reach[degree]
-    return bool(room < margin)
 
 
 def _before_debris(centres: Floats, spacing: float) -> Bools:

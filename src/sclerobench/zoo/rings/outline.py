@@ -22,6 +22,10 @@ class Outline:
 
     reach: Floats
     """Pixels from the focus to the end of the rings, give or take one spacing."""
+    cut: Bools
+    """The rings run out of the frame."""
+    hidden: Floats
+    """About how much further they would have reached."""
     ringless: Bools
     """The rings stop well short of where the outermost would run: the exposed field, or damage."""
     bulging: Bools
@@ -70,14 +74,22 @@ def trace_outline(field: RidgeField, focus: Point, spacing: float) -> Outline:
     opened = ndimage.grey_opening(level, _NARROWEST_LOBE, mode="wrap")
     level = np.minimum(level, opened + 1.5 * spacing / shape)
     reach = level * shape
-    usual = np.median(level[level > 0.4 * np.percentile(level, 75)])
+    tips = (complex(*focus) + reach * np.exp(1j * _ANGLES)) / field.cell
+    rows, columns = normals.shape
+    room = np.min([tips.real, columns - tips.real, tips.imag, rows - tips.imag], axis=0)
+    cut = room < 1.5 * spacing / field.cell + 0.5
+    ample = level > 0.4 * np.percentile(level, 75)
+    whole = ample & ~cut
+    usual = np.median(level[whole if whole.sum() > _NARROWEST_LOBE else ample])
 
     inside = radii < reach[:, None]
     samples = np.maximum(inside.sum(1), 1)
     return Outline(
         reach=reach,
-        ringless=level < 0.72 * usual,
-        bulging=level > 1.35 * usual,
+        cut=cut,
+        hidden=np.where(cut, np.maximum(usual * shape - reach, 0), 0),
+        ringless=(level < 0.72 * usual) & ~cut,
+        bulging=(level > 1.35 * usual) & ~cut,
         cover=(ringed & inside).sum(1) / samples,
         slant=np.angle(slant).astype(np.float64) / 2,
     )

@@ -93,6 +93,6 @@ def _survey(grey: Array, shrink: int, known: Point | None) -> list[Scale]:
         centre = (focus.centre[0] / shrink, focus.centre[1] / shrink)
         outline = trace_outline(field, centre, ridges.spacing)
         if outline.ringed.sum() >= _NARROWEST_SECTOR and outline.straightness < _STRAIGHTEST:
-            outline = replace(outline, reach=outline.reach * shrink)
+            outline = replace(outline, reach=outline.reach * shrink, hidden=outline.hidden * shrink)
             scales.append(Scale(focus, ridges._replace(spacing=spacing), outline))
     return sorted(scales, key=lambda scale: -scale.outline.area)
