@@ -110,6 +110,7 @@ def _stem(sample: Sample) -> str:
 
 
 def _join_classes(truth: Boxes, other: Boxes) -> tuple[Boxes, Boxes]:
+    truth, merged = _one_spelling(truth)
     classes = list(truth.classes)
     present = np.bincount(other.label, minlength=len(other.classes))
     in_truth = np.flatnonzero(np.bincount(truth.label)).tolist()
@@ -120,10 +121,9 @@ def _join_classes(truth: Boxes, other: Boxes) -> tuple[Boxes, Boxes]:
         if match is None and len(in_truth) == np.count_nonzero(present) == 1:
             match = in_truth[0] if _nothing_to_compare(category, classes[in_truth[0]]) else None
         if match is None:
-            match = len(classes)
-            classes.append(category)
             strangers.append(index)
-        label[index] = match
+            classes.append(category)
+        label[index] = len(classes) - 1 if match is None else merged[match]
     names = some_of(other.classes[index] for index in strangers)
     if strangers and len(strangers) == np.count_nonzero(present) and len(truth):
         known = (
@@ -140,6 +140,24 @@ def _join_classes(truth: Boxes, other: Boxes) -> tuple[Boxes, Boxes]:
             f"Classes that the truth lacks, with {marks} counted as false: {names}."
         )
     return replace(truth, classes=tuple(classes)), other
+
+
+def _one_spelling(truth: Boxes) -> tuple[Boxes, list[int]]:
+    """'Ring' and 'ring', typed by one person, are one class. Gives each class's new label too."""
+    first: dict[object, int] = {}
+    merged = [
+        first.setdefault(fold(each.name) if each.name else index, index)
+        for index, each in enumerate(truth.classes)
+    ]
+    if len(first) == len(merged):
+        return truth, merged
+    pairs = (
+        f"'{truth.classes[old]}' as '{truth.classes[new]}'"
+        for old, new in enumerate(merged)
+        if old != new
+    )
+    respelt = replace(truth, label=np.array(merged)[truth.label])
+    return respelt.with_notices(f"Took the class {some_of(pairs)}."), merged
 
 
 def _find_class(category: Category, classes: Sequence[Category]) -> int | None:
