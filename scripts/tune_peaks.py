@@ -1,6 +1,6 @@
-"""Tune the `peaks` baseline for F1 on simulated validation transects, and print its card's lines.
+"""Tune the `peaks` baseline for F1 on simulated validation transects, and print the result.
 
-It changes one setting at a time, starting from the card's, until no change helps.
+It changes one setting at a time, starting from the back end's defaults, until no change helps.
 """
 
 from functools import cache
@@ -16,7 +16,7 @@ from sclerobench.evaluators.voc import evaluate
 from sclerobench.zoo.backends.peaks import Peaks, load
 
 CHOICES = {
-    "smoothing": (0.5, 0.75, 1.0, 1.3, 1.6),
+    "smoothing": (0.3, 0.5, 0.75, 1.0, 1.3, 1.6),
     "slant_reach": (5.0, 8.0, 12.0, 18.0, 27.0),
     "margin": (2.0, 3.0, 4.0, 5.0, 6.0, 7.0),
     "company": (0.0, 0.5, 1.0, 1.5, 2.0, 3.0),

@@ -1,7 +1,7 @@
 """The baseline with no training: peaks in a transect's profile, as image-analysis tools find them.
 
 It has every fair help: the same ink as ringnet, a profile averaged along the ridges' own slant,
-and settings tuned on validation data by `scripts/tune_peaks.py`.
+and defaults tuned on validation data by `scripts/tune_peaks.py`.
 """
 
 from collections.abc import Sequence
@@ -27,14 +27,14 @@ _LEAST_PROMINENCE = 0.01
 class Peaks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Lengths are in the columns of the ink, which is `HEIGHT` rows high."""
 
-    smoothing: float
-    slant_reach: float
+    smoothing: float = 0.5
+    slant_reach: float = 18.0
     """How far along the strip the ridges are taken to share a slant."""
-    margin: float
+    margin: float = 4.0
     """Added to a box's width."""
-    company: float
+    company: float = 1.0
     """How much a peak's score owes to its neighbours, since debris stands alone."""
-    company_reach: float
+    company_reach: float = 64.0
 
     def predict(self, images: Sequence[Array]) -> list[Detections]:
         return [self._detect(image) for image in images]
@@ -55,7 +55,7 @@ class Peaks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
         present = np.bincount(peaks, np.minimum(prominence, 0.15), len(profile)).astype(float)
         company = HEIGHT * gaussian_filter1d(present, self.company_reach)[peaks]
-        scores = np.tanh(2 * prominence * company**self.company)
+        scores = np.tanh(5 * prominence * company**self.company)
         return Detections(np.clip(corners, 0, [length, height] * 2), scores)
 
     def _profile(self, ink: Array) -> tuple[Array, Array]:
