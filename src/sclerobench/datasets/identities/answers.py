@@ -1,6 +1,7 @@
 """Someone's answers, turned into scores for the pairs that the truth asks about."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,7 @@ from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, column_key, read_
 
 _FIRST = ("image_a", "image1", "first", "query")
 _SECOND = ("image_b", "image2", "second", "gallery")
-_FEATURE = re.compile(r"[a-z]*\d+")
+_FEATURE = re.compile(r"([a-z]*)\d+")
 
 
 def write_questions(truth: Identities, path: Path, *, overwrite: bool = False) -> Pairs:
@@ -66,7 +67,7 @@ def _named(files: Sequence[str]) -> list[Sample]:
 def _places(wanted: Sequence[Sample], among: Sequence[Sample], path: Path) -> Ints:
     """Leaving out the hard images must not raise a score, so all are needed."""
     places = np.array(find_samples(wanted, among), dtype=np.int64)
-    if absent := [wanted[index].id for index in np.flatnonzero(places < 0)]:
+    if absent := [each.id for each, place in zip(wanted, places, strict=True) if place < 0]:
         error = NotOnThisDataError if len(absent) == len(wanted) else InputError
         raise error(
             f"{path} has no answer for {len(absent):,} of {counted(len(wanted), 'image')}: "
@@ -76,7 +77,12 @@ def _places(wanted: Sequence[Sample], among: Sequence[Sample], path: Path) -> In
 
 
 def _from_features(table: Table, pairs: Pairs) -> Pairs:
-    columns = [i for i, name in enumerate(table.header) if _FEATURE.fullmatch(column_key(name))]
+    series = defaultdict(list)
+    for column, name in enumerate(table.header):
+        if numbered := _FEATURE.fullmatch(column_key(name)):
+            series[numbered[1]].append(column)
+    # The longest series, so that a column such as length2024 is not taken for a feature.
+    columns: list[int] = max(series.values(), key=len, default=[])
     if table.find(*IMAGE) is None or len(columns) < 2:
         raise InputError(
             f"{table.path}: the columns must be image_a, image_b and score; or image and "

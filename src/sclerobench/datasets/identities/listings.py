@@ -1,6 +1,7 @@
 """Identities as a folder for each individual, or as a row for each image."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,19 +37,28 @@ def identities(samples: Sequence[Sample], sightings: Sequence[Sighting]) -> Iden
         )
         for each in sightings
     )
-    pool_of: dict[str, str] = {}
-    for each in seen:
-        if each.individual and pool_of.setdefault(each.individual, each.pool) != each.pool:
-            raise InputError(
-                f"'{each.individual}' is given as two species, '{pool_of[each.individual]}' and "
-                f"'{each.pool}'. Mend that, or give the two fish different names."
-            )
+    _require_consistent([each for each in seen if each.individual])
     ids = sample_ids([sample.file or sample.id for sample in samples])
     named = (
         structs.replace(sample, id=name, specimen=each.individual or None)
         for sample, name, each in zip(samples, ids, seen, strict=True)
     )
     return Identities(samples=tuple(named), sightings=seen)
+
+
+def _require_consistent(sightings: Sequence[Sighting]) -> None:
+    pool_of: dict[str, str] = {}
+    for each, count in Counter(sightings).items():
+        if pool_of.setdefault(each.individual, each.pool) != each.pool:
+            raise InputError(
+                f"{each.individual!r} is given as two species, {pool_of[each.individual]!r} and "
+                f"{each.pool!r}. Mend that, or give the two fish different names."
+            )
+        if count > 1 and each.frame != NO_FRAME:
+            raise InputError(
+                f"{each.individual!r} has {count} images of frame {each.frame}. If they are from "
+                "different videos, tell those apart in a table with a track column."
+            )
 
 
 def from_folders(root: Path) -> Identities:

@@ -31,10 +31,12 @@ def holds_tracks(file: Path) -> bool:
 def read_tracks(files: Sequence[Path], images: Path | None) -> Identities:
     """A track is an individual, unless an attribute such as `individual` names it."""
     samples, sightings, notices = [], [], []
-    names = sample_ids([file.absolute().with_suffix("").as_posix() for file in files])
+    # CVAT calls every export annotations.xml, so that one goes by its folder.
+    stems = (file.absolute().with_suffix("").as_posix() for file in files)
+    names = sample_ids([each.removesuffix("/annotations") for each in stems])
     neighbours = Counter(images or file.parent for file in files)
     for file, name in zip(files, names, strict=True):
-        root, clip = read_xml(file), name.removesuffix("/annotations").replace("/", "_")
+        root, clip = read_xml(file), name.replace("/", "_")
         tracks = root.findall("track")
         species = [track.get("label", "") for track in tracks]
         individuals = [_individual(t, file) or f"{clip} track {t.get('id')}" for t in tracks]

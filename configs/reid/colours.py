@@ -1,0 +1,3 @@
+descriptor = "colours"
+penalties = (0.003, 0.03, 0.3, 3)
+most_pairs = 6000

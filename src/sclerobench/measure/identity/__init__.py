@@ -1,0 +1,1 @@
+"""Looking fish up in a catalogue of known individuals."""

@@ -1,0 +1,52 @@
+"""Histograms that describe an image with no training: the paper's two, and one of colour."""
+
+import numpy as np
+
+from sclerobench.core.arrays import Array
+from sclerobench.core.opencv import cv2
+from sclerobench.zoo.pixels import on_byte_scale, with_channels
+
+# The paper enlarges its crops to 512 px, which adds nothing to them. Its 16 by 16 cells are kept.
+_SIDE, _CELL = 128, 8
+_COLOUR_BINS = (32, 4, 4)
+_PATTERNS = np.unique([min((n >> k | n << 8 - k) & 255 for k in range(8)) for n in range(256)])
+"""The 36 patterns of eight neighbours that no turn makes alike."""
+
+
+def as_bytes(image: Array) -> Array:
+    """8-bit RGB, from an image of any depth."""
+    if image.dtype != np.uint8:
+        image = on_byte_scale(image).round().clip(0, 255).astype(np.uint8)
+    return with_channels(image, 3)
+
+
+def resized(image: Array, size: tuple[int, int]) -> Array:
+    return cv2.resize(as_bytes(image), size, interpolation=cv2.INTER_AREA)
+
+
+def hog(image: Array) -> Array:
+    from skimage.feature import hog as gradients
+
+    grey = with_channels(resized(image, (_SIDE, _SIDE)), 1)
+    return np.asarray(gradients(grey, 8, (_CELL, _CELL), (1, 1)), dtype=np.float32)
+
+
+def lbp(image: Array) -> Array:
+    from skimage.feature import local_binary_pattern
+
+    codes = local_binary_pattern(with_channels(resized(image, (_SIDE, _SIDE)), 1), 8, 3, "ror")
+    counts = np.bincount(codes.astype(np.int64).ravel(), minlength=256)[_PATTERNS]
+    return np.asarray(counts / codes.size, dtype=np.float32)
+
+
+def colours(image: Array) -> Array:
+    """Shares of hue, saturation and value. Pure black is padding, and is left out."""
+    size = (min(image.shape[1], 4 * _SIDE), min(image.shape[0], 4 * _SIDE))
+    hsv = cv2.cvtColor(resized(image, size), cv2.COLOR_RGB2HSV_FULL)
+    lit = np.ascontiguousarray(hsv[..., 2])
+    counts = cv2.calcHist([hsv], [0, 1, 2], lit, _COLOUR_BINS, [0, 256] * 3).ravel()
+    shares: Array = counts / np.float32(max(counts.sum(), 1))
+    return shares
+
+
+DESCRIPTORS = {"hog": hog, "lbp": lbp, "colours": colours}
