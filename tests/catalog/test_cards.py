@@ -27,7 +27,11 @@ def test_a_benchmark_names_what_exists(card):
     assert {*card.metrics, *card.margins} <= metrics_of(evaluator)
     assert lookup.dataset_card(card.training_data).simulator
     assert any(lookup.dataset_card(name).simulator for name in card.datasets)
-    assert card_source(lookup.model_card(card.name, card.recommended)), "it must work at once"
+    recommended = lookup.model_card(card.name, card.recommended)
+    assert card_source(recommended) or "quick" in recommended.schedules, "it must work at once"
+    if card.task == "classification":
+        assert card.positive in card.classes
+        assert lookup.model_card(card.name, "majority").origin == "baseline"
 
 
 @pytest.mark.parametrize("card", lookup.all_cards(EvaluatorCard), ids=lambda card: card.name)
@@ -48,7 +52,7 @@ def test_a_model_has_its_configs_and_small_simulated_weights(card):
     "card", [x for x in lookup.all_cards(DatasetCard) if x.files], ids=lambda card: card.name
 )
 def test_a_real_data_set_has_its_cards_checksums_and_counts(card, shared):
-    benchmark = next(each for each in BENCHMARKS if card.name in each.datasets)
+    benchmark = next((each for each in BENCHMARKS if card.name in each.datasets), None)
     exam = exam_on(shared / "data" / card.name, benchmark, {})
     assert exam.card.name == card.name, "only an exact copy is given the card"
     assert len(set(exam.dataset.specimens)) == card.counts.specimens

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sclerobench.api.benchmarking import compare, gate, leaderboard, run, run_all, score, train
 from sclerobench.api.measuring import Measurements, measure
-from sclerobench.benchmarks.in_memory import boxes, masks
+from sclerobench.benchmarks.in_memory import boxes, labels, masks
 from sclerobench.core.errors import BenchError
 from sclerobench.core.workers import workers
 from sclerobench.datasets.download import fetch
@@ -51,6 +51,7 @@ __all__ = [
     "convert",
     "fetch",
     "gate",
+    "labels",
     "leaderboard",
     "masks",
     "measure",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from sclerobench.reports.document import Block, to_html, to_text
 from sclerobench.reports.views import pandas
 
 PathLike = str | os.PathLike[str]
-Kind = Literal["scales", "coral", "identity"]
+Kind = Literal["scales", "coral", "eggs", "origin", "identity"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,6 +86,17 @@ def _coral(images: list[PathLike], out: Path, pictures: bool, **options: Any) ->
     return Measurements(out, "regions", run.failed, lambda: summary_blocks(run))
 
 
+def _classes(
+    kind: str, images: list[PathLike], out: Path, pictures: bool, **options: Any
+) -> Measurements:
+    from sclerobench.measure.classes.run import measure_eggs, measure_origin
+    from sclerobench.reports.classes import draw_heat_map, summary_blocks
+
+    classify = measure_eggs if kind == "eggs" else measure_origin
+    run = classify(images, out, draw=draw_heat_map if pictures else None, **options)
+    return Measurements(out, "predictions", run.failed, lambda: summary_blocks(run))
+
+
 def _identity(images: list[PathLike], out: Path, pictures: bool, **options: Any) -> Measurements:
     from sclerobench.measure.identity.run import measure_identity
     from sclerobench.reports.identity import draw_sheet, summary_blocks
@@ -96,5 +108,7 @@ def _identity(images: list[PathLike], out: Path, pictures: bool, **options: Any)
 _KINDS: dict[str, Callable[..., Measurements]] = {
     "scales": _scales,
     "coral": _coral,
+    "eggs": partial(_classes, "eggs"),
+    "origin": partial(_classes, "origin"),
     "identity": _identity,
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 from sclerobench.benchmarks import training
 from sclerobench.benchmarks.data import DataOptions, folder_of
 from sclerobench.benchmarks.entry import Entry, Kind
-from sclerobench.benchmarks.exam import Exam
+from sclerobench.benchmarks.exam import Exam, data_options
 from sclerobench.benchmarks.predicting import predict
 from sclerobench.benchmarks.records import is_record, read_runs
 from sclerobench.catalog.cards import BenchmarkCard, ModelCard
@@ -125,9 +125,11 @@ def _labeller(name: str, exam: Exam) -> Entry:
 
 
 def _from_file(path: Path, exam: Exam, kind: Kind) -> Entry:
-    marks = read_annotations(
-        path, format=exam.options.get("predictions_format"), like=exam.dataset.truth
-    )
+    given, truth = data_options(exam.options), exam.dataset.truth
+    # The format of class labels may name the truth's column, which holds no predictions.
+    usual = None if isinstance(truth, Labels) else given.format
+    format = exam.options.get("predictions_format") or usual
+    marks = read_annotations(path, format=format, images=given.images, like=truth)
     return Entry(kind=kind, info=ModelInfo(name=path.resolve().name), marks=marks)
 
 

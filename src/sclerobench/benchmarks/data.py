@@ -12,7 +12,7 @@ import numpy as np
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, Difficult, Task
 from sclerobench.catalog.lookup import card_folder, card_names, dataset_card
 from sclerobench.core.annotations import Annotations
-from sclerobench.core.boxes import Boxes
+from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import existing
@@ -98,7 +98,7 @@ def load_data(
     pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
     samples, notices = with_specimens(dataset.samples, options.specimen, pattern)
     dataset = dataset.with_samples(samples).with_notices(*notices)
-    truth = of_classes(dataset.truth, benchmark.classes) if benchmark else dataset.truth
+    truth = of_classes(dataset.truth, benchmark) if benchmark else dataset.truth
     usual = [each.positive for each in (card, benchmark) if each and each.positive]
     truth = _with_positive(truth, options.positive, usual)
     difficult = (
@@ -134,13 +134,20 @@ def check_counts(card: DatasetCard, dataset: Dataset) -> None:
         )
 
 
-def of_classes(marks: Annotations, classes: tuple[str, ...]) -> Annotations:
+def of_classes(marks: Annotations, benchmark: BenchmarkCard) -> Annotations:
     """Drop the marks of other classes, unless there would be none left."""
     if not isinstance(marks, Boxes):
         return marks
-    wanted = set(map(fold, classes))
+    wanted = set(map(fold, benchmark.classes))
     ours = np.array([not each.name or fold(each.name) in wanted for each in marks.classes], bool)
     kept = ours[marks.label]
+    if benchmark.any_class and len(kept) and not kept.any():
+        names, only = (
+            some_of(marks.classes[x] for x in np.unique(marks.label)),
+            benchmark.classes[0],
+        )
+        merged = replace(marks, classes=(Category(only),), label=np.zeros_like(marks.label))
+        return merged.with_notices(f"Every box counts as '{only}', whatever its class ({names}).")
     if kept.all() or not kept.any():
         return marks
     others = some_of(marks.classes[label] for label in np.unique(marks.label[~kept]))

@@ -1,5 +1,6 @@
 """What contenders are measured on: a data set, and the protocol that scores it."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -86,7 +87,11 @@ class Exam:
     @property
     def protocol_name(self) -> str:
         """The evaluator as `--evaluator` and its flags would give it."""
-        flags = (f" --{name} {value:g}" for name, value in self.changes.items())
+        given = {name: f"{value:g}" for name, value in self.changes.items()} | {
+            "difficult": self.options.get("difficult"),
+            "positive": self.options.get("positive"),
+        }
+        flags = (f" --{name} {shlex.quote(value)}" for name, value in given.items() if value)
         return self.evaluator.name + "".join(flags)
 
     def evaluate(self, truth: Annotations, marks: Annotations, threshold: float | None) -> Evidence:

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sclerobench.benchmarks.tasks import classification
 from sclerobench.core.annotations import Sample
 from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.errors import InputError
+from sclerobench.core.labels import Labels
 from sclerobench.core.masks import Masks
 from sclerobench.core.naming import without_image_suffix
 
@@ -34,6 +36,19 @@ def masks(by_image: Mapping[str, ArrayLike], specimens: Mapping[str, str] | None
     """From each image's (height, width) array: booleans, stored values, or probabilities."""
     parts = [mask_of(sample, by_image[key]) for key, sample in _samples(by_image, specimens)]
     return Masks.concatenate(parts)
+
+
+def labels(by_image: Mapping[str, Any], specimens: Mapping[str, str] | None = None) -> Labels:
+    """From each image's class or age, or its mapping from each class to a probability."""
+    parts = []
+    for key, sample in _samples(by_image, specimens):
+        try:
+            parts.append(classification.marks_of(sample, by_image[key]))
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from error
+    if len({part.has_scores for part in parts}) > 1:
+        raise InputError("Some images have probabilities and others have none.")
+    return Labels.concatenate(parts)
 
 
 @contextmanager

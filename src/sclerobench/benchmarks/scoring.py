@@ -35,7 +35,7 @@ def align_entry(exam: Exam, entry: Entry) -> Aligned:
     """The entry on the exam's truth, less the images that it never looked at."""
     truth, marks = exam.dataset.truth, entry.marks
     if exam.benchmark:
-        marks = of_classes(marks, exam.benchmark.classes)
+        marks = of_classes(marks, exam.benchmark)
         if entry.kind == "model" and len(exam.benchmark.classes) == 1:
             marks = _under_the_truths_name(marks, truth, exam.benchmark.classes[0])
     truth, marks, covered = align(truth, marks, exam.image_noun)

@@ -1,5 +1,6 @@
 """A folder of run records, arranged into the rows of a leaderboard, and rows checked again."""
 
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,15 +108,17 @@ def verify(folder: Path, row: str) -> Verification:
 def options_of(each: Run) -> Options:
     """The options that make this record again."""
     result = each.result
-    evaluator, *flags = result.evaluator.split(" --")
-    changes = {name: float(value) for name, value in map(str.split, flags)}
+    evaluator, *words = shlex.split(result.evaluator)
+    flags = dict(zip(words[::2], words[1::2], strict=True))
     return Options(
         seed=each.model.seed,
         schedule=each.model.schedule,
         cross_validate=each.cross_validated,
         evaluator=evaluator,
-        iou=changes.get("iou"),
-        tolerance=changes.get("tolerance"),
+        iou=float(flags["--iou"]) if "--iou" in flags else None,
+        tolerance=float(flags["--tolerance"]) if "--tolerance" in flags else None,
+        difficult=flags.get("--difficult"),
+        positive=flags.get("--positive"),
         threshold=result.threshold if result.threshold_source == "--threshold" else None,
     )
 

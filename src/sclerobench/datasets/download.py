@@ -16,7 +16,7 @@ def fetch(name: str) -> Path:
     """Download the files of a data set that are missing, and return its folder."""
     import pooch
 
-    card = dataset_card(name)
+    card = dataset_card(dataset_card(name).files_of or name)
     if not (card.files and card.base_url):
         why = "is simulated on first use" if card.simulator else "has no files to download"
         raise InputError(f"{card.name} {why}.")

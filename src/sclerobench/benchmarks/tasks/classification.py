@@ -16,9 +16,7 @@ def marks_of(sample: Sample, output: object, image: Array | None = None) -> Labe
     if isinstance(output, str | int | float | np.number) and output == output:
         return Labels.from_names([sample], [class_name(str(output))])
     if not isinstance(output, Mapping) or not output:
-        raise InputError(
-            "a classifier must give a class, or a probability for each class."
-        )
+        raise InputError("a classifier must give a class, or a probability for each class.")
     by_class = {class_name(str(name)): np.array([value], float) for name, value in output.items()}
     if len(set(map(class_key, by_class))) < len(output):
         raise InputError("two classes differ only in case or spaces.")

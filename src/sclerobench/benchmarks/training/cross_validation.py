@@ -12,6 +12,7 @@ from sclerobench.benchmarks.leakage import check_recorded
 from sclerobench.benchmarks.predicting import predict
 from sclerobench.benchmarks.training.recipe import Recipe
 from sclerobench.benchmarks.training.weights import of_specimens, weights_without
+from sclerobench.catalog.cards import BenchmarkCard
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes
 from sclerobench.core.labels import Labels
@@ -22,7 +23,7 @@ from sclerobench.zoo.sources import checkpoint_source
 
 def cross_validate(recipe: Recipe, exam: Exam) -> Entry:
     """Mark each specimen with a model that was trained on the others."""
-    folds = _folds(recipe, exam)
+    folds = folds_of(recipe.benchmark, exam)
     entries = []
     checkpoints = list(spread(partial(weights_without, recipe, exam.dataset), folds))
     for fold, (held_out, weights) in enumerate(zip(folds, checkpoints, strict=True)):
@@ -43,7 +44,7 @@ def cross_validate(recipe: Recipe, exam: Exam) -> Entry:
     )
 
 
-def _folds(recipe: Recipe, exam: Exam) -> list[set[str]]:
+def folds_of(benchmark: BenchmarkCard, exam: Exam) -> list[set[str]]:
     """Each fold's specimens. They never depend on the model or its seed, so that rows pair up."""
     specimens, truth = sorted(set(exam.dataset.specimens or [])), exam.dataset.truth
     if len(specimens) < 2:
@@ -51,11 +52,11 @@ def _folds(recipe: Recipe, exam: Exam) -> list[set[str]]:
             "Cross-validation needs two specimens or more. Say which images share one with "
             "--specimen: a column, a regular expression, or 'image' if none do."
         )
-    usual = (exam.card.folds if exam.card else {}).get(recipe.benchmark.name)
+    usual = (exam.card.folds if exam.card else {}).get(benchmark.name)
     asked = exam.options.get("folds")
     if asked is not None and asked < 2:
         raise InputError(f"--folds must be 2 or more, not {asked}.")
-    count = min(len(specimens), asked or usual or recipe.benchmark.folds)
+    count = min(len(specimens), asked or usual or benchmark.folds)
     if not isinstance(truth, Labels):
         return [set(specimens[fold::count]) for fold in range(count)]
     require_fold_classes(truth, count)

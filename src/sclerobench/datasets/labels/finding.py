@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.files import list_files
 from sclerobench.core.labels import Labels
 from sclerobench.datasets.labels.columns import holds_labels
 from sclerobench.datasets.labels.folders import read_class_folders
@@ -41,8 +42,9 @@ def read_labels(
         return replace(dataset, name=path.absolute().name).with_notices(notice)
     if kind:
         raise InputError(f"{path}: no table of labels in this folder. Name the file.")
-    holds_only_images = recognise(path, None, as_truth=like is None).adapter == "masks"
-    return read_class_folders(path) if holds_only_images else None
+    found = recognise(path, list_files(path), None, as_truth=like is None)
+    # Images with no file of boxes among them are what the other tasks take for masks.
+    return read_class_folders(path) if found.adapter == "masks" else None
 
 
 def _is_table_without_boxes(file: Path) -> bool:

@@ -1,0 +1,3 @@
+"""Counting the classes takes no settings."""
+
+model = dict()

@@ -1,0 +1,5 @@
+"""The linear model on the four corners alone, in colour and as exposed."""
+
+_base_ = ["../_base_/linear.py"]
+
+framings = [dict(size=(128, 160), subject="corners")]

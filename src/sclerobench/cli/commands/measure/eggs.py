@@ -1,0 +1,55 @@
+"""bench measure eggs"""
+
+from typing import Annotated
+
+from typer import Option
+
+from sclerobench.cli.classifying import (
+    Checkpoint,
+    ErrorRate,
+    Out,
+    Photographs,
+    Pictures,
+    show_and_exit,
+)
+from sclerobench.cli.machines import on_machines
+from sclerobench.cli.options import Json, Metadata
+
+
+@on_machines
+def command(
+    images: Photographs,
+    out: Out,
+    model: Checkpoint = None,
+    detector: Annotated[
+        str | None,
+        Option(help="An egg-detection model or checkpoint.  [default: circles, for round eggs]"),
+    ] = None,
+    all_eggs: Annotated[
+        bool, Option("--all-eggs", help="Every egg, and not only the one nearest the centre.")
+    ] = False,
+    error_rate: ErrorRate = 0.05,
+    metadata: Metadata = None,
+    pictures: Pictures = True,
+    as_json: Json = False,
+) -> None:
+    """Find each egg, predict its fate, and set the doubtful ones aside for a person.
+
+    It needs a checkpoint from `bench train egg-hatch` or `egg-survival` on your own labels.
+
+    Example: bench measure eggs photos/ --model models/linear.safetensors --out fates
+    """
+    from sclerobench.measure.classes.run import measure_eggs
+    from sclerobench.reports.classes import draw_heat_map
+
+    run = measure_eggs(
+        images,
+        out,
+        model=model,
+        detector=detector,
+        all_eggs=all_eggs,
+        error_rate=error_rate,
+        metadata=metadata,
+        draw=draw_heat_map if pictures else None,
+    )
+    show_and_exit(run, as_json)

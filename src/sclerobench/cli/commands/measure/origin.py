@@ -1,0 +1,38 @@
+"""bench measure origin"""
+
+from sclerobench.cli.classifying import (
+    Checkpoint,
+    ErrorRate,
+    Out,
+    Photographs,
+    Pictures,
+    show_and_exit,
+)
+from sclerobench.cli.machines import on_machines
+from sclerobench.cli.options import Json, Metadata
+
+
+@on_machines
+def command(
+    images: Photographs,
+    out: Out,
+    model: Checkpoint = None,
+    error_rate: ErrorRate = 0.05,
+    metadata: Metadata = None,
+    pictures: Pictures = True,
+    as_json: Json = False,
+) -> None:
+    """Call each scale farmed or wild, and set the doubtful ones aside for a person.
+
+    It needs a checkpoint from `bench train origin` on your own labels.
+
+    Example: bench measure origin scales/ --model models/linear.safetensors --out origins
+    """
+    from sclerobench.measure.classes.run import measure_origin
+    from sclerobench.reports.classes import draw_heat_map
+
+    draw = draw_heat_map if pictures else None
+    run = measure_origin(
+        images, out, model=model, error_rate=error_rate, metadata=metadata, draw=draw
+    )
+    show_and_exit(run, as_json)

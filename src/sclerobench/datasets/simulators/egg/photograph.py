@@ -1,0 +1,147 @@
+"""An egg in transmitted light, with one of its three depths in focus."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sclerobench.core.arrays import Array, Floats
+from sclerobench.core.opencv import cv2
+from sclerobench.datasets.simulators.egg.life import Defect, Egg, simulate_egg
+
+FOCUS_TYPES = ("cytoplasm", "contour", "droplet")
+"""From the bottom of a floating egg to its top."""
+SIZE = (480, 360)
+"""Three tenths of the paper's photographs, in which an egg is about 450 pixels across."""
+_RADIUS = 67.5
+_WINDOW = 1.45
+_BLUR_A_DEPTH = 1.3
+
+
+class Photograph(NamedTuple):
+    image: Array
+    """8-bit RGB."""
+    boxes: Floats
+    """Shape (n, 4). The first is the egg's, and any other that of a stray egg at the edge."""
+    cut: list[bool]
+    """Whether the frame cuts each box."""
+
+
+def photograph(egg: Egg, focus: str) -> Photograph:
+    """An egg's three photographs differ only in focus and noise."""
+    rng, event = np.random.default_rng([egg.seed, 1]), np.random.default_rng([egg.event, 2])
+    width, height = SIZE
+    radius = _RADIUS * event.uniform(0.9, 1.1) * rng.normal(1, 0.03)
+    centre = complex(*(np.divide(SIZE, 2) + rng.normal(0, 22, 2).clip(-55, 55)))
+    placed = [(egg, centre, radius)]
+    if rng.random() < 0.3:
+        stray = complex(rng.choice([0, width]) + rng.uniform(-75, 75), rng.uniform(0, height))
+        if abs(stray - centre) > 2.1 * radius:
+            placed.append((simulate_egg(egg.seed + 10**6), stray, radius))
+    absorbance = _water(rng, centre, radius)
+    for each in placed:
+        _add_egg(absorbance, *each, FOCUS_TYPES.index(focus))
+
+    x, y = np.linspace(-1, 1, width, dtype=np.float32), np.linspace(-1, 1, height)[:, None]
+    light = 1 - rng.uniform(0, 0.2) * (x**2 + y**2) + rng.normal(0, 0.05) * x
+    tint = event.uniform(150, 210) * event.uniform(0.85, 1.1, 3) * rng.uniform(0.9, 1.1)
+    colour = np.exp(-absorbance[..., None] * np.array([0.9, 1, 1.25], np.float32))
+    noise = np.random.default_rng([egg.seed, 3, FOCUS_TYPES.index(focus)])
+    grain = noise.standard_normal((height, width, 1), np.float32) * rng.uniform(1.5, 4)
+    image = colour * light[..., None].astype(np.float32) * tint.astype(np.float32) + grain
+
+    whole = np.array([[c.real - r, c.imag - r, c.real + r, c.imag + r] for _, c, r in placed])
+    boxes = whole.clip(0, [*SIZE, *SIZE])
+    seen = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 2
+    cut = (boxes != whole).any(axis=1)
+    return Photograph(image.clip(0, 255).astype(np.uint8), boxes[seen].round(1), cut[seen].tolist())
+
+
+def _water(rng: np.random.Generator, centre: complex, radius: float) -> Array:
+    """Specks, fibres and air bubbles, which a detector must pass over."""
+    ink = np.zeros(SIZE[::-1], np.float32)
+    for _ in range(rng.poisson(6)):
+        place = rng.uniform(0, SIZE)
+        path = place + np.cumsum(rng.normal(rng.normal(0, 3, 2), 2, (rng.integers(2, 9), 2)), 0)
+        if abs(complex(*place) - centre) > 1.6 * radius:
+            cv2.polylines(ink, [path.astype(np.int32)], False, (rng.uniform(0.2, 0.9),), 2)
+    for _ in range(rng.poisson(0.5)):
+        place, size = rng.uniform(0, SIZE), rng.uniform(0.15, 0.7) * radius
+        if abs(complex(*place) - centre) > 1.3 * radius + size:
+            cv2.circle(ink, place.astype(int).tolist(), int(size), (1.5,), int(size / 3) + 1)
+    return cv2.GaussianBlur(ink, (0, 0), rng.uniform(1, 2.5))
+
+
+def _add_egg(absorbance: Array, egg: Egg, centre: complex, radius: float, focus: int) -> None:
+    reach = _WINDOW * radius
+    columns, rows = (
+        np.arange(max(0, int(middle - reach)), min(limit, int(middle + reach)))
+        for middle, limit in zip((centre.real, centre.imag), SIZE, strict=True)
+    )
+    if min(len(columns), len(rows)) < 2:
+        return
+    places = ((columns + 0.5 + 1j * (rows[:, None] + 0.5) - centre) / radius).astype(np.complex64)
+    for depth, layer in enumerate(_layers(egg, places)):
+        blur = 0.6 + _BLUR_A_DEPTH * abs(depth - focus)
+        absorbance[np.ix_(rows, columns)] += cv2.GaussianBlur(np.float32(layer), (0, 0), blur)
+
+
+def _layers(egg: Egg, z: Array) -> list[Array]:
+    """The absorbance at each depth, in the order of FOCUS_TYPES."""
+    rng = np.random.default_rng([egg.seed, 4])
+    pole = np.exp(2j * np.pi * rng.random())
+    wobble = 1 + 0.012 * np.cos(2 * np.angle(z) + rng.uniform(0, 7))
+    distance = np.abs(z) * wobble
+    coarse, fine = (_texture(rng, z.shape, sigma) for sigma in (5, 1.2))
+
+    cytoplasm = np.zeros(z.shape)
+    disc, edge = pole * rng.uniform(0.1, 0.45), 0.02 + 0.2 * egg.looseness
+    for side in rng.choice([0, 0.17]) * np.array([1j, -1j]) * pole:
+        cell = np.abs(z - disc - side) + 0.12 * egg.looseness * coarse
+        size = 0.36 + 0.3 * egg.looseness
+        cytoplasm += _inside(cell, size, edge) * (0.09 + 0.02 * fine) * (1 - 0.4 * egg.looseness)
+        cytoplasm += 0.2 * (1 - egg.looseness) ** 2 * _ring(cell, size, edge)
+    cytoplasm *= _inside(distance, 0.93, 0.02)
+
+    shell = rng.uniform(0.5, 0.9) * _ring(distance, 0.98, 0.022)
+    yolk = _inside(distance, 0.92, 0.01) * (0.05 + 0.13 * distance**4 + 0.008 * coarse)
+    contour = shell + yolk + 0.12 * _ring(distance, 0.92, 0.012)
+
+    oil = np.abs(z - rng.uniform(0, 0.35) * np.exp(2j * np.pi * rng.random())) / egg.droplet_radius
+    droplet = _inside(oil, 1, 0.04) * (1.1 * oil**5 - 0.12)
+    layers = [cytoplasm, contour, droplet]
+    for defect in egg.defects:
+        depth, mark = _defect(defect, z, shell, coarse, fine)
+        layers[depth] += mark
+    return layers
+
+
+def _defect(
+    defect: Defect, z: Array, shell: Array, coarse: Array, fine: Array
+) -> tuple[int, Array]:
+    """The depth at which it lies, and its absorbance."""
+    near, severity = np.abs(z - defect.place) / defect.radius, defect.severity
+    patch = _inside(near, 0.8, 0.12)
+    if defect.kind == "peeling":
+        lifted = _ring(np.abs(z), 0.98 + (0.11 * severity + 0.015 * coarse) * patch, 0.018)
+        return 1, patch * (0.75 * lifted * (1 + 0.3 * fine) - 0.6 * severity * shell)
+    if defect.kind == "dust":
+        return 1, 0.9 * _inside(near + 0.18 * fine, 0.25 + 0.4 * severity, 0.08)
+    if defect.kind == "inclusion":
+        return 0, 0.55 * severity * patch * (1 + 0.6 * fine).clip(0)
+    return 2, 0.8 * _ring(near, 0.5 + 0.4 * severity, 0.16)
+
+
+def _inside(distance: Array, radius: float, softness: float) -> Array:
+    inside: Array = 0.5 - 0.5 * np.tanh((distance - radius) / softness)
+    return inside
+
+
+def _ring(distance: Array, radius: float | Array, width: float) -> Array:
+    ring: Array = np.exp(-np.minimum(((distance - radius) / width) ** 2, 30))
+    return ring
+
+
+def _texture(rng: np.random.Generator, shape: tuple[int, ...], sigma: float) -> Array:
+    """Smooth noise with a spread of about 1."""
+    noise = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), sigma)
+    return noise * np.float32(2 * np.sqrt(np.pi) * sigma)

@@ -1,0 +1,1 @@
+"""A class for each photograph or egg, with the doubtful ones set aside for a person."""

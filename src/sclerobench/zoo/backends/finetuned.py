@@ -1,0 +1,187 @@
+"""Classifiers whose backbone is trained, with a grid search on the validation split."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.config import Config
+from scipy.special import log_softmax
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.arrays import Array
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.labels import class_key
+from sclerobench.core.progress import notify
+from sclerobench.core.provenance import ModelInfo
+from sclerobench.zoo import checkpoints
+from sclerobench.zoo import training as loop
+from sclerobench.zoo.classifiers import pipeline
+from sclerobench.zoo.classifiers.assurance import MOST_REFERENCES, Assurance, Outputs, evenly
+from sclerobench.zoo.classifiers.backbones import as_batch, heat_over
+from sclerobench.zoo.classifiers.classifier import (
+    Classifier,
+    Examples,
+    HeatMap,
+    Saved,
+    examples_of,
+    read_classifier,
+    write_classifier,
+)
+from sclerobench.zoo.classifiers.framing import Framing, show_round_eggs
+from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.devices import device, speed_up, training_precision
+from sclerobench.zoo.openmmlab import building
+
+_BATCH = 16
+_NO_ROUND_EGGS = dict.fromkeys(
+    ["framing.subject", "train_pipeline.0.subject", "val_pipeline.0.subject"], "whole"
+)
+
+
+class Finetuned(Classifier):
+    def __init__(self, card: ModelCard, saved: Saved, weights: Path) -> None:
+        super().__init__(saved)
+        config = _config(card, saved.schedule, saved.choices, saved.classes)
+        self.framing = Framing(**config.framing)
+        self.network = _network(config, saved.tensors, weights)
+
+    @property
+    def crops_to_egg(self) -> bool:
+        return self.framing.subject == "egg"
+
+    def outputs(self, images: Sequence[Array]) -> tuple[Array, Array]:
+        return _outputs(
+            self.network, [self.framing.standardised(self.framing.frame(x)) for x in images]
+        )
+
+    def heat_map(self, image: Array, label: int) -> HeatMap:
+        """Grad-CAM (Selvaraju et al. 2017) at the last convolution."""
+        frame = self.framing.frame(image)
+        with torch.no_grad():
+            maps = self.network.maps(as_batch([self.framing.standardised(frame)]))
+        (scores,) = self.network.head(maps.requires_grad_())
+        (slope,) = torch.autograd.grad(scores[label] - scores.mean(), maps)
+        return heat_over(frame, [(slope.mean(dim=(2, 3), keepdim=True) * maps)[0].sum(dim=0)])
+
+
+def load(card: ModelCard, weights: Path | None) -> Finetuned:
+    saved = read_classifier(card, weights)
+    return Finetuned(card, saved, weights or Path())
+
+
+def train(
+    card: ModelCard,
+    training: Dataset,
+    validation: Dataset | None,
+    *,
+    classes: Sequence[str],
+    schedule: str,
+    seed: int,
+    work_dir: Path,
+    out: Path,
+    info: ModelInfo,
+    init: Path | None = None,
+) -> None:
+    """Train at each point of the config's `grid`, and keep the lowest validation loss."""
+    examples = examples_of(training, validation, classes)
+    if not examples.held_out.any():
+        raise InputError(f"{card.name} needs validation images, and {training.name} has none.")
+    config = building.read_config(config_path(card, schedule))
+    grid = config.get("grid", {})
+    lacks_eggs = config.framing.get("subject") == "egg" and not show_round_eggs(examples.paths)
+    fixed = _NO_ROUND_EGGS if lacks_eggs else {}
+    start = init and _network_only(card, init, classes, work_dir / "start.safetensors")
+    best: tuple[float, dict[str, Any], Path, Assurance] | None = None
+    for number, values in enumerate(product(*grid.values())):
+        choices = dict(zip(grid, values, strict=True)) | fixed
+        # A finished point is kept until the end, so that an interrupted search carries on.
+        trial = work_dir / f"point-{number}" / "weights.safetensors"
+        if not trial.exists():
+            loop.train(
+                card,
+                training,
+                validation,
+                classes=classes,
+                schedule=schedule,
+                seed=seed,
+                work_dir=trial.parent,
+                out=trial,
+                info=info,
+                init=start,
+                settings=choices,
+            )
+        loss, assured = _validate(_config(card, schedule, choices, classes), trial, examples)
+        if grid:
+            point = some_of(f"{key} {choices[key]}" for key in grid)
+            notify(f"{card.name} with {point}: validation loss {loss:.4f}.")
+        if best is None or loss < best[0]:
+            best = (loss, choices, trial, assured)
+    assert best is not None
+    _, choices, trial, assured = best
+    tensors = checkpoints.read_tensors(trial)
+    write_classifier(out, tensors, choices, assured, checkpoints.read_info(trial), classes)
+
+
+def _config(
+    card: ModelCard, schedule: str | None, choices: dict[str, Any], classes: Sequence[str]
+) -> Config:
+    """A checkpoint may pick among what the config offers, and can change nothing else in it."""
+    config = building.read_config(config_path(card, schedule))
+    offered = {key: [value] for key, value in _NO_ROUND_EGGS.items()} | dict(config.get("grid", {}))
+    if foreign := [key for key, value in choices.items() if value not in offered.get(key, ())]:
+        raise InputError(
+            f"This checkpoint of {card.name} has a value of {foreign[0]} that its config no "
+            "longer offers. Train it again."
+        )
+    config.merge_from_dict(choices)
+    building.set_class_count(config, len(classes))
+    return config
+
+
+def _network(config: Config, tensors: dict[str, Array], path: Path) -> Any:
+    building.drop_pretraining(config)
+    network = building.build_network(config)
+    building.load_exactly(network, {k: torch.from_numpy(v) for k, v in tensors.items()}, path)
+    return network.to(device(), memory_format=torch.channels_last).eval()
+
+
+def _network_only(card: ModelCard, init: Path, classes: Sequence[str], path: Path) -> Path:
+    saved = read_classifier(card, init)
+    if list(map(class_key, saved.classes)) != list(map(class_key, classes)):
+        raise InputError(
+            f"{init} knows the classes {some_of(saved.classes)}, not {some_of(classes)}."
+        )
+    checkpoints.write_checkpoint(path, saved.tensors, checkpoints.read_info(init), classes)
+    return path
+
+
+@torch.no_grad()
+def _outputs(network: Any, inputs: Sequence[Array], reuse: bool = False) -> tuple[Array, Array]:
+    maps = network.maps(as_batch(inputs), reuse=reuse)
+    return network.head(maps).cpu().numpy(), maps.mean(dim=(2, 3)).cpu().numpy()
+
+
+def _validate(config: Config, weights: Path, examples: Examples) -> tuple[float, Assurance]:
+    """The log loss on the validation images with the classes weighted alike, and the assurance."""
+    network = _network(config, checkpoints.read_tensors(weights), weights)
+    speed_up(network, config.get("bfloat16", []), training_precision())
+    framing = Framing(**config.framing)
+
+    def run(rows: Array) -> Outputs:
+        parts = []
+        for start in range(0, len(rows), _BATCH):
+            frames = (pipeline.framed(examples.paths[r], framing) for r in rows[start:][:_BATCH])
+            parts.append(_outputs(network, list(map(framing.standardised, frames)), reuse=True))
+        scores, embeddings = map(np.concatenate, zip(*parts, strict=True))
+        return Outputs(scores, embeddings, examples.truth[rows], examples.specimen[rows])
+
+    known = np.flatnonzero(~examples.held_out)
+    held_out = run(np.flatnonzero(examples.held_out))
+    references = run(known[evenly(examples.truth[known], MOST_REFERENCES // 3)])
+    surprise = -log_softmax(held_out.scores, axis=1)[np.arange(len(held_out.truth)), held_out.truth]
+    loss = np.average(surprise, weights=1 / np.bincount(held_out.truth)[held_out.truth])
+    return float(loss), Assurance.of(held_out, references, np.bincount(examples.truth))

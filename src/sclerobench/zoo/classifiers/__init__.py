@@ -1,0 +1,1 @@
+"""What the classifiers share: framing an image, backbones, heads and calibration."""

@@ -1,0 +1,140 @@
+"""A trained classifier: what every kind keeps in its checkpoint, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.arrays import Array, Floats, Ints
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.labels import Labels
+from sclerobench.core.provenance import ModelInfo
+from sclerobench.datasets.folds import specimens_of
+from sclerobench.zoo import checkpoints
+from sclerobench.zoo.classifiers import assurance
+from sclerobench.zoo.classifiers.assurance import Assurance
+from sclerobench.zoo.configs import fingerprint
+
+_CHOICES = "choices"
+
+
+class HeatMap(NamedTuple):
+    frame: Array
+    """The image as the model saw it, in 8-bit RGB."""
+    heat: Array
+    """Of the same height and width, from 0 to 1: how much each place spoke for the class."""
+
+
+class Opinion(NamedTuple):
+    probabilities: Floats
+    strangeness: float
+    measurements: dict[str, float]
+    """What the answer rests on, for a model whose features can be read."""
+
+
+class Saved(NamedTuple):
+    classes: tuple[str, ...]
+    schedule: str | None
+    tensors: dict[str, Array]
+    choices: dict[str, Any]
+    """What was chosen among the config's candidates, on validation data."""
+    assurance: Assurance
+
+
+class Classifier(ABC):
+    def __init__(self, saved: Saved) -> None:
+        self.classes, self.assurance = saved.classes, saved.assurance
+
+    @abstractmethod
+    def outputs(self, images: Sequence[Array]) -> tuple[Array, Array]:
+        """Uncalibrated scores and an embedding, with a row an image."""
+
+    @property
+    def crops_to_egg(self) -> bool:
+        """Whether it finds the round egg in a photograph by itself."""
+        return False
+
+    def heat_map(self, image: Array, label: int) -> HeatMap | None:
+        return None
+
+    def predict(self, images: Sequence[Array]) -> list[dict[str, float]]:
+        table = self.assurance.probabilities(self.outputs(images)[0])
+        return [dict(zip(self.classes, row, strict=True)) for row in table.tolist()]
+
+    def examine(self, image: Array) -> Opinion:
+        scores, embedding = self.outputs([image])
+        strangeness = float(self.assurance.strangeness(embedding)[0])
+        return Opinion(self.assurance.probabilities(scores)[0], strangeness, {})
+
+
+class Examples(NamedTuple):
+    """Labelled images, numbered as the model's outputs are."""
+
+    paths: list[Path]
+    truth: Ints
+    specimen: Ints
+    held_out: Array
+    """Which are validation images."""
+
+
+def examples_of(training: Dataset, validation: Dataset | None, classes: Sequence[str]) -> Examples:
+    parts = [part.truth for part in (training, validation) if part]
+    labelled = [part for part in parts if isinstance(part, Labels)]
+    if len(labelled) < len(parts):
+        raise InputError(f"This model learns from classes, which {training.name} does not hold.")
+    labels = Labels.concatenate(labelled).on_classes(tuple(classes))
+    if lost := [each.file or each.id for each in labels.samples if each.path is None]:
+        raise InputError(
+            f"{training.name}: {counted(len(lost), 'labelled image')} not found: {some_of(lost)}. "
+            "Pass --images, or remove those labels."
+        )
+    held_out = np.arange(len(labels.samples)) >= len(training.samples)
+    if untaught := set(classes) - {classes[each] for each in labels.label[~held_out]}:
+        raise InputError(f"{training.name} has no training image of the class '{min(untaught)}'.")
+    if len(classes) < 2:
+        raise InputError(f"Training needs two classes, and {training.name} has {len(classes)}.")
+    specimen = np.unique(specimens_of(labels), return_inverse=True)[1]
+    return Examples([x.path for x in labels.samples if x.path], labels.label, specimen, held_out)
+
+
+def described(info: ModelInfo, card: ModelCard, parameters: int | None) -> ModelInfo:
+    """The information of a model that was fitted without the training loop."""
+    config_hash = fingerprint(card, info.schedule)
+    return msgspec.structs.replace(info, config_hash=config_hash, parameters=parameters)
+
+
+def refuse_init(card: ModelCard, init: Path | None) -> None:
+    if init is not None:
+        raise InputError(f"{card.name} is fitted afresh each time, so it takes no --init.")
+
+
+def write_classifier(
+    path: Path,
+    tensors: Mapping[str, Array],
+    choices: Mapping[str, object],
+    assured: Assurance,
+    info: ModelInfo,
+    classes: Sequence[str],
+) -> None:
+    chosen = {_CHOICES: np.frombuffer(msgspec.json.encode(choices), np.uint8)}
+    checkpoints.write_checkpoint(path, {**tensors, **chosen, **assured.tensors()}, info, classes)
+
+
+def read_classifier(card: ModelCard, weights: Path | None) -> Saved:
+    if weights is None:
+        raise InputError(f"{card.name} has no weights. Train it with `bench train`.")
+    tensors = checkpoints.read_tensors(weights) if checkpoints.is_ours(weights) else {}
+    if _CHOICES not in tensors or checkpoints.read_info(weights).name != card.name:
+        raise InputError(f"{weights} is not a checkpoint of {card.name} from `bench train`.")
+    return Saved(
+        classes=checkpoints.read_classes(weights),
+        schedule=checkpoints.read_info(weights).schedule,
+        choices=msgspec.json.decode(tensors.pop(_CHOICES).tobytes()),
+        assurance=Assurance.from_tensors(tensors),
+        tensors={k: v for k, v in tensors.items() if not k.startswith(assurance.PREFIX)},
+    )

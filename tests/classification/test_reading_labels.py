@@ -1,0 +1,186 @@
+"""Class folders, label tables, crops of boxes, and the folds made of them."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError
+from sclerobench.core.images import read_image
+from sclerobench.core.labels import Labels
+from sclerobench.datasets.adapters.herring_cutouts import cut_out
+from sclerobench.datasets.folds import deal_folds, fold_numbers, with_validation
+from sclerobench.datasets.reading import read_annotations, read_dataset
+
+TRUTH = "image,label\na.jpg,farmed\nb.jpg,wild\nc.jpg,wild\n"
+
+
+def table(folder, text, name="labels.csv"):
+    (folder / name).write_text(text, encoding="utf-8")
+    return folder / name
+
+
+def truth_of(path, **options):
+    return read_dataset(path, task="classification", **options).truth
+
+
+def test_case_and_spaces_make_no_class(tmp_path):
+    rows = "a;Not hatched\nb; not  HATCHED \nc;nothatched\nd;hatched\n"
+    truth = truth_of(table(tmp_path, "file_name;classification\n" + rows))
+    assert truth.counts.tolist() == [1, 3]
+
+
+def test_numbers_are_one_class_however_they_are_written(tmp_path):
+    assert truth_of(table(tmp_path, "image;age\na;2\nb;2,0\nc;3,00\n")).names == ["2", "2", "3"]
+
+
+def test_other_columns_are_specimens_splits_strata_and_readers(tmp_path):
+    text = "image,label,specimen,split,river,reader 2\na,x,f1,Valid,Alta,y\nb,y,f2,train,,\n"
+    dataset = read_dataset(table(tmp_path, text), task="classification")
+    first = dataset.samples[0]
+    assert (first.specimen, first.split, first.strata["river"]) == ("f1", "val", "Alta")
+    assert dataset.labellers["reader 2"].names == ["y"]
+
+
+def test_a_column_can_be_named_where_there_is_doubt(tmp_path):
+    path = table(tmp_path, "image,hatched,survival\na,yes,no\nb,yes,yes\n")
+    with pytest.raises(InputError, match="labels:COLUMN"):
+        truth_of(path)
+    assert truth_of(path, format="labels:Survival").names == ["no", "yes"]
+
+
+def test_blank_and_repeated_rows_are_reported(tmp_path):
+    truth = truth_of(table(tmp_path, TRUTH + "a.jpg,Farmed\nd.jpg,NA\n"))
+    assert len(truth.samples) == 3
+    assert "1 repeated row" in truth.notices[0]
+    assert "no label left out: d" in truth.notices[1]
+    with pytest.raises(InputError, match="line 5: 'a' is also on line 2"):
+        truth_of(table(tmp_path, TRUTH + "a.jpg,wild\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,p_farmed,p_wild\na,.9,.1\nb,.6,.4\nc,.2,.8",
+        "image;Prob Wild\na;0,1\nb;0,4\nc;0,8",
+        "image,farmed,wild\na,.9,.1\nb,.6,.4\nc,.2,.8",
+        "image,prediction,confidence\na,farmed,.9\nb,farmed,.6\nc,wild,.8",
+        "image,prediction,score\na,farmed,.1\nb,farmed,.4\nc,wild,.8",
+        "image,label,p_farmed\na,farmed,.9\nb,wild,.6\nc,wild,.2",
+    ],
+)
+def test_every_layout_of_probabilities_means_the_same(tmp_path, text):
+    truth = truth_of(table(tmp_path, TRUTH))
+    read = read_annotations(table(tmp_path, text, "out.csv"), like=truth).on_classes(truth.classes)
+    assert read.names == ["farmed", "farmed", "wild"]
+    assert read.probability[:, 0] == pytest.approx([0.9, 0.6, 0.2])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("image,score\na,.9\nb,.6\nc,.2", "of which class"),
+        ("image,label,score\na,farmed,.4\nb,wild,.6\nc,wild,.2", "of which class"),
+        ("image,p_farmed,p_wild\na,90,10\nb,60,40", "line 2: the probabilities"),
+        ("image,p_farmed,p_wild\na,.9,.1\nb,.6,", "line 3: the probabilities"),
+    ],
+)
+def test_doubtful_probabilities_are_refused(tmp_path, text, cause):
+    truth = truth_of(table(tmp_path, TRUTH))
+    with pytest.raises(InputError, match=cause):
+        read_annotations(table(tmp_path, text, "out.csv"), like=truth)
+
+
+def test_a_missing_prediction_is_named_and_wrong(bench, tmp_path):
+    data, given = (
+        table(tmp_path, TRUTH),
+        table(tmp_path, TRUTH.replace("b.jpg,wild", "b.jpg,"), "p.csv"),
+    )
+    run = bench("score", "origin", "--data", data, "--predictions", given, "--json")
+    assert "scored as wrong: b" in run.err
+    assert run.json["results"][0]["metrics"]["accuracy"]["value"] == pytest.approx(2 / 3)
+
+
+def test_class_folders_may_lie_in_splits(tmp_path, stripes):
+    stripes(tmp_path / "train", {"Farmed": 2, "wild": 2})
+    stripes(tmp_path / "test", {"farmed ": 1, "wild": 1}, seed=1)
+    Image.new("L", (4, 4)).save(tmp_path / "stray.png")
+    truth = truth_of(tmp_path)
+    assert truth.counts.tolist() == [3, 3]
+    assert [each.split for each in truth.samples].count("test") == 2
+    assert "stray.png" in truth.notices[0]
+
+
+def test_coco_boxes_become_crops_enlarged_by_a_tenth(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 255, (80, 100, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "dish.png")
+    boxes = [([20, 10, 40, 20], 1, 0), ([80, 60, 20, 20], 2, 0), ([0, 0, 9, 9], 2, 1)]
+    coco = {
+        "images": [{"id": 0, "file_name": "dish.png", "width": 100, "height": 80}],
+        "categories": [{"id": 1, "name": "live"}, {"id": 2, "name": "dead"}],
+        "annotations": [
+            {"id": n, "image_id": 0, "bbox": box, "category_id": kind, "iscrowd": crowd}
+            for n, (box, kind, crowd) in enumerate(boxes)
+        ],
+    }
+    (tmp_path / "boxes.json").write_text(json.dumps(coco))
+    truth = truth_of(tmp_path)
+    assert truth.names == ["live", "dead"]
+    assert np.array_equal(read_image(truth.samples[0].path), pixels[9:31, 18:62])
+    assert np.array_equal(read_image(truth.samples[1].path), pixels[59:, 79:])
+    assert truth.samples[0].strata == {"photograph": "dish"}
+
+
+def test_a_cut_out_keeps_nothing_of_its_background():
+    def photographed(background, left):
+        image = np.full((600, 900, 3), background, np.uint8)
+        image[200:400, left : left + 500] = 200
+        image[20:26, 20:26] = 255
+        return cut_out(image)
+
+    assert np.array_equal(photographed(5, 100), photographed(30, 300))
+    assert (photographed(5, 100) == 200).sum() == pytest.approx(250 * 100, rel=0.01)
+
+
+def labelled(label, specimens):
+    samples = [Sample(f"i{row}", specimen=each) for row, each in enumerate(specimens)]
+    return Labels.from_names(samples, [str(each) for each in label])
+
+
+@given(st.integers(0, 10_000), st.integers(2, 10))
+def test_folds_keep_specimens_whole_whatever_their_order(seed, folds):
+    rng = np.random.default_rng(seed)
+    label, specimens = (
+        rng.integers(0, 3, 80),
+        np.append(range(10), rng.integers(0, 25, 70)).astype(str),
+    )
+    dealt = deal_folds(labelled(label, specimens.tolist()), folds)
+    assert all(dealt)
+    assert sorted(each for fold in dealt for each in fold) == sorted(set(specimens))
+    order = rng.permutation(80)
+    assert deal_folds(labelled(label[order], specimens[order].tolist()), folds) == dealt
+
+
+@given(st.lists(st.integers(1, 60), min_size=2, max_size=4), st.integers(2, 10))
+def test_folds_share_out_each_class_evenly(counts, folds):
+    label = np.repeat(range(len(counts)), counts)
+    numbers = fold_numbers(label, list(map(str, range(len(label)))), folds)
+    for each in range(len(counts)):
+        assert np.ptp(np.bincount(numbers[label == each], minlength=folds)) <= 1
+
+
+def test_ten_folds_and_the_inner_split_give_the_papers_27_9_4():
+    truth = labelled([0] * 320 + [1] * 80, list(map(str, range(400))))
+    test = deal_folds(truth, 10)[0]
+    rest = with_validation(
+        Dataset(name="eggs", truth=truth).where(lambda x: x.specimen not in test)
+    )
+    parts = [
+        rest.where(lambda x, split=split: x.split == split).truth for split in ("train", "val")
+    ]
+    assert [*(each.counts.tolist() for each in parts), len(test)] == [[216, 54], [72, 18], 40]

@@ -1,0 +1,8 @@
+name: vgg16
+version: 1
+title: VGG16 with two new fully connected layers
+benchmark: egg-hatch
+backend: finetuned
+origin: paper
+schedules: {quick: egg-quality/vgg16_quick.py, full: egg-quality/vgg16_full.py}
+pretraining: {quick: VGG16 on ImageNet, full: VGG16 on ImageNet}

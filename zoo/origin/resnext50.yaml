@@ -1,0 +1,8 @@
+name: resnext50
+version: 1
+title: ResNeXt-50 32x4d with focal loss
+benchmark: origin
+backend: finetuned
+origin: paper
+schedules: {quick: origin/resnext50_quick.py, full: origin/resnext50_full.py}
+pretraining: {quick: ResNeXt-50 on ImageNet (a1h), full: ResNeXt-50 on ImageNet (V2)}
