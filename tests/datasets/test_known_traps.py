@@ -253,3 +253,10 @@ def test_coco_faults_name_the_object(bench, tmp_path, fault):
 def test_other_formats_name_a_bad_number(bench, tmp_path, name, content, place, value):
     bad = put(tmp_path / name, content.replace("@", value))
     assert f"{name}, {place}" in refusal(bench, coco(tmp_path, SCENE), bad)
+
+
+def test_an_image_with_no_name_is_refused(bench, tmp_path):
+    images = via_images(SCENE)
+    images["a.jpg1234"]["filename"] = ""
+    line = refusal(bench, put(tmp_path / "via.json", images), coco(tmp_path, PERFECT))
+    assert "via.json: an image has no name" in line

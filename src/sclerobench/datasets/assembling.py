@@ -104,6 +104,8 @@ def _joined(parts: Sequence[Part]) -> Annotations:
     files: dict[str, Path] = {}
     for part in parts:
         for sample in part.marks.samples:
+            if not sample.id:
+                raise InputError(f"{part.file}: an image has no name. Name it, or remove it.")
             if sample.id in files:
                 both = " and ".join(dict.fromkeys(map(str, (files[sample.id], part.file))))
                 raise InputError(f"{both}: the image '{sample.id}' is listed twice. Keep one.")
