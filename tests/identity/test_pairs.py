@@ -17,7 +17,8 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.pairing import MAX_GALLERY, draw_pairs
 from sclerobench.core.pairs import APART, COPY, SEARCH
 from sclerobench.evaluators.pairs import PairEvidence, evaluate
-from sclerobench.stats.estimates import estimate
+from sclerobench.stats.estimates import estimate, jackknifed
+from sclerobench.stats.jackknife import Jackknife
 
 SIZES = st.lists(st.integers(1, 9), min_size=3, max_size=8).map(lambda sizes: [7, *sizes])
 
@@ -122,6 +123,13 @@ def test_leaving_an_individual_out_takes_its_pairs_from_both_sides():
         found = values(evaluate(truth.select(kept), pairs.select(kept), threshold=0.5))
         for name in ("f1", "auc", "lr_plus"):
             assert rows[name][absent] == pytest.approx(found[name])
+
+
+def test_an_auc_near_one_gets_its_lower_bound_from_log_odds():
+    rows = np.array([0.99, *np.linspace(0.988, 0.992, 10)])
+    reach = 2.262157 * np.sqrt(9 * rows[1:].var()) / (0.99 * 0.01)
+    found = jackknifed(Jackknife(rows), PairEvidence.METRICS["auc"], 10)
+    assert found.low == pytest.approx(1 / (1 + np.exp(reach) / 99))
 
 
 def test_selections_share_out_every_pair():

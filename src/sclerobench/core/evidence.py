@@ -19,6 +19,8 @@ class Metric:
     low: float = 0.0
     high: float = 1.0
     decimals: int = 3
+    log_odds: bool = False
+    """It crowds against 1, so its interval is worked out on the scale of log-odds."""
 
     @classmethod
     def count(cls, title: str, better: Literal["higher", "lower"]) -> Self:

@@ -15,7 +15,7 @@ METRICS = {
     "recall": Metric("Recall", "higher"),
     "specificity": Metric("Specificity", "higher"),
     "lr_plus": Metric("LR+", "higher", high=math.inf, decimals=2),
-    "auc": Metric("AUC", "higher"),
+    "auc": Metric("AUC", "higher", log_odds=True),
     "brier": Metric("Brier score", "lower", high=2),
     "ece": Metric("Calibration error", "lower"),
     "tp": Metric.count("TP", "higher"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from sclerobench.core.arrays import Bools, Floats
 from sclerobench.core.evidence import Estimate, Evidence, Metric
@@ -120,6 +121,11 @@ def jackknifed(jackknife: Jackknife, metric: Metric, specimens: int) -> Estimate
         if (metric.low, metric.high) != (0, 1):
             return _plain(value)
         bounds = wilson(value, specimens, TAIL)
+    elif metric.log_odds and 0 < value < 1:
+        # Stretched by the slope at the value, since a row that reaches 1 has no log-odds.
+        stretched = logit(value) + (jackknife.rows - value) / (value * (1 - value))
+        low, high = expit(Jackknife(stretched, allow_for_skew=False).bounds(TAIL)).tolist()
+        bounds = min(low, bounds[0]), max(high, bounds[1])
     return bounded(value, bounds, metric.low, metric.high)
 
 
