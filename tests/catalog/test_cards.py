@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from rings import ring_truth, write_coco, write_images
 from sclerobench.benchmarks.exam import exam_on
 from sclerobench.catalog import lookup
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard, ModelCard
@@ -77,3 +78,27 @@ def test_a_bad_card_is_refused(tmp_path, monkeypatch, name, change, cause):
     monkeypatch.setenv("SCLEROBENCH_CARDS", str(tmp_path))
     with pytest.raises(InputError, match=cause):
         lookup.benchmark_card(name)
+
+
+def test_an_installed_package_adds_cards_and_a_back_end(bench, tmp_path):
+    package, listing = tmp_path / "lab_cards", tmp_path / "lab_cards-1.dist-info"
+    (package / "zoo/circuli").mkdir(parents=True)
+    (package / "__init__.py").write_text(
+        "from rings import BarFinder\ndef load(card, weights): return BarFinder()"
+    )
+    (package / "zoo/circuli/bars.yaml").write_text(
+        "{name: bars, version: 1, title: Bars, benchmark: circuli, backend: lab, origin: baseline}"
+    )
+    listing.mkdir()
+    (listing / "METADATA").write_text("Name: lab-cards\nVersion: 1")
+    (listing / "entry_points.txt").write_text(
+        "[sclerobench.cards]\nlab = lab_cards\n[sclerobench.zoo.backends]\nlab = lab_cards"
+    )
+    truth = ring_truth(2)
+    labels = write_coco(write_images(tmp_path / "data", truth) / "labels.json", truth)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        lookup._plug_ins.cache_clear()
+        outcome = bench("run", "circuli", "--model", "bars", "--data", labels, "--json")
+    lookup._plug_ins.cache_clear()
+    assert outcome.json["results"][0]["metrics"]["f1"]["value"] == 1

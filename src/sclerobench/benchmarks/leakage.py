@@ -42,7 +42,17 @@ def check_recorded(dataset: Dataset, trained_on: Sequence[TrainingData] | None) 
     images = {each for data in trained_on for each in data.images}
     source = dataset.name.partition(":")[0]
     specimens = {each for data in trained_on if data.name == source for each in data.specimens}
-    return _check(dataset.samples, images, specimens, set())
+    leakage = _check(dataset.samples, images, specimens, set())
+    elsewhere = {each for data in trained_on if not data.simulated for each in data.specimens}
+    namesakes = sorted(elsewhere.intersection(dataset.specimens or ()))
+    if leakage.status == "none" and namesakes:
+        # Folders called train/ and test/ are two data sets to us, and may be one to the user.
+        detail = (
+            f"no image is among its training data, but that has specimens of the same names "
+            f"({some_of(namesakes, 3)}). If they are the same ones, give --trained-on"
+        )
+        return Leakage("not checked", detail)
+    return leakage
 
 
 def check_declared(dataset: Dataset, training: Dataset) -> Leakage:

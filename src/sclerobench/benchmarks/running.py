@@ -118,7 +118,9 @@ def _leaks(exam: Exam, entry: Entry) -> Leakage | None:
         return Leakage("none", "each specimen was marked by a model trained on the others")
     recorded = check_recorded(exam.dataset, entry.info.trained_on)
     declared = exam.options.get("trained_on")
-    if declared is None or entry.info.trained_on is not None:
+    trained_on = entry.info.trained_on
+    only_simulated = trained_on is not None and all(each.simulated for each in trained_on)
+    if declared is None or only_simulated or recorded.status == "found":
         return recorded
     return check_declared(exam.dataset, _declared_training(declared, exam))
 
