@@ -15,8 +15,6 @@ def tucson_lines(series: str, first_year: int, widths_mm: Sequence[float]) -> li
         raise InputError(
             f"{series}: a ring wider than 99 mm cannot be right. Check the calibration."
         )
-    # dplR and others read 999 as the end of a series in hundredths.
-    values = [998 if value == 999 else value for value in values]
     lines: list[str] = []
     for year, value in enumerate([*values, _END_OF_THOUSANDTHS], first_year):
         if not lines or year % 10 == 0:

@@ -7,6 +7,7 @@ import numpy as np
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.opencv import cv2
 from sclerobench.measure.scales.reading import Reading, Transect
+from sclerobench.zoo.rings.field import grey_range
 
 # In OpenCV's order: blue, green, red.
 _LINE, _ANNULUS, _WARNING, _INK = (178, 114, 0), (130, 30, 230), (0, 94, 213), (51, 39, 29)
@@ -85,7 +86,10 @@ def _canvas(grey: Array, reading: Reading) -> _Canvas:
     resampling = cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
     if min(part.shape) * zoom >= 1:
         part = cv2.resize(part, None, fx=zoom, fy=zoom, interpolation=resampling)
-    return _Canvas(cv2.cvtColor(part, cv2.COLOR_GRAY2BGR), low, zoom)
+    # Paler than the photograph, so that the marks stand out and dim images can be read.
+    black, white = grey_range(part)
+    tones = np.interp(np.arange(256), (black, black + white), (60, 255)).astype(np.uint8)
+    return _Canvas(cv2.cvtColor(cv2.LUT(part, tones), cv2.COLOR_GRAY2BGR), low, zoom)
 
 
 def _draw_transect(canvas: _Canvas, transect: Transect) -> None:
@@ -103,7 +107,7 @@ def _draw_transect(canvas: _Canvas, transect: Transect) -> None:
         colours = cv2.applyColorMap(shades, cv2.COLORMAP_VIRIDIS).reshape(-1, 3).tolist()
         radii = np.clip(0.33 * gaps * canvas.zoom, 2, 4.5)
         for point, radius, fill in zip(line.points(distances), radii, colours, strict=True):
-            canvas.circle(point, radius + 1, _WHITE)
+            canvas.circle(point, radius + 0.8, _INK)
             canvas.circle(point, radius, tuple(fill))
     canvas.label(line.name, line.points(end + 55 / canvas.zoom), colour)
 
