@@ -11,7 +11,7 @@ recommended: rtmdet
 metrics: [ap50, f1, precision, recall]
 margins: {ap50: 0.02, f1: 0.02}
 # For folds, which have no validation split. From an inner split of embryos-coco.
-threshold: 0.7
+threshold: 0.5
 folds: 5
 citation: >-
   Ienaga et al. 2021, Vision-based egg quality prediction in Pacific bluefin tuna by deep neural

@@ -49,7 +49,7 @@ class Labels(Annotations):
     @classmethod
     def from_names(cls, samples: Sequence[Sample], names: Sequence[str | None]) -> Self:
         classes = _distinct(name for name in names if name is not None)
-        index = {class_key(name): number for number, name in enumerate(classes)}
+        index = _numbering(classes)
         label = [NO_LABEL if name is None else index[class_key(name)] for name in names]
         return cls(samples=tuple(samples), classes=classes, label=np.array(label, dtype=np.int64))
 
@@ -95,7 +95,9 @@ class Labels(Annotations):
 
     def on_classes(self, classes: tuple[str, ...]) -> Self:
         """The same labels, numbered by a list that holds every one of these classes."""
-        index = {class_key(name): number for number, name in enumerate(classes)}
+        return self._renumbered(classes, _numbering(classes))
+
+    def _renumbered(self, classes: tuple[str, ...], index: dict[str, int]) -> Self:
         place = np.array([*(index[class_key(name)] for name in self.classes), NO_LABEL])
         probability = None
         if self.probability is not None:
@@ -123,8 +125,9 @@ class Labels(Annotations):
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         classes = _distinct(name for part in parts for name in part.classes)
-        alike = [part if part.classes == classes else part.on_classes(classes) for part in parts]
-        scored = all(part.has_scores or not part.counts.any() for part in alike)
+        index = _numbering(classes)
+        alike = [part._renumbered(classes, index) for part in parts]
+        scored = all(part.has_scores or not part.counts.any() for part in parts)
         tables = (
             np.zeros((len(part.label), len(classes))) if table is None else table
             for part, table in ((part, part.probability) for part in alike)
@@ -137,6 +140,10 @@ class Labels(Annotations):
             probability=np.concatenate(list(tables)) if scored and classes else None,
             positive=parts[0].positive,
         )
+
+
+def _numbering(classes: Sequence[str]) -> dict[str, int]:
+    return {class_key(name): number for number, name in enumerate(classes)}
 
 
 def _distinct(names: Iterable[str]) -> tuple[str, ...]:

@@ -24,7 +24,9 @@ def fold_numbers(label: Ints, specimens: Sequence[str], folds: int) -> Ints:
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     filled, fold_of = np.zeros((folds, counts.shape[1])), np.zeros(len(names), dtype=np.int64)
     # Those that hold most of a class go first, while there is still room to even them out.
-    for each in sorted(range(len(names)), key=lambda i: (-shares[i].max(), hash_bytes(names[i]))):
+    for each in sorted(
+        range(len(names)), key=lambda i: (-shares[i].max(), hash_bytes(str(names[i])))
+    ):
         crowding = (filled * shares[each]).sum(axis=1).round(14)
         fold_of[each] = np.lexsort((filled.sum(axis=1).round(14), crowding))[0]
         filled[fold_of[each]] += shares[each]

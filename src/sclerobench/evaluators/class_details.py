@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sclerobench.core.arrays import Bools, Floats, Ints
+from sclerobench.core.errors import some_of
 from sclerobench.core.evidence import Detail
 from sclerobench.core.labels import NO_LABEL
 from sclerobench.stats.deferral import USUAL_ERROR_RATES, deferral
@@ -25,9 +26,12 @@ def confusion(classes: Sequence[str], truth: Ints, predicted: Ints) -> Detail:
     np.add.at(counts, (truth, predicted), 1)
     columns = (*classes, "no prediction") if counts[:, NO_LABEL].any() else tuple(classes)
     rows = zip(classes, counts[:, : len(columns)].tolist(), strict=True)
+    text = "Confusion matrix, with a row for each true class:"
+    if strays := np.setdiff1d(predicted, [*np.unique(truth), NO_LABEL]).tolist():
+        text = f"Predicted, but not in the truth: {some_of(classes[x] for x in strays)}. {text}"
     return Detail(
         "confusion",
-        "Confusion matrix, with a row for each true class:",
+        text,
         ("Truth", *columns),
         tuple((name, *row) for name, row in rows if any(row)),
     )
@@ -35,7 +39,7 @@ def confusion(classes: Sequence[str], truth: Ints, predicted: Ints) -> Detail:
 
 def majority(classes: Sequence[str], truth: Ints) -> Detail:
     counts = np.bincount(truth)
-    answer, accuracy = classes[counts.argmax()], counts.max() / len(truth)
+    answer, accuracy = classes[int(counts.argmax())], counts.max() / len(truth)
     return Detail("majority", f"Always answering '{answer}' has an accuracy of {accuracy:.3f}.")
 
 

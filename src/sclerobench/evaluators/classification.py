@@ -192,7 +192,7 @@ def _require_classes(truth: Labels, predicted: Labels) -> None:
     if len(ours) > 1 and len(offered) and not set(ours) & set(offered):
         raise InputError(
             f"No class in common: the truth has {some_of(ours)}, but the predictions have "
-            f"{some_of(offered)}. Name the classes alike."
+            f"{some_of(offered)}. Name the classes alike, or train on yours with --cross-validate."
         )
 
 

@@ -29,7 +29,7 @@ def deferral(confidence: Floats, correct: Bools, specimen: Ints, error_rate: flo
     The answers must be held-out ones. A bound is used because the plain rate at the best of many
     cuts is too hopeful for new specimens.
     """
-    cuts = np.quantile(confidence, np.arange(_CUTS) / _CUTS, method="lower") if len(correct) else []
+    cuts = np.quantile(confidence, np.arange(_CUTS) / _CUTS, method="lower")
     for cut in np.unique(cuts):
         kept = confidence >= cut
         if share_bounds(~correct[kept], specimen[kept], _TAIL)[1] <= error_rate:

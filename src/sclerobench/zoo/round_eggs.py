@@ -27,7 +27,7 @@ def find_eggs(image: Array) -> Detections:
     zoom = min(_WORKING_SIDE / min(grey.shape), 4 * _WORKING_SIDE / max(grey.shape))
     size = (max(1, round(grey.shape[1] * zoom)), max(1, round(grey.shape[0] * zoom)))
     small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-    small = cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX)
+    cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX)
     smooth = cv2.GaussianBlur(small, (0, 0), 0.8)
     proposed = cv2.HoughCircles(
         smooth.astype(np.uint8),

@@ -5,7 +5,7 @@ import re
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.naming import without_image_suffix
 from sclerobench.datasets import table_columns
-from sclerobench.datasets.tables import Table, column_key
+from sclerobench.datasets.tables import Table
 
 TRUTH = ("y", "ytrue", "truth", "true", "truelabel", "trueclass", "actual", "groundtruth")
 PREDICTION = (
@@ -13,8 +13,6 @@ PREDICTION = (
     *("predictedage", "predlabel", "predclass"),
 )
 EITHER = ("label", "class", "classification", "classname", "category", "target")
-SUBJECTS = ("origin", "hatch", "hatched", "survival", "status", "age", "seaage", "riverage")
-"""Taken for the label only where there is no plainer heading, and just one of these."""
 LABELLER = re.compile(r"(labell?er|reader|expert|observer|annotator)(\d+|[a-z])")
 _OTHER_IDS = ("picname", "picture", "photograph", "id", "name")
 
@@ -38,7 +36,6 @@ def label_column(table: Table, image: int, headings: tuple[str, ...]) -> int:
     if (found := table.find(*headings)) is not None:
         return found
     others = [i for i, heading in enumerate(table.header) if heading and i != image]
-    others = [i for i in others if column_key(table.header[i]) in SUBJECTS] or others
     if len(others) != 1:
         raise InputError(
             f"{table.path}: which column holds the labels? It has {some_of(table.header, 12)}. "

@@ -49,8 +49,12 @@ def with_probabilities(
     scored = replace(scored, probability=np.nan_to_num(scores))
     if decide:
         return replace(scored, label=np.where(answered, scored.label, NO_LABEL))
-    scored, stated = stated.joined_to(scored)
-    return replace(scored, label=stated.label, positive=None)
+    if strays := [name for name in stated.classes if scored.find(name) is None]:
+        raise InputError(
+            f"{table.place(stated.names.index(strays[0]))}: the prediction '{strays[0]}' is none "
+            f"of the classes with a probability ({some_of(numbers)})."
+        )
+    return replace(scored, label=stated.on_classes(scored.classes).label)
 
 
 def _class_columns(table: Table, like: Labels) -> dict[str, int]:

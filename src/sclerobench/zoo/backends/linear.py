@@ -72,7 +72,7 @@ class Linear(Classifier):
         maps = self.trunk(as_batch([self.framing.standardised(frame)]))
         widths, usual = [each.shape[1] for each in maps], torch.tensor(self.assurance.centre)
         weights, means = (
-            each.to(device()).reshape(len(self.poolings), -1, 1, 1).split(widths, dim=1)
+            torch.split(each.to(device()).reshape(len(self.poolings), -1, 1, 1), widths, dim=1)
             for each in (self.weight[:, label] - self.weight.mean(dim=1), usual)
         )
         stages = []

@@ -87,7 +87,7 @@ def _corners(image: Array) -> Array:
         np.r_[: (side := max(1, round(length * _CORNER_SHARE))), -side:0]
         for length in image.shape[:2]
     )
-    return image[rows][:, columns]
+    return image.take(rows, axis=0).take(columns, axis=1)
 
 
 def _lengthwise(image: Array, size: tuple[int, int]) -> Array:

@@ -105,7 +105,7 @@ class TimmClassifier(BaseModel):
     @cached_property
     def _identity(self) -> str:
         sums = [each.double().sum().item() for each in self.frozen.state_dict().values()]
-        return hash_bytes(str(len(self.frozen)), np.float32(sums).tobytes())
+        return hash_bytes(str(len(self.frozen)), np.array(sums, np.float32).tobytes())
 
 
 def _turned(features: torch.Tensor) -> torch.Tensor:

@@ -40,7 +40,7 @@ def weighted_images(dataset: Dataset, classes: Sequence[str]) -> list[Results]:
 @FUNCTIONS.register_module()
 def balanced_draws(dataset: Dataset, classes: Sequence[str]) -> list[Results]:
     """An epoch of the rarest class's count from each class, drawn with replacement."""
-    images = weighted_images(dataset, classes)
+    images: list[Results] = weighted_images(dataset, classes)
     if all(sample.split == "val" for sample in dataset.samples):
         return images
     pools = [

@@ -82,7 +82,7 @@ def _add_egg(absorbance: Array, egg: Egg, centre: complex, radius: float, focus:
     places = ((columns + 0.5 + 1j * (rows[:, None] + 0.5) - centre) / radius).astype(np.complex64)
     for depth, layer in enumerate(_layers(egg, places)):
         blur = 0.6 + _BLUR_A_DEPTH * abs(depth - focus)
-        absorbance[np.ix_(rows, columns)] += cv2.GaussianBlur(np.float32(layer), (0, 0), blur)
+        absorbance[np.ix_(rows, columns)] += cv2.GaussianBlur(layer.astype("f4"), (0, 0), blur)
 
 
 def _layers(egg: Egg, z: Array) -> list[Array]:

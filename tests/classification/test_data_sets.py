@@ -1,0 +1,52 @@
+"""The cards of the real stand-ins, and the options that change what a record means."""
+
+import pytest
+
+from sclerobench import api
+from sclerobench.benchmarks.exam import exam_on
+from sclerobench.benchmarks.records import read_runs
+from sclerobench.benchmarks.standings import options_of
+from sclerobench.benchmarks.training.cross_validation import folds_of
+from sclerobench.catalog.lookup import benchmark_card
+from sclerobench.core.errors import InputError
+
+
+@pytest.fixture
+def real_data(shared, monkeypatch):
+    monkeypatch.setenv("SCLEROBENCH_DATA", str(shared / "data"))
+
+
+@pytest.mark.usefixtures("real_data")
+def test_the_embryos_are_eggs_of_80_photographs_folded_by_group():
+    exam = exam_on("embryos-coco", benchmark_card("egg-detection"), {})
+    assert list(map(str, exam.dataset.truth.classes)) == ["egg"]
+    assert len({each.file.partition(".rf.")[0] for each in exam.dataset.samples}) == 80
+    assert [len(fold) for fold in folds_of(exam.benchmark, exam)] == [4, 4]
+    assert len(exam.dataset.truth) == exam.card.counts.crops
+
+
+@pytest.mark.usefixtures("real_data")
+def test_the_cut_outs_are_the_same_fish_in_the_same_folds():
+    origin = benchmark_card("origin")
+    whole, cut = (exam_on(x, origin, {}) for x in ("herring-otoliths", "herring-otolith-cutouts"))
+    assert whole.dataset.truth.names == cut.dataset.truth.names
+    assert folds_of(origin, whole) == folds_of(origin, cut)
+
+
+def test_an_absent_derived_set_names_the_one_to_fetch(bench):
+    run = bench("run", "origin", "--data", "herring-otolith-cutouts")
+    assert (run.status, "bench data fetch herring-otoliths" in run.err) == (2, True)
+
+
+def test_a_record_keeps_the_positive_class_that_was_asked_for(tmp_path):
+    truth = api.labels({"a": "not hatched", "b": "hatched"})
+    (path,) = api.score("egg-hatch", data=truth, predictions=truth, positive="not hatched").save(
+        tmp_path
+    )
+    assert options_of(read_runs(path)[0])["positive"] == "not hatched"
+
+
+def test_a_models_own_output_is_no_training_data(tmp_path):
+    guesses = {f"egg{n}": {"a": n % 2, "b": 1 - n % 2} for n in range(8)}
+    with pytest.raises(InputError, match="carry scores"):
+        api.train("egg-hatch", "majority", data=api.labels(guesses), specimen="image", out=tmp_path)
