@@ -69,10 +69,8 @@ def check_on_simulation():
     for sample, mask in zip(dataset.samples, dataset.truth.arrays, strict=True):
         image = read_image(sample.path)
         air, (strength,) = find_air(image), model.predict([image])
-        truth, found = (
-            Bands(band_lines(lines, air), air)
-            for lines in (mask > 0, thinned(above_otsu(strength)))
-        )
+        truth = Bands(band_lines(mask > 0, air), air)
+        found = Bands(band_lines(thinned(above_otsu(strength)), air), air)
         counts = []
         for name, bands in (("placed without it", truth), ("that it proposes", found)):
             transects = find_transects(bands.lines)

@@ -59,6 +59,8 @@ def summary_blocks(batch: Batch[SliceResult]) -> Iterator[Block]:
     done = counted(len(batch.samples) - batch.failed, "slice")
     failed = f", and {batch.failed:,} failed" if batch.failed else ""
     yield f"Measured {done}{failed}. The tables and pictures are in {batch.folder.root}."
+    if batch.failed < len(batch.samples):
+        yield "Check each region on its overlay: one missed or false line changes a year by half."
 
 
 def _slice_blocks(name: str, result: SliceResult) -> Iterator[Block]:
