@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from skimage.filters import threshold_otsu
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError
+from sclerobench.core.lines import above_otsu
 from sclerobench.core.masks import Masks
 from sclerobench.evaluators.boundary import evaluate
 from sclerobench.evaluators.pixel_matching import matched_pixels
@@ -65,6 +67,12 @@ def test_otsu_finds_a_faint_line_and_a_threshold_overrides_it():
     faint = rows(30, value=40) + np.random.default_rng(0).integers(6, size=(60, 200), dtype="u1")
     assert metrics(rows(30), faint)["boundary_f"] == 1
     assert metrics(rows(30), faint, threshold=0.5)["recall"] == 0
+
+
+@given(st.integers(0, 10_000))
+def test_otsu_agrees_with_scikit_image(seed):
+    values = (255 * np.random.default_rng(seed).beta(0.4, 2, (40, 40))).astype(np.uint8)
+    assert np.array_equal(above_otsu(values), values > threshold_otsu(values))
 
 
 def test_drawing_nothing_is_never_rewarded():

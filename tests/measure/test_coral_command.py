@@ -89,11 +89,14 @@ def test_masks_alone_give_extension(measure):
     assert row["extension_px_yr"] == YEAR_PX
 
 
-@pytest.mark.parametrize("layout", [{"imagej": True}, {"compression": "zlib"}, {"byteorder": ">"}])
+@pytest.mark.parametrize("layout", [{"imagej": True}, {"byteorder": ">"}, "lzw"])
 def test_a_slab_is_the_mean_of_its_slices(measure, tmp_path, layout):
     pages = np.stack([np.full((256, 192), 20_000 + 1000 * n, np.uint16) for n in range(12)])
-    kind = {"metadata": {"axes": "ZYX"}} | layout
-    tifffile.imwrite("stack.tif", pages, **kind)
+    if layout == "lzw":
+        first, *others = map(Image.fromarray, pages)
+        first.save("stack.tif", save_all=True, append_images=others, compression="tiff_lzw")
+    else:
+        tifffile.imwrite("stack.tif", pages, metadata={"axes": "ZYX"}, **layout)
     (tmp_path / "scan").mkdir()
     for number, page in enumerate(pages, start=1):
         tifffile.imwrite(f"scan/{number}.tif", page)

@@ -26,11 +26,16 @@ def drawn_pixels(mask: Array, name: str) -> Bools:
 
 def above_otsu(probabilities: Array) -> Bools:
     """The pixels above Otsu's threshold for the image. A constant map has none."""
-    from skimage.filters import threshold_otsu
+    from sclerobench.core.opencv import cv2
 
     if probabilities.dtype == np.bool_:
         return probabilities
-    above: Bools = probabilities > threshold_otsu(probabilities)
+    if probabilities.min() == probabilities.max():
+        return np.zeros(probabilities.shape, dtype=bool)
+    if probabilities.dtype not in (np.uint8, np.uint16):
+        spread = (probabilities - probabilities.min()) / np.ptp(probabilities)
+        probabilities = np.round(255 * spread).astype(np.uint8)
+    above: Bools = cv2.threshold(probabilities, 0, 1, cv2.THRESH_OTSU)[1] > 0
     return above
 
 

@@ -123,8 +123,10 @@ class CoralMeasurer:
             image = cv2.resize(
                 image.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=method
             )
-        (output,) = self._model.predict([_as_integers(image)])
-        strength = cv2.convertScaleAbs(np.asarray(output), alpha=255)
+        # In one step, so that the floats are freed: they are the largest array of a large slice.
+        strength = cv2.convertScaleAbs(
+            np.asarray(self._model.predict([_as_integers(image)])[0]), alpha=255
+        )
         air = find_air(image)
         lines = band_lines(thinned(above_otsu(strength)), air)
         return Bands(lines, air, image, job.curve, zoom), strength

@@ -14,7 +14,7 @@ import tifffile
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted
-from sclerobench.core.images import MAX_PIXELS, read_image
+from sclerobench.core.images import MAX_PIXELS, opened, read_image
 from sclerobench.core.progress import notify
 
 
@@ -123,7 +123,10 @@ def _stack_page(page: Page) -> Array:
         if len(shape) != 2 or "C" in series.axes:
             raise InputError(f"{page.path}: a stack must be grey, with one channel.")
         if series.dataoffset is None:
-            return series.asarray(key=page.number)
+            # Pillow, since tifffile needs a further package for LZW, the usual compression.
+            with opened(page.path) as image:
+                image.seek(page.number or 0)
+                return np.asarray(image).astype(series.dtype)
     # ImageJ's stacks past 4 GB list only their first page, so the pixels are found by position.
     stack = tifffile.memmap(page.path, mode="r").reshape(-1, *shape)
     return np.array(stack[page.number], dtype=series.dtype)
