@@ -10,6 +10,8 @@ from PIL import Image
 from sclerobench import api
 from sclerobench.datasets.simulators.egg import Egg, photograph
 from sclerobench.datasets.simulators.egg.life import Defect
+from sclerobench.datasets.simulators.origins import growth_of
+from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.zoo.classifiers.framing import central_egg
 from sclerobench.zoo.sources import checkpoint_source
 
@@ -144,3 +146,20 @@ def test_only_a_checkpoint_of_the_users_own_labels_will_do(bench, checkpoint, ne
         run = bench("measure", kind, new_eggs, *model, "--out", tmp_path / "out")
         assert (run.status, message in run.err) == (2, True)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_readable_model_shows_its_measurements(bench, tmp_path):
+    for seed, life in enumerate(["wild", "farmed"] * 3):
+        growth = growth_of(life, np.random.default_rng(seed))
+        (tmp_path / life).mkdir(exist_ok=True)
+        image = simulate_scale(seed, size=(800, 600), growth=growth).render()
+        Image.fromarray(image).save(tmp_path / life / f"scale{seed}.jpg", quality=92)
+    options = ("--model", "spacings", "--data", tmp_path, "--specimen", "image")
+    trained = bench("train", "origin", *options, "--out", tmp_path / "models")
+    assert "Log odds of farmed against wild" in trained.err
+    Image.new("L", (200, 200)).save(tmp_path / "blank.png")
+    images = (tmp_path / "wild/scale0.jpg", tmp_path / "blank.png")
+    options = ("--model", trained.out.strip(), "--out", tmp_path / "out", "--json")
+    scale, blank = bench("measure", "origin", *images, *options).json["results"]
+    assert 0.15 < scale["winter_depth"] < 0.7
+    assert (blank["winter_depth"], "unlike" in blank["why"]) == (None, True)

@@ -73,7 +73,7 @@ def test_an_oval_is_laid_lengthwise(degrees):
 def test_farmed_growth_is_even_and_wild_growth_is_seasonal():
     def features(life):
         lives = (origins.growth_of(life, np.random.default_rng(seed)) for seed in range(40))
-        rows = [spacing_features(np.cumsum(each.spacings)) for each in lives]
+        rows = [spacing_features([np.cumsum(each.spacings)]) for each in lives]
         return dict(zip(FEATURES, np.median(rows, axis=0), strict=True))
 
     wild, farmed, escapee = map(features, ("wild", "farmed", "early escapee"))
@@ -83,7 +83,7 @@ def test_farmed_growth_is_even_and_wild_growth_is_seasonal():
 
 def test_spacing_features_need_no_magnification():
     distances = np.cumsum(origins.growth_of("wild", np.random.default_rng(0)).spacings)
-    assert spacing_features(distances * 0.3) == pytest.approx(spacing_features(distances))
+    assert spacing_features([distances * 0.3]) == pytest.approx(spacing_features([distances]))
 
 
 def test_the_farmed_share_is_the_papers(tmp_path):

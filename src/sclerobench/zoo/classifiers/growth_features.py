@@ -1,5 +1,7 @@
 """A scale's growth as a few ratios of its circulus spacings, which need no magnification."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
@@ -12,28 +14,29 @@ from sclerobench.zoo.rings.survey import Scale, find_scales
 FEATURES = ("inner_spacing", "inner_variation", "outer_variation", "winter_depth", "rings_inside")
 """See docs/origin.md."""
 
-_FAN = (-24, -12, 0, 12, 24)
+_FAN = range(-24, 25, 6)
 _STRIP_WIDTH = 1.4
 _FEWEST_CIRCULI = 20
 _INNER = 0.25
+_PLACES = np.linspace(0.04, 0.98, 95)
 
 
 def growth_features(image: Array, detector: Model, threshold: float) -> Floats:
-    """The median over five transects about the longest radius. NaN where no scale is read."""
+    """From nine transects about the longest radius. NaN where no scale is read."""
     grey = with_channels(image, 1)
     scales = find_scales(grey)
     read = _circuli(grey, scales[0], detector, threshold) if scales else []
-    rows = [spacing_features(each) for each in read if len(each) >= _FEWEST_CIRCULI]
-    return np.median(rows, axis=0) if rows else np.full(len(FEATURES), np.nan)
+    read = [each for each in read if len(each) >= _FEWEST_CIRCULI]
+    return spacing_features(read) if read else np.full(len(FEATURES), np.nan)
 
 
-def spacing_features(distances: Floats) -> Floats:
-    """From the circuli's distances from the focus. The inner part is a quarter of the radius."""
-    # The median passes over a missed ring, which doubles one spacing.
-    spacings = ndimage.median_filter(np.diff(distances).clip(1e-3), 3, mode="nearest")
-    growth = ndimage.gaussian_filter1d(np.log(spacings), 1.2, mode="nearest")
-    inside = int(np.clip((distances < _INNER * distances[-1]).sum(), 4, len(growth) - 8))
-    inner, outer = growth[:inside], growth[inside:]
+def spacing_features(transects: Sequence[Floats]) -> Floats:
+    """From each transect's distances of the circuli. The inner part is a quarter of the radius."""
+    # A missed ring doubles a spacing on one transect, where a winter shows on all of them.
+    growth = np.median([_profile(each / each[-1]) for each in transects], axis=0)
+    growth = ndimage.gaussian_filter1d(growth, 1.5, mode="nearest")
+    inner, outer = growth[_PLACES < _INNER], growth[_PLACES >= _INNER]
+    inside = np.median([np.mean(each < _INNER * each[-1]) for each in transects])
     # A winter is a dip with faster growth on both sides of it.
     shoulders = np.minimum(np.maximum.accumulate(outer), np.maximum.accumulate(outer[::-1])[::-1])
     return np.array(
@@ -42,9 +45,15 @@ def spacing_features(distances: Floats) -> Floats:
             inner.std(),
             outer.std(),
             1 - np.exp((outer - shoulders).min()),
-            inside / len(distances),
+            inside,
         ]
     )
+
+
+def _profile(shares: Floats) -> Floats:
+    """The log spacing at each of `_PLACES`, from circuli placed as shares of the radius."""
+    spacings = ndimage.median_filter(np.diff(shares).clip(1e-4), 3, mode="nearest")
+    return np.asarray(np.interp(_PLACES, (shares[1:] + shares[:-1]) / 2, np.log(spacings)))
 
 
 def _circuli(grey: Array, scale: Scale, detector: Model, threshold: float) -> list[Floats]:
