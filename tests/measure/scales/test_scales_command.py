@@ -7,6 +7,8 @@ import pytest
 import skimage.data
 from PIL import Image
 
+from sclerobench.datasets.simulators.scale import simulate_scale
+
 
 def column(rows, name):
     return np.array([float(row[name] or "nan") for row in rows])
@@ -39,6 +41,16 @@ def test_the_tables_match_the_simulators_truth(measure, table, scale):
     )
     for picture in ("out/overlays/fish.jpg", "out/figures/fish.png"):
         assert np.asarray(Image.open(picture)).std() > 10
+
+
+def test_winters_whose_rings_merge_are_still_found(measure, table):
+    small = simulate_scale(2291, size=(1280, 916))
+    Image.fromarray(small.render()).save("small.png", compress_level=1)
+    measure("small.png")
+    (row,) = table("summary.csv")
+    assert "low_resolution" in row["flags"]
+    found = column(table("annuli.csv", transect="longest"), "distance_px")
+    assert found == pytest.approx(small.annuli(int(row["angle"])), rel=0.06)
 
 
 def test_sscds_flags_give_its_tables(measure, table, bench):

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from sclerobench.core.arrays import Floats
+from sclerobench.measure.scales.fading import POSITIONS
 from sclerobench.measure.scales.gam import FEWEST_POINTS, hierarchical_smooth
 from sclerobench.measure.scales.reading import Flag, Reading, Smooth, Transect
 
@@ -23,9 +24,9 @@ _SHARE_OF_LATER = 0.3
 _CLOSE_CALL = 1.5
 
 
-def with_annuli(reading: Reading) -> Reading:
+def with_annuli(reading: Reading, fading: Floats) -> Reading:
     """Add the smooth, and mark annuli on every transect that a person has not."""
-    smooth = smooth_spacings(reading.transects)
+    smooth = smooth_spacings(reading.transects, fading)
     shares = smooth.annuli if smooth else []
     reviewed = reading.reviewed_with_edge()
     if reviewed:
@@ -55,7 +56,7 @@ def normalised_spacings(transect: Transect) -> tuple[Floats, Floats]:
     return (distances[1:] - gaps / 2)[kept] / transect.edge, gaps[kept] / gaps[kept].max()
 
 
-def smooth_spacings(transects: Sequence[Transect]) -> Smooth | None:
+def smooth_spacings(transects: Sequence[Transect], fading: Floats | None = None) -> Smooth | None:
     """None unless a transect with enough circuli reaches the edge."""
     series = [(x, y) for x, y in map(normalised_spacings, transects) if len(x)]
     if not series:
@@ -66,7 +67,9 @@ def smooth_spacings(transects: Sequence[Transect]) -> Smooth | None:
     # On logarithms, a missed ring adds the same error wherever it is.
     curve = hierarchical_smooth(x, np.log(y), group, grid)
     river_zone = _river_zone(grid, curve.fit, x)
-    dips, strength = _dips(grid, curve.fit, x, len(series))
+    # Where a winter's rings merge, the spacings cannot narrow any further, but the contrast falls.
+    growth = curve.fit if fading is None else curve.fit - np.interp(grid, POSITIONS, fading)
+    dips, strength = _dips(grid, growth, x, len(series))
     strength[dips < max(river_zone or 0, _FIRST_WINTER)] = 0
     annuli = dips[strength >= 1].round(4).tolist()
     is_clear = not np.any((strength > 1 / _CLOSE_CALL) & (strength < _CLOSE_CALL))

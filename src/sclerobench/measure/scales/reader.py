@@ -20,6 +20,7 @@ from sclerobench.measure.batch import Measured, content_hash
 from sclerobench.measure.calibration import tiff_calibration
 from sclerobench.measure.scales import marks, transects
 from sclerobench.measure.scales.annuli import with_annuli
+from sclerobench.measure.scales.fading import ring_fading
 from sclerobench.measure.scales.options import ScaleOptions
 from sclerobench.measure.scales.reading import Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
@@ -103,7 +104,8 @@ class ScaleReader:
             main=self.options.main,
             transects=[read[name] for name in order],
         )
-        return with_annuli(reading)
+        longest = transects.longest_angle(scale.outline)
+        return with_annuli(reading, ring_fading(grey, scale, longest))
 
     @cached_property
     def _model(self) -> Model:

@@ -12,6 +12,7 @@ from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import cut_transect, length_to_border
 from sclerobench.measure.scales.reading import LONGEST, Flag, Line, Transect
 from sclerobench.zoo.model import Detections, Model
+from sclerobench.zoo.rings.outline import Outline
 from sclerobench.zoo.rings.survey import Scale
 
 # Lengths are in ring spacings, so that the detector sees the same picture at any magnification.
@@ -25,14 +26,18 @@ _FAN_STEP = 18
 _FAN_TRANSECTS = 5
 
 
-def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) -> list[Line]:
-    """The named transects; by default the longest, and the nearest four that reach the edge."""
-    outline, spacing = scale.outline, scale.ridges.spacing
+def longest_angle(outline: Outline) -> int:
     # If the longest radius runs out of the frame, a shorter one must not pass for it.
     radii = outline.reach + outline.hidden
     usable = np.minimum(radii, radii[outline.ringed].max())
     smoothed = ndimage.gaussian_filter1d(usable, 3, mode="wrap")
-    longest = int(np.argmax(np.where(outline.ringed, smoothed, 0)))
+    return int(np.argmax(np.where(outline.ringed, smoothed, 0)))
+
+
+def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) -> list[Line]:
+    """The named transects; by default the longest, and the nearest four that reach the edge."""
+    outline, spacing = scale.outline, scale.ridges.spacing
+    longest = longest_angle(outline)
     if names is None:
         turns = (side * _FAN_STEP * step for step in range(1, 10) for side in (1, -1))
         others = [(longest + turn) % 360 for turn in turns]
