@@ -112,7 +112,7 @@ def record(scored: Scored) -> Run:
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             versions=_versions(),
             commit=_commit(),
-            hardware=f"{platform.system()} {platform.machine()}, {os.cpu_count()} CPU cores",
+            hardware=_hardware(),
             card_versions={name: card.version for name, card in cards.items() if card},
             truth_hash=exam.dataset.truth.fingerprint(),
         ),
@@ -166,6 +166,13 @@ def _bare(sample: Sample) -> Sample:
 
 def _file_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "-", text).strip("-") or "unnamed"
+
+
+def _hardware() -> str:
+    parts = [f"{platform.system()} {platform.machine()}", f"{os.cpu_count()} CPU cores"]
+    if threads := os.environ.get("OMP_NUM_THREADS"):
+        parts.append(f"OMP_NUM_THREADS={threads}")
+    return ", ".join(parts)
 
 
 def _versions() -> dict[str, str]:
