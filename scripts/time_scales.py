@@ -91,7 +91,13 @@ def speed(scratch):
 def memory(scratch, count):
     for images in (count // 10, count):
         folder = photographs(scratch / f"images{images}", images, (1280, 916))
-        command = [sys.executable, "-c", PEAK_MEMORY, folder, scratch / f"out{images}"]
+        # Linux hands a process's peak on to its children, so a small one stands in between.
+        relay = [
+            sys.executable,
+            "-c",
+            "import subprocess, sys; subprocess.check_call(sys.argv[1:])",
+        ]
+        command = [*relay, sys.executable, "-c", PEAK_MEMORY, folder, scratch / f"out{images}"]
         peak = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         print(f"{images} images with pictures: peak {float(peak):.0f} MiB")
 
