@@ -7,7 +7,7 @@ evaluator: pairs
 datasets: [fish4knowledge-tracks, simulated-trout, simulated-trout-in-air]
 training_data: simulated-trout
 recommended: spotnet
-metrics: [f1, auc, accuracy, top1, top5, map]
+metrics: [f1, auc, precision, recall, top1, top5, map]
 margins: {f1: 0.02}
 threshold: 0.5
 tabulate:

@@ -7,7 +7,8 @@ citation: The simulator is described in docs/identity.md.
 counts: {samples: 300, specimens: 60}
 note: >-
   Simulated images. The test across settings: weights and thresholds come from simulated-trout, and
-  no two photographs share their light or background.
+  no two photographs share their light or background. Calling every pair a match has an F1 of
+  0.667, so read AUC too. Spotnet was designed with this set's validation fish in view.
 simulator: trout
 options:
   seed: 1

@@ -1,8 +1,8 @@
 """Time the scoring of pairs and the search of a large gallery. Run it on an idle machine.
 
-    python scripts/time_identity.py [MODEL]
+    python scripts/time_identity.py [pairs] [search]
 
-Both use simulated trout. The first run over the gallery, which encodes it, takes about a minute.
+Both run the recommended model on simulated trout. They take about 30 and 90 seconds on one core.
 """
 
 import os
@@ -16,13 +16,15 @@ from statistics import median
 import numpy as np
 
 from sclerobench.benchmarks.predicting import predict
+from sclerobench.benchmarks.tasks.identity import scored
 from sclerobench.core.images import read_image
-from sclerobench.core.pairs import SEARCH
+from sclerobench.core.pairing import draw_pairs
+from sclerobench.core.pairs import COPY
 from sclerobench.datasets.simulators.trout import simulate
 from sclerobench.measure.identity.catalogue import Catalogue, encoder_for
 from sclerobench.zoo.identity.likeness import likeness
 
-FISH, FRAMES, GALLERY = 50, 30, 10_000
+FISH, FRAMES, PAIRS, GALLERY = 60, 25, 16_000, 10_000
 BATCH_PAIRS, TIMED_BATCHES = 16, 20
 
 
@@ -38,24 +40,40 @@ def show(what, seconds):
 
 
 def time_pairs(encoder, dataset):
-    model = encoder.model
-    source = replace(encoder.source, load=lambda: model)
-    entry, ours = timed(lambda: predict(source, dataset, use_cache=False))
-    pairs = entry.marks.rows(entry.marks.gap != SEARCH)
-    searched = len(entry.marks.gap) - len(pairs.gap)
-    show(f"{len(pairs.gap):,} pairs and {searched:,} for searches, over 1,500 images", ours)
+    model, files = encoder.model, [sample.path for sample in dataset.samples]
+    asked = draw_pairs(dataset.truth)
+    random = np.random.default_rng(0)
+    pairs = asked.rows(random.choice(np.flatnonzero(asked.gap != COPY), PAIRS, replace=False))
+
+    def encoded(images):
+        return model.predict([read_image(files[each]) for each in images])
+
+    def once_each():
+        batches = np.array_split(range(len(files)), len(files) // (2 * BATCH_PAIRS))
+        return scored(model, pairs, [row for batch in batches for row in encoded(batch)], [])
 
     def pair_by_pair():
-        drawn = np.random.default_rng(0).integers(len(pairs.gap), size=(TIMED_BATCHES, BATCH_PAIRS))
-        for rows in drawn:
-            ends = np.column_stack([pairs.first[rows], pairs.second[rows]]).ravel()
-            features = model.predict([read_image(dataset.samples[end].path) for end in ends])
-            for first, second in zip(features[::2], features[1::2], strict=True):
+        for rows in random.integers(PAIRS, size=(TIMED_BATCHES, BATCH_PAIRS)):
+            features = encoded([*pairs.first[rows], *pairs.second[rows]])
+            for first, second in zip(features, features[BATCH_PAIRS:], strict=False):
                 likeness(model, first, second[None])
 
-    theirs = timed(pair_by_pair)[1] * len(pairs.gap) / (TIMED_BATCHES * BATCH_PAIRS)
-    show(f"The pairs alone, each through the encoder (from {TIMED_BATCHES} batches)", theirs)
-    print("That is {:.1f} times as long ({:.1f} in processor time).".format(*theirs / ours))
+    encoded(range(2 * BATCH_PAIRS))  # Warms the model up.
+    each_pair = timed(pair_by_pair)[1] / (TIMED_BATCHES * BATCH_PAIRS)
+    show(f"{PAIRS:,} pairs through the encoder, from {TIMED_BATCHES} batches", each_pair * PAIRS)
+    source = replace(encoder.source, load=lambda: model)
+    for count, images, work in (
+        (PAIRS, f"{len(files):,} images", once_each),
+        (
+            len(asked.gap),
+            "those and their copies",
+            lambda: predict(source, dataset, use_cache=False),
+        ),
+    ):
+        show(f"{count:,} pairs over {images}", seconds := timed(work)[1])
+        print(
+            "  {:.1f} times as fast ({:.1f} in processor time)".format(*each_pair * count / seconds)
+        )
 
 
 def time_search(encoder, dataset, folder):
@@ -76,11 +94,14 @@ def time_search(encoder, dataset, folder):
 
 
 if __name__ == "__main__":
-    chosen = encoder_for(next(iter(sys.argv[1:]), None))
+    chosen = encoder_for(None)
+    parts = sys.argv[1:] or ["pairs", "search"]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SCLEROBENCH_CACHE"] = str(Path(scratch, "cache"))
         made = simulate(
             "test", Path(scratch), seed=9, fish={"test": FISH}, passages={"test": [FRAMES]}
         )
-        time_pairs(chosen, made)
-        time_search(chosen, made, Path(scratch, "gallery"))
+        if "pairs" in parts:
+            time_pairs(chosen, made)
+        if "search" in parts:
+            time_search(chosen, made, Path(scratch, "gallery"))

@@ -180,3 +180,9 @@ def test_a_baseline_reaches_the_leaderboard_by_gap_and_across_settings(
         assert f"| {gap} | hog-svm (quick) | {metrics['accuracy'].value:.3f} |" in page
     change = dry.metrics["auc"].value - wet.metrics["auc"].value
     assert f"| {change:+.3f} |" in page.partition("Across settings")[2]
+
+
+def test_with_no_validation_data_a_model_decides_at_even_odds(bench, tmp_path):
+    options = ("--model", "colour-control", "--cross-validate", "--folds", 2, "--json")
+    (result,) = bench("run", "reid", "--data", folders(tmp_path, 8), *options).json["results"]
+    assert (result["threshold"], result["threshold_source"]) == (0, "the model")

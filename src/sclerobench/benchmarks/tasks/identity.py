@@ -45,6 +45,13 @@ def gather(model: Model, parts: Sequence[Encoded], truth: Identities) -> Pairs:
     )
     features = [part.features for part in parts]
     copies = list(_copies(model, [truth.samples[place[part.sample.id]] for part in parts]))
+    return scored(model, pairs, features, copies)
+
+
+def scored(
+    model: Model, pairs: Pairs, features: Sequence[Array | None], copies: Sequence[Array | None]
+) -> Pairs:
+    """From the features of each sample and of its turned copy. None stands for a failure."""
     if len({len(each) for each in (*features, *copies) if each is not None}) > 1:
         raise InputError("The model's vectors differ in length. All must have the same.")
     score = np.full(len(pairs.score), -np.inf, dtype=np.float32)

@@ -16,7 +16,13 @@ from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo.checkpoints import read_info, read_tensors, write_checkpoint
 from sclerobench.zoo.configs import config_path, fingerprint
 from sclerobench.zoo.identity.descriptors import DESCRIPTORS
-from sclerobench.zoo.identity.fitting import Describe, described, identities_of, labelled_pairs
+from sclerobench.zoo.identity.fitting import (
+    Describe,
+    at_even_odds,
+    described,
+    identities_of,
+    labelled_pairs,
+)
 
 
 class Settings(msgspec.Struct):
@@ -82,7 +88,7 @@ def train(
     info = msgspec.structs.replace(
         info, config_hash=fingerprint(card, schedule), parameters=shared.shape[1] + 1
     )
-    write_checkpoint(out, tensors, info, classes)
+    write_checkpoint(out, tensors, at_even_odds(info), classes)
 
 
 def _settings(card: ModelCard, schedule: str | None) -> Settings:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,10 +10,12 @@ import torch
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
+from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo.checkpoints import is_ours, read_info
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device
 from sclerobench.zoo.identity.descriptors import resized
+from sclerobench.zoo.identity.fitting import at_even_odds
 from sclerobench.zoo.networks.encoder import IdentityNetwork
 from sclerobench.zoo.openmmlab import building
 
@@ -44,3 +47,10 @@ def load(card: ModelCard, weights: Path | None) -> NetworkModel:
     if weights is None:
         raise InputError(f"{card.name} needs weights. Train it with `bench train`.")
     return NetworkModel(card, weights, building.read_weights(weights).tensors)
+
+
+def train(*data: Any, info: ModelInfo, **settings: Any) -> None:
+    """The one training loop, with a threshold for when there is no validation data."""
+    from sclerobench.zoo import training
+
+    training.train(*data, info=at_even_odds(info), **settings)

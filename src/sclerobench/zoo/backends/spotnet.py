@@ -15,6 +15,7 @@ from sclerobench.core.identities import Identities
 from sclerobench.core.pairing import individuals_of
 from sclerobench.core.pairs import COPY
 from sclerobench.zoo.backends.identity import NetworkModel
+from sclerobench.zoo.backends.identity import train as train_network
 from sclerobench.zoo.checkpoints import read_classes, read_info, read_tensors, write_checkpoint
 from sclerobench.zoo.identity.descriptors import colours
 from sclerobench.zoo.identity.fitting import described, identities_of, labelled_pairs
@@ -97,8 +98,6 @@ def train(
     **settings: Any,
 ) -> None:
     """The network in the one training loop, and then the rest in closed form."""
-    from sclerobench.zoo.training import train as train_network
-
     # A network knows its training individuals too well for them to say how far to trust it.
     judged = identities_of(validation or training)
     labelled_pairs(judged)  # A set that has no pairs is refused before the training.

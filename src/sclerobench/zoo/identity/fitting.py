@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from msgspec import structs
 
 from sclerobench.core.arrays import Array, Bools
 from sclerobench.core.copies import copy_for
@@ -13,8 +14,14 @@ from sclerobench.core.images import read_image
 from sclerobench.core.pairing import draw_pairs
 from sclerobench.core.pairs import SEARCH, Pairs
 from sclerobench.core.progress import track
+from sclerobench.core.provenance import ModelInfo
 
 Describe = Callable[[Array], Array]
+
+
+def at_even_odds(info: ModelInfo) -> ModelInfo:
+    """These models score 0 where they are undecided. Validation data, if any, moves it later."""
+    return structs.replace(info, threshold=0.0)
 
 
 def identities_of(dataset: Dataset) -> Identities:
