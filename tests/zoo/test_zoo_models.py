@@ -47,6 +47,13 @@ def test_the_full_schedules_are_the_papers_table_1(benchmark, size, batch, floor
     assert config.model.test_cfg.conf_thr == floor
 
 
+@pytest.mark.parametrize("name", ["rtmdet", "faster-rcnn"])
+def test_a_long_schedule_keeps_the_network_so_that_quick_weights_can_start_it(name):
+    quick, full = (config_of("circuli", name, schedule) for schedule in ("quick", "full"))
+    assert (full.model, full.test_pipeline) == (quick.model, quick.test_pipeline)
+    assert full.train_cfg.max_iters > quick.train_cfg.max_iters
+
+
 def test_the_full_schedule_trains_the_head_on_a_frozen_pretrained_backbone(cards, tmp_path):
     import torch
     from mmdet.models import Darknet
