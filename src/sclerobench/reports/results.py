@@ -1,5 +1,6 @@
 """One contender's result as a document, as JSON, and image by image."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -101,17 +102,21 @@ def strata_blocks(scored: Scored) -> list[Block]:
     result, columns = scored.result, dict(list(main_metrics(scored).items())[:4])
     blocks: list[Block] = []
     for name, levels in result.strata.items():
-        sizes = [sample.strata.get(name, "") for sample in scored.truth.samples]
+        header = [name, *(each.title for each in columns.values())]
         rows = [
             [
                 level or "(none)",
-                str(sizes.count(level) if name in result.kruskal_wallis else ""),
-                *(with_interval(values[each], metric) for each, metric in columns.items()),
+                *(with_interval(values[x], metric) for x, metric in columns.items()),
             ]
             for level, values in levels.items()
         ]
-        noun = f"{scored.exam.image_noun.capitalize()}s"
-        blocks.append(Table([name, noun, *(each.title for each in columns.values())], rows))
+        # Other strata, such as the gaps between frames, cut across images and are not tested.
+        if name in result.kruskal_wallis:
+            sizes = Counter(sample.strata.get(name, "") for sample in scored.truth.samples)
+            header.insert(1, f"{scored.exam.image_noun.capitalize()}s")
+            for row, level in zip(rows, levels, strict=True):
+                row.insert(1, str(sizes[level]))
+        blocks.append(Table(header, rows))
         tests = [
             f"{columns[metric].title} H {test.h:.2f}, p {test.p:.2g}"
             for metric, test in result.kruskal_wallis.get(name, {}).items()
