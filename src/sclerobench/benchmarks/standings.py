@@ -32,6 +32,9 @@ class Row:
     metrics: Metrics
     by_specimen: dict[str, Values]
     rank: tuple[int, int] | None
+    """Among the rows that had the same budget: the `quick` schedule, or no training of ours."""
+    overall: tuple[int, int] | None
+    """Among all rows, whatever they were trained on."""
 
     @property
     def run(self) -> Run:
@@ -160,14 +163,20 @@ def _table(runs: list[Run]) -> Standings:
         for index, (each, *_) in enumerate(groups)
         if (each.ids, each.specimens) == (whole.ids, whole.specimens) and _is_ranked(each)
     ]
-    places = rank_ranges([evidences[index] for index in ranked], whole.specimens, lead)
-    ranks = dict(zip(ranked, places, strict=True))
+
+    def places(among: list[int]) -> dict[int, tuple[int, int] | None]:
+        found = rank_ranges([evidences[index] for index in among], whole.specimens, lead)
+        return dict(zip(among, found, strict=True))
+
+    overall = places(ranked)
+    ranks = places([x for x in ranked if groups[x][0].model.schedule in (None, "quick")])
     rows = []
     for index, (seeds, evidence) in enumerate(zip(groups, evidences, strict=True)):
         specimens = seeds[0].specimens
         few = specimens if len(set(specimens or ())) < MIN_FOR_INTERVAL else None
         metrics = estimate(evidence, specimens)
-        rows.append(Row(seeds, metrics, by_specimen(evidence, few or []), ranks.get(index)))
+        values = by_specimen(evidence, few or [])
+        rows.append(Row(seeds, metrics, values, ranks.get(index), overall.get(index)))
     sign = -1 if columns[lead].better == "higher" else 1
     rows.sort(key=lambda row: (not _is_ranked(row.run), sign * (row.metrics[lead].value or 0)))
     return Standings(benchmark, card, columns, rows)

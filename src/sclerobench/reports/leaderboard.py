@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 from sclerobench.benchmarks.records import Run
-from sclerobench.benchmarks.standings import Row, Standings, Verification, contender_of, standings
+from sclerobench.benchmarks.standings import Standings, Verification, contender_of, standings
 from sclerobench.catalog.cards import BenchmarkCard, ModelCard
 from sclerobench.catalog.lookup import card_names, model_card
 from sclerobench.core.evidence import Metric
@@ -24,8 +24,9 @@ _MARKER = "<!-- Written by `bench leaderboard` from run records. Do not edit. --
 _HOW_TO_READ = (
     "Brackets hold 95% intervals over specimens. A rank is a range: one model is placed above "
     "another only where their paired interval in the first metric excludes zero. Under five "
-    "specimens there is no interval and no rank. A row with several seeds shows the lowest seed, "
-    "with the mean and range of all beside it. Real data is the measure that counts."
+    "specimens there is no interval and no rank. The rank at equal budget leaves out the models "
+    "that trained for longer than the quick schedule. A row with several seeds shows the lowest "
+    "seed, with the mean and range of all beside it. Real data is the measure that counts."
 )
 
 
@@ -72,15 +73,17 @@ def _table_blocks(table: Standings) -> list[Block]:
         credit = "" if card.simulator else f" Source: {card.citation} Licence: {card.licence}."
         blocks.append(f"{card.title}. {card.note}".strip() + credit)
     titles = [metric.title for metric in table.columns.values()]
+    mixed = any(row.rank != row.overall for row in table.rows)
+    places = ["Rank, equal budget", "Rank, any budget"] if mixed else ["Rank"]
     scores = [
         [
-            _rank(row),
+            *([_rank(row.rank), _rank(row.overall)][: len(places)]),
             row_name(row.run, table),
             *(with_interval(row.metrics[name], metric) for name, metric in table.columns.items()),
         ]
         for row in table.rows
     ]
-    blocks.append(Table(["Rank", "Model", *titles], scores))
+    blocks.append(Table([*places, "Model", *titles], scores))
     blocks += [*specimen_blocks(table), *seed_blocks(table), *stratum_blocks(table)]
     header = ["Model", "Trained on", "Pretraining", "Parameters", "Threshold", "ms an image"]
     details = [_details(row.run, table) for row in table.rows]
@@ -97,10 +100,10 @@ def _table_blocks(table: Standings) -> list[Block]:
     return blocks
 
 
-def _rank(row: Row) -> str:
-    if row.rank is None:
+def _rank(places: tuple[int, int] | None) -> str:
+    if places is None:
         return ""
-    best, worst = row.rank
+    best, worst = places
     return str(best) if best == worst else f"{best}-{worst}"
 
 
