@@ -31,4 +31,5 @@ def find_air(image: Array) -> Bools:
 def band_lines(lines: Bools, air: Bools) -> Bools:
     """Without the colony's surface, which ends a band that was still growing."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _SURFACE_PX + 1,) * 2)
-    return np.logical_and(lines, cv2.dilate(air.astype(np.uint8), disc) == 0)
+    inside: Bools = cv2.dilate(air.astype(np.uint8), disc) == 0
+    return lines & inside
