@@ -9,9 +9,10 @@ citation: >-
 counts: {samples: 80, specimens: 8, crops: 2091}
 note: >-
   A stand-in for fish eggs: the class is the embryo's stage, not its fate. Folds keep each group
-  whole, and AUC is over the pooled scores, since two groups have no positives. Of a photograph's
-  three augmented copies, the least clipped is used. A development set: our models were designed on
-  inner splits of it.
+  whole. AUC is over the pooled scores, since two groups have no positives; a classifier that has
+  learnt little scores below 0.5 there, because leaving out a group rich in positives lowers every
+  probability in its fold. Of a photograph's three augmented copies, the least clipped is used. A
+  development set: our models were designed on inner splits of it.
 adapter: embryos
 positive: correct stage
 cross_validate: true

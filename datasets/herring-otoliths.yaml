@@ -6,8 +6,9 @@ licence: GPL-2.0
 citation: The example data of the R package shapeR, by its authors. github.com/lisalibungan/shapeR
 counts: {samples: 160, specimens: 160}
 note: >-
-  A stand-in for the origin of salmon. Backgrounds differ by origin, so a model can cheat: the row
-  `background` sees only the corners. Rank models on herring-otolith-cutouts.
+  A stand-in for the origin of salmon. Backgrounds differ by origin, so a model can cheat: the
+  background row sees only the corners. Rank models on herring-otolith-cutouts, which shows the same
+  fish and served in designing our models.
 adapter: class-folders
 id_pattern: '(?P<specimen>\d+_\d+)'
 cross_validate: true

@@ -50,3 +50,19 @@ def test_a_models_own_output_is_no_training_data(tmp_path):
     guesses = {f"egg{n}": {"a": n % 2, "b": 1 - n % 2} for n in range(8)}
     with pytest.raises(InputError, match="carry scores"):
         api.train("egg-hatch", "majority", data=api.labels(guesses), specimen="image", out=tmp_path)
+
+
+def test_a_model_stands_beside_a_person_who_gives_no_probabilities(bench, tmp_path):
+    truth, model = tmp_path / "truth.csv", tmp_path / "model.csv"
+    fates = ["hatched", "not hatched"] * 5
+    truth.write_text(
+        "image,label,reader1\n" + "".join(f"e{n},{x},hatched\n" for n, x in enumerate(fates))
+    )
+    model.write_text(
+        "image,p_hatched\n" + "".join(f"e{n},{0.9 - n % 2 * 0.8}\n" for n in range(10))
+    )
+    options = ("--data", truth, "--specimen", "image")
+    assert "reader1" in bench("compare", "egg-hatch", model, "labeller:reader1", *options).out
+    run = bench("compare", "egg-hatch", model, "labeller:reader1", *options, "--json")
+    differences = run.json["results"][-1]["differences"]
+    assert (differences["accuracy"]["value"], differences["auc"]["value"]) == (-0.5, None)

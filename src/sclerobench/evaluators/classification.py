@@ -80,7 +80,7 @@ class ClassificationEvidence(Evidence):
     def per_sample(self) -> dict[str, Floats]:
         found = {"accuracy": self.correct.astype(np.float64)}
         if self.probability is None:
-            return found
+            return found | {"brier": np.full(len(self), np.nan)}
         errors = (self.probability - np.eye(len(self.classes))[self.truth]) ** 2
         # With two classes both errors are the same, and by custom only one is counted.
         return found | {"brier": errors.sum(axis=1) / (2 if len(self.classes) == 2 else 1)}
