@@ -87,7 +87,7 @@ def _corners(image: Array) -> Array:
         np.r_[: (side := max(1, round(length * _CORNER_SHARE))), -side:0]
         for length in image.shape[:2]
     )
-    return image.take(rows, axis=0).take(columns, axis=1)
+    return np.asarray(image[np.ix_(rows, columns)])
 
 
 def _lengthwise(image: Array, size: tuple[int, int]) -> Array:
