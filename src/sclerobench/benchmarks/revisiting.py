@@ -162,7 +162,8 @@ def _changes(scored: Scored, run: Run) -> list[str]:
 
 def _as_recorded(run: Run) -> Scored:
     benchmark, card, options = _benchmark(run), _dataset_card(run), _protocol(options_of(run))
-    specimens = run.specimens or [None] * len(run.ids)
+    unknown: Sequence[str | None] = [None] * len(run.ids)
+    specimens = run.specimens or unknown
     listed = [Sample(each, specimen=own) for each, own in zip(run.ids, specimens, strict=True)]
     pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
     truth = Masks(samples=with_specimens(listed, None, pattern)[0], arrays=(None,) * len(listed))

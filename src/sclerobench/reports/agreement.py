@@ -174,7 +174,7 @@ def agree(
         specimen=options.get("specimen"),
         metadata=Path(metadata) if metadata else None,
     )
-    return Agreements(study_sources(list(map(os.fspath, sources)), for_tables, options))
+    return Agreements(study_sources([os.fspath(each) for each in sources], for_tables, options))
 
 
 def _listed(names: Sequence[str]) -> Sequence[str]:

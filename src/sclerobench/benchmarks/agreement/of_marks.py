@@ -85,7 +85,7 @@ def _readers(sources: Sequence[str], exam: Exam) -> dict[str, Annotations]:
         read_annotations(
             source,
             format=exam.options.get("format"),
-            images=Path(images) if images else None,
+            images=data_options(exam.options).images,
             like=dataset.truth,
         )
         for source in sources[1:]

@@ -40,7 +40,7 @@ def read_readings(paths: Sequence[Path], options: TableOptions) -> Readings:
     if empty := [each.path for each in tables if not len(each)]:
         raise InputError(f"{empty[0]} has headings but no readings.")
     if len(tables) == 1:
-        written, notices = tables[0], []
+        written, notices = tables[0], list[str]()
         columns = _named_columns(written, options.columns)
     else:
         written, notices = _side_by_side(tables, options)

@@ -74,7 +74,7 @@ def report(
     if Path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: a report's name must end in .html.")
     with on_disk(options) as options:
-        found = revisit(list(map(os.fspath, runs)), benchmark, data, options)
+        found = revisit([os.fspath(each) for each in runs], benchmark, data, options)
         for notice in dict.fromkeys(notice for each in found for notice in _notices(each)):
             notify(notice)
         page = _filled([_section(group, worst) for group in _comparable(found)])

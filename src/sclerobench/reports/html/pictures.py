@@ -73,7 +73,9 @@ class Picture:
 def by_rank(scored: Scored) -> list[int]:
     """The images from the worst up. Of equals, the one with more or surer errors is worse."""
     values, shortfall = scored.evidence.per_sample(), _shortfall(scored)
-    errors = sum((values.get(name, 0) for name in ("fp", "fn", "brier")), np.zeros(len(shortfall)))
+    errors = np.sum(
+        [values.get(x, np.zeros(len(shortfall))) for x in ("fp", "fn", "brier")], axis=0
+    )
     order: list[int] = np.lexsort((-errors, -shortfall)).tolist()
     return order
 

@@ -47,7 +47,9 @@ def _age_bias(axes: Axes, items: Items, names: Sequence[str]) -> None:
     ages = np.unique(cells[:, 0])
     largest = min(260, 40_000 / (np.ptp(cells) + 1) ** 2 + 12)
     sizes = np.maximum(9, largest * counts / counts.max())
-    axes.scatter(*cells.T, s=sizes, color="#c9d2dc", linewidths=0, label="Items, by area")
+    axes.scatter(
+        cells[:, 0], cells[:, 1], s=sizes, color="#c9d2dc", linewidths=0, label="Items, by area"
+    )
     ends = cells.min() - 0.5, cells.max() + 0.5
     axes.plot(ends, ends, color=FAINT, linestyle="--", linewidth=1, label="No bias")
     means = []

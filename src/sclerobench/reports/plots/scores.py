@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -60,10 +61,20 @@ def confidence_figure(found: Confidences) -> Figure:
             for name, rows, colour, marker in sides:
                 points = distance[rows], found.score[rows]
                 alpha = float(np.clip(600 / max(rows.sum(), 1), 0.12, 0.7))
-                style = {"lw": 0 if marker == "o" else 0.9, "rasterized": len(rows) > _MOST_POINTS}
+                style: dict[str, Any] = {
+                    "lw": 0 if marker == "o" else 0.9,
+                    "rasterized": len(rows) > _MOST_POINTS,
+                }
                 along.scatter(
-                    *points, s=13, c=colour, marker=marker, alpha=alpha, label=name, **style
-                )  # type: ignore[arg-type]
+                    points[0],
+                    points[1],
+                    s=13,
+                    c=colour,
+                    marker=marker,
+                    alpha=alpha,
+                    label=name,
+                    **style,
+                )
             _running_median(along, distance[found.hit], found.score[found.hit])
             along.set(
                 xlabel="Distance from the focus (1 is the outermost hit)", ylabel="Confidence"
@@ -71,7 +82,9 @@ def confidence_figure(found: Confidences) -> Figure:
         edges = np.histogram_bin_edges(found.score, 20)
         for name, rows, colour, marker in sides:
             heights = np.histogram(found.score[rows], edges)[0]
-            look = {"fill": True, "alpha": 0.5} if marker == "o" else {"linewidth": 1.5}
+            look: dict[str, Any] = (
+                {"fill": True, "alpha": 0.5} if marker == "o" else {"linewidth": 1.5}
+            )
             counts.stairs(
                 heights, edges, orientation="horizontal", color=colour, label=name, **look
             )
