@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from rings import BarFinder, found, ring_truth, write_coco, write_images
 from sclerobench import api
@@ -93,3 +94,14 @@ def test_names_stay_text(tmp_path):
     assert "\x1b" not in markdown + str(decision)
     assert "<script>" in ElementTree.fromstring(decision.to_junit()).findtext(".//system-out")
     assert json.loads(json.dumps(decision.to_dict(), allow_nan=False))["results"][0]["samples"] == 5
+
+
+def test_a_perfect_score_rests_only_on_the_specimens_that_bear_on_it():
+    expected = binomtest(6, 6).proportion_ci(method="wilson").low
+    names = [f"fish{number}" for number in range(60)]
+    origin = api.labels({x: "farmed" if x in names[:6] else "wild" for x in names})
+    classes = api.score("origin", data=origin, predictions=origin, specimen="image")
+    rings = {x: [[0, 0, 9, 9]] * (x in names[:6]) for x in names}
+    boxes = api.score(data=api.boxes(rings), predictions=api.boxes(rings), specimen="image")
+    for results in (classes, boxes):
+        assert results.metrics["recall"].low == pytest.approx(expected)

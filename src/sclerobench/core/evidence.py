@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 import msgspec
+import numpy as np
 
 from sclerobench.core.arrays import Bools, Floats, Ints
 
@@ -88,6 +89,13 @@ class Evidence(ABC):
     def details(self) -> list[Detail]:
         """Small tables and facts to show with the metrics, such as a confusion matrix."""
         return []
+
+    def bearing(self) -> dict[str, Bools]:
+        """The samples that can move each metric, where that is not all of them.
+
+        A recall of 1 on two positives among 200 specimens rests on those two.
+        """
+        return {name: ~np.isnan(values) for name, values in self.per_sample().items()}
 
     def outcomes(self) -> dict[str, Bools]:
         """Each sample's success, for the metrics that are a plain proportion of samples."""

@@ -85,6 +85,18 @@ class ClassificationEvidence(Evidence):
         # With two classes both errors are the same, and by custom only one is counted.
         return found | {"brier": errors.sum(axis=1) / (2 if len(self.classes) == 2 else 1)}
 
+    def bearing(self) -> dict[str, Bools]:
+        sizes = np.bincount(self.truth)
+        rarest = self.truth == np.where(sizes, sizes, len(self) + 1).argmin()
+        found = dict.fromkeys(
+            ("auc", "balanced_accuracy", "f1", "precision", "recall", "specificity"), rarest
+        )
+        if self.positive is None:
+            return found
+        actual, called = self.truth == self.positive, self.predicted == self.positive
+        own = {"f1": actual | called, "precision": called, "recall": actual, "specificity": ~actual}
+        return found | own
+
     def outcomes(self) -> dict[str, Bools]:
         return {"accuracy": self.correct}
 

@@ -123,6 +123,10 @@ class DetectionEvidence(Evidence):
         hits, false, misses, _ = self._tallies
         return {"tp": hits, "fp": false, "fn": misses, **_rates(*self._tallies)}
 
+    def bearing(self) -> dict[str, Bools]:
+        defined = super().bearing()
+        return defined | dict.fromkeys(("ap", "ap50", "ap75"), defined["recall"])
+
     def select(self, samples: Ints) -> Self:
         place = np.full(self.samples, -1)
         place[samples] = np.arange(len(samples))

@@ -27,6 +27,7 @@ class Resampled:
     rows: dict[str, Floats]
     totals: dict[str, float]
     outcomes: dict[str, Bools]
+    bearing: dict[str, Bools]
 
     @classmethod
     def of(cls, evidence: Evidence, specimens: Sequence[str] | None) -> "Resampled":
@@ -47,6 +48,7 @@ class Resampled:
             rows=evidence.reduce(grouping.groups, grouping.weights),
             totals=evidence.totals(),
             outcomes=evidence.outcomes() if grouping.gives_intervals else {},
+            bearing=evidence.bearing() if grouping.gives_intervals else {},
         )
 
     @property
@@ -62,7 +64,10 @@ class Resampled:
             return _plain(self.totals[name])
         metric, rows = self.metrics[name], self.rows[name]
         if name not in self.outcomes:
-            return jackknifed(Jackknife(rows), metric, self.grouping.specimens)
+            count = self.grouping.specimens
+            if name in self.bearing:
+                count = len(np.unique(self.grouping.specimen[self.bearing[name]])) or count
+            return jackknifed(Jackknife(rows), metric, count)
         bounds = share_bounds(self.outcomes[name], self.grouping.specimen, TAIL)
         return bounded(float(rows[0]), bounds, metric.low, metric.high)
 

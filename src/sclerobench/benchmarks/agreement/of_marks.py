@@ -71,7 +71,7 @@ def study_marks(sources: Sequence[str], options: Options) -> Study:
 
 
 def _readers(sources: Sequence[str], exam: Exam) -> dict[str, Annotations]:
-    dataset, images = exam.dataset, exam.options.get("images")
+    dataset = exam.dataset
     if len(sources) == 1:
         if not dataset.labellers:
             raise InputError(
