@@ -155,6 +155,16 @@ def test_the_published_salmon_predictions_give_their_counts(bench, shared):
         assert "positive class is '0'" in result["details"][0]["text"]
 
 
+def test_the_interval_of_a_likelihood_ratio_is_near_katzs():
+    cells = [("farmed", "farmed")] * 50 + [("farmed", "wild")] * 17
+    cells += [("wild", "wild")] * 110 + [("wild", "farmed")] * 20
+    truth, called = (api.labels({str(n): x[side] for n, x in enumerate(cells)}) for side in (0, 1))
+    found = api.score("origin", data=truth, predictions=called, specimen="image").metrics["lr_plus"]
+    spread = np.exp(1.96 * np.sqrt(1 / 50 - 1 / 67 + 1 / 20 - 1 / 130))
+    expected = (50 / 67) / (20 / 130) * np.array([1 / spread, spread])
+    assert [found.low, found.high] == pytest.approx(expected, rel=0.02)
+
+
 def test_ages_give_the_reference_values_of_the_alewives(bench, shared):
     (file,) = (shared / "data/alewife-ages").glob("*.csv")
     rows = [line.replace('"', "").split(",") for line in file.read_text().splitlines()[1:]]

@@ -22,6 +22,8 @@ class Metric:
     decimals: int = 3
     log_odds: bool = False
     """It crowds against 1, so its interval is worked out on the scale of log-odds."""
+    log: bool = False
+    """It is a ratio of two rates, so its interval is worked out on its logarithm."""
 
     @classmethod
     def count(cls, title: str, better: Literal["higher", "lower"]) -> Self:

@@ -14,7 +14,7 @@ METRICS = {
     "precision": Metric("Precision", "higher"),
     "recall": Metric("Recall", "higher"),
     "specificity": Metric("Specificity", "higher"),
-    "lr_plus": Metric("LR+", "higher", high=math.inf, decimals=2),
+    "lr_plus": Metric("LR+", "higher", high=math.inf, decimals=2, log=True),
     "auc": Metric("AUC", "higher", log_odds=True),
     "brier": Metric("Brier score", "lower", high=2),
     "ece": Metric("Calibration error", "lower"),

@@ -126,6 +126,11 @@ def jackknifed(jackknife: Jackknife, metric: Metric, specimens: int) -> Estimate
         if (metric.low, metric.high) != (0, 1):
             return _plain(value)
         bounds = wilson(value, specimens, TAIL)
+    elif metric.log and (jackknife.rows > 0).all():
+        low, high = np.exp(
+            Jackknife(np.log(jackknife.rows), allow_for_skew=False).bounds(TAIL)
+        ).tolist()
+        bounds = low, high
     elif metric.log_odds and 0 < value < 1:
         # Stretched by the slope at the value, since a row that reaches 1 has no log-odds.
         stretched = logit(value) + (jackknife.rows - value) / (value * (1 - value))
