@@ -1,5 +1,7 @@
 """Every shipped card is sound, and a bad card is refused."""
 
+import json
+
 import pytest
 import yaml
 
@@ -66,6 +68,7 @@ def test_a_real_data_set_has_its_cards_checksums_and_counts(card, shared):
         ("mine", {"citation": ""}, "citation"),
         ("mine", {"task": "juggling"}, "task"),
         ("mine", {"name": "other"}, "file's name"),
+        ("mine", {"metrics": json.loads("[" * 60 + "]" * 60)}, "nested"),
         ("circuli", {}, "taken"),
     ],
 )

@@ -22,6 +22,7 @@ _FOLDERS: dict[type[Card], str] = {
     ModelCard: "zoo",
 }
 _MAX_CARD_BYTES = 2**22
+_MAX_DEPTH = 50
 
 
 def benchmark_card(name: str) -> BenchmarkCard:
@@ -57,14 +58,27 @@ def card_folder(card: Card) -> Path:
 
 def read_card(kind: type[AnyCard], path: Path) -> AnyCard:
     try:
-        card = msgspec.convert(yaml.safe_load(read_bytes(path, _MAX_CARD_BYTES)), kind)
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
+        card = msgspec.convert(_parsed(read_bytes(path, _MAX_CARD_BYTES)), kind)
+    except (yaml.YAMLError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: not a valid card: {' '.join(str(error).split())}") from error
     if card.name != path.stem:
         raise InputError(f"{path}: the card's name, '{card.name}', must be its file's name.")
     if isinstance(card, ModelCard) and card.benchmark != path.parent.name:
         raise InputError(f"{path}: this card belongs in zoo/{card.benchmark}.")
     return card
+
+
+@cache
+def _parsed(content: bytes) -> object:
+    # libyaml's safe loader is ten times as fast on a card's thousands of checksums, but deep
+    # nesting overflows its stack. Counting the events finds that without building anything.
+    depth = 0
+    for event in yaml.parse(content, yaml.CSafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH:
+            raise yaml.YAMLError(f"it is nested more than {_MAX_DEPTH} deep")
+    return yaml.load(content, yaml.CSafeLoader)
 
 
 def _named(kind: type[AnyCard], noun: str, name: str, benchmark: str = "") -> AnyCard:
