@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import torch
 from torch import distributed
@@ -26,15 +26,14 @@ _PATIENCE = timedelta(days=7)
 
 @contextmanager
 def as_team() -> Iterator[None]:
-    """Enter in every process. Only the first runs the body; the others exit when it has done."""
+    """Enter in every process. Only the first runs the body; all exit when it has done."""
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
     distributed.init_process_group(backend, timeout=_PATIENCE)
     if distributed.get_rank() > 0:
         logging.getLogger("sclerobench").setLevel(logging.ERROR)
         while job := from_first(_NO_JOB):
             job()
-        distributed.destroy_process_group()
-        sys.exit()
+        _leave()
     try:
         yield
     except SystemExit as stop:
@@ -42,7 +41,18 @@ def as_team() -> Iterator[None]:
         if stop.code:
             raise
     from_first(_NO_JOB)
+    _leave()
+
+
+def _leave() -> NoReturn:
+    """End the process without Python's teardown.
+
+    A gloo thread that frees the last message's tensors during teardown aborts the process.
+    """
     distributed.destroy_process_group()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def run_together(job: Callable[[], Value]) -> Value:
