@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from sclerobench.benchmarks.data import Data, card_of, folder_of, how_to_get, is_present
+from sclerobench.benchmarks.data import Data, card_of, folder_of, how_to_get, id_pattern, is_present
 from sclerobench.catalog.cards import DatasetCard, Task
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.annotations import Annotations
@@ -109,7 +109,7 @@ def load(data: Data, **reading: Unpack[Reading]) -> Dataset:
     if metadata := reading.get("metadata"):
         samples, more = with_metadata(samples, existing(metadata))
         notices += more
-    pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
+    pattern = id_pattern(card, benchmark)
     # Its notice is about intervals. The audit and the split say for themselves what they lack.
     samples, _ = with_specimens(samples, reading.get("specimen"), pattern)
     _tell(notices)

@@ -80,6 +80,11 @@ def how_to_get(card: DatasetCard) -> str:
     return f"The {card.kind} data set {card.name} is not in {folder_of(card).parent}. {remedy}"
 
 
+def id_pattern(card: DatasetCard | None, benchmark: BenchmarkCard | None) -> str | None:
+    """The rule for image ids: the data set's own, or else the benchmark's."""
+    return next((each.id_pattern for each in (card, benchmark) if each and each.id_pattern), None)
+
+
 def load_data(
     data: Data, benchmark: BenchmarkCard | None, options: DataOptions, split: str = "test"
 ) -> Dataset:
@@ -95,7 +100,7 @@ def load_data(
     if options.metadata is not None:
         samples, notices = with_metadata(dataset.samples, existing(options.metadata))
         dataset = dataset.with_samples(samples).with_notices(*notices)
-    pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
+    pattern = id_pattern(card, benchmark)
     samples, notices = with_specimens(dataset.samples, options.specimen, pattern)
     dataset = dataset.with_samples(samples).with_notices(*notices)
     truth = of_classes(dataset.truth, benchmark) if benchmark else dataset.truth

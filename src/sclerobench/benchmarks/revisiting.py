@@ -8,7 +8,7 @@ import msgspec
 
 from sclerobench.benchmarks import running
 from sclerobench.benchmarks.contenders import enter
-from sclerobench.benchmarks.data import Data, card_of, how_to_get, is_present
+from sclerobench.benchmarks.data import Data, card_of, how_to_get, id_pattern, is_present
 from sclerobench.benchmarks.entry import Entry
 from sclerobench.benchmarks.exam import Exam, Options, exam_on
 from sclerobench.benchmarks.records import Run, is_record, read_runs
@@ -165,7 +165,7 @@ def _as_recorded(run: Run) -> Scored:
     unknown: Sequence[str | None] = [None] * len(run.ids)
     specimens = run.specimens or unknown
     listed = [Sample(each, specimen=own) for each, own in zip(run.ids, specimens, strict=True)]
-    pattern = (card and card.id_pattern) or (benchmark and benchmark.id_pattern) or None
+    pattern = id_pattern(card, benchmark)
     truth = Masks(samples=with_specimens(listed, None, pattern)[0], arrays=(None,) * len(listed))
     entry = run.entry() if run.predictions else Entry(kind=run.kind, info=run.model, marks=truth)
     return Scored(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sclerobench.benchmarks.data import of_classes
+from sclerobench.benchmarks.data import id_pattern, of_classes
 from sclerobench.benchmarks.entry import Entry
 from sclerobench.benchmarks.exam import Exam
 from sclerobench.benchmarks.leakage import Leakage
@@ -135,7 +135,7 @@ def _under_the_truths_name(marks: Annotations, truth: Annotations, ours: str) ->
 def _strata(exam: Exam, samples: tuple[Sample, ...]) -> dict[str, list[str]]:
     """Each sample's level in the columns asked for, or else in those that the ids hold."""
     columns = {fold(name): name for sample in samples for name in sample.strata}
-    pattern = (exam.card and exam.card.id_pattern) or (exam.benchmark and exam.benchmark.id_pattern)
+    pattern = id_pattern(exam.card, exam.benchmark)
     in_ids = [name for name in re.compile(pattern or "").groupindex if name in columns]
     strata = {}
     for name in exam.options.get("by") or in_ids:
