@@ -7,7 +7,7 @@ any_class: true
 evaluator: voc50
 datasets: [embryos-coco, simulated-eggs]
 training_data: simulated-eggs
-recommended: rtmdet
+recommended: eggnet
 metrics: [ap50, f1, precision, recall]
 margins: {ap50: 0.02, f1: 0.02}
 # For folds, which have no validation split. From an inner split of embryos-coco.

@@ -7,7 +7,7 @@ positive: farmed
 evaluator: classification
 datasets: [herring-otolith-cutouts, herring-otoliths, simulated-origins]
 training_data: simulated-origins
-recommended: linear
+recommended: combined
 metrics: [f1, accuracy, balanced_accuracy, auc, ece]
 margins: {f1: 0.05, accuracy: 0.02}
 folds: 5

@@ -1,6 +1,6 @@
 name: simulated-eggs
-version: 1
-title: Photographs of simulated eggs at three depths of focus, with their boxes
+version: 2
+title: Dishes of simulated eggs, empty shells and bubbles, at three depths of focus
 kind: simulated
 licence: CC0-1.0
 citation: Sclerobench's simulator; see docs/eggs.md.

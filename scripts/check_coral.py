@@ -17,7 +17,8 @@ from sclerobench.core.folders import data_folder
 from sclerobench.core.images import read_image
 from sclerobench.core.lines import above_otsu, thinned
 from sclerobench.datasets.simulated import simulated_dataset
-from sclerobench.datasets.tables import read_table, write_table
+from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.tables import read_table
 from sclerobench.measure.coral.colony import band_lines, find_air
 from sclerobench.measure.coral.growth import Bands
 from sclerobench.measure.coral.transects import find_transects, propose_regions

@@ -1,60 +1,63 @@
-"""Time the way from 500 labelled photographs to a table of predictions. Use an idle machine.
+"""Time the egg and origin models. Use an idle machine.
 
-    python scripts/time_classification.py            # the three commands, from an empty cache
-    python scripts/time_classification.py --models   # each model's time for one real image
+    python scripts/time_classification.py [commands] [models]
 
-The photographs are of simulated eggs. The table is of 500 further ones, whose known fates also
-show whether the answers that were left to the model keep to the chosen error rate.
+`commands` goes from 500 labelled photographs of simulated eggs to a table for 500 further ones,
+from an empty cache. Their known fates also show whether the answers that were left to the model
+keep to the chosen error rate.
+
+`models` times the recommended model beside the paper's, on each real stand-in that is present.
+Weights do not change a network's speed, so the paper's full recipe runs with random ones.
 """
 
-import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-from PIL import Image
+import torch
+from mmengine.dataset import Compose, pseudo_collate
+from perf.inputs import write_eggs
 
 from sclerobench import api
+from sclerobench.benchmarks.data import how_to_get, is_present
 from sclerobench.benchmarks.exam import exam_on
 from sclerobench.benchmarks.training.cross_validation import folds_of
-from sclerobench.catalog.lookup import benchmark_card
+from sclerobench.catalog.lookup import benchmark_card, dataset_card, model_card
 from sclerobench.core.images import read_image
-from sclerobench.datasets.simulators.egg import photograph, simulate_egg
 from sclerobench.datasets.tables import read_table
+from sclerobench.zoo.classifiers.backbones import as_batch
+from sclerobench.zoo.classifiers.framing import Framing
+from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.openmmlab import building
 from sclerobench.zoo.sources import checkpoint_source
 
 EGGS, FIRST_SEED, ERROR_RATE, TIMED_IMAGES = 500, 500_000, 0.1, 40
-# The recommended model and the paper's, on each real stand-in.
+# The paper's model for each real stand-in.
 RIVALS = [
-    ("egg-detection", "embryos-coco", ["rtmdet", "faster-rcnn"]),
-    ("egg-hatch", "embryos-coco", ["linear", "vgg16"]),
-    ("origin", "herring-otolith-cutouts", ["linear", "resnext50"]),
+    ("egg-detection", "embryos-coco", "faster-rcnn"),
+    ("egg-hatch", "embryos-coco", "vgg16"),
+    ("origin", "herring-otolith-cutouts", "resnext50"),
 ]
 
 
-def write_eggs(folder, first):
-    for egg in map(simulate_egg, range(first, first + EGGS)):
-        path = folder / ("hatched" if egg.hatches else "not hatched") / f"egg{egg.seed}.jpg"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(photograph(egg, "contour").image).save(path, quality=92)
-
-
 def time_commands(root):
-    write_eggs(root / "labelled", FIRST_SEED)
-    write_eggs(root / "new", FIRST_SEED + EGGS)
+    write_eggs(root / "labelled", EGGS, FIRST_SEED)
+    write_eggs(root / "new", EGGS, FIRST_SEED + EGGS)
     commands = [
-        "run egg-hatch --data labelled --specimen image --cross-validate",
-        "train egg-hatch --data labelled --specimen image --out models",
-        f"measure eggs new --model models/linear.safetensors --error-rate {ERROR_RATE} --out fates",
+        "run egg-hatch --data labelled/images --specimen image --cross-validate",
+        "train egg-hatch --data labelled/images --specimen image --out models",
+        f"measure eggs new/images --model models/linear.safetensors --out fates "
+        f"--error-rate {ERROR_RATE}",
     ]
     settings = os.environ | {"SCLEROBENCH_CACHE": str(root / "cache")}
     for command in commands:
         clock, processor = time.perf_counter(), sum(os.times()[2:4])
         bench = [sys.executable, "-m", "sclerobench", *command.split()]
-        subprocess.run(bench, cwd=root, env=settings, check=True)
+        subprocess.run(bench, cwd=root, env=settings, check=True, stdout=sys.stderr)
         clock, processor = time.perf_counter() - clock, sum(os.times()[2:4]) - processor
         print(f"bench {command}: {clock:.0f} s ({processor:.0f} s of processor time)", flush=True)
     table = read_table(root / "fates/predictions.csv")
@@ -63,31 +66,57 @@ def time_commands(root):
     print(f"Left to the model: {len(wrong)} of {EGGS}, of which {sum(wrong)} were wrong.")
 
 
+def full_recipe(benchmark, name):
+    """From an image to the network's output, as the paper's full config has it."""
+    config = building.read_config(config_path(model_card(benchmark, name), "full"))
+    building.drop_pretraining(config)
+    building.set_class_count(config, 1 if benchmark == "egg-detection" else 2)
+    network = building.build_network(config).eval().to(memory_format=torch.channels_last)
+    if "framing" not in config:
+        with building.running("mmdet", name):
+            pipeline = Compose(config.test_pipeline)
+        return lambda image: network.test_step(pseudo_collate([pipeline({"img": image})]))
+    # The stand-in's images are crops already.
+    framing = Framing(**config.framing | {"subject": "whole"})
+    return lambda image: network.head(
+        network.maps(as_batch([framing.standardised(framing.frame(image))]))
+    )
+
+
+def milliseconds(predict, batches):
+    """The median for an image, which passes over the first, cold call."""
+    times = []
+    for batch in batches:
+        start = time.perf_counter()
+        predict(batch)
+        times.append((time.perf_counter() - start) / len(batch))
+    return 1000 * median(times)
+
+
 def time_models(root):
-    """With the weights of one fold, which `bench run` has usually cached."""
-    for benchmark, data, models in RIVALS:
-        exam = exam_on(data, benchmark_card(benchmark), {})
-        samples = exam.dataset.samples
+    for benchmark, data, theirs in RIVALS:
+        if not is_present(dataset_card(data)):
+            print(how_to_get(dataset_card(data)))
+            continue
+        exam = exam_on(data, card := benchmark_card(benchmark), {})
+        samples, held_out = exam.dataset.samples, sorted(folds_of(card, exam)[0])
         images = [read_image(each.path) for each in samples[:: len(samples) // TIMED_IMAGES]]
-        held_out = sorted(folds_of(exam.benchmark, exam)[0])
-        for name in models:
-            weights = api.train(
-                benchmark, name, data=data, leave_out=held_out, out=root / benchmark
-            )
-            model = checkpoint_source(weights).load()
-            batches = [images[start : start + 8] for start in range(0, len(images), 8)]
-            model.predict(batches[0])
-            clock, processor = time.perf_counter(), time.process_time()
-            for batch in batches:
-                model.predict(batch)
-            spent = (time.perf_counter() - clock, time.process_time() - processor)
-            clock, processor = (1000 * each / len(images) for each in spent)
-            print(f"{benchmark} {name}: {clock:.1f} ms ({processor:.1f} ms of processor time)")
+        batches = [images[start : start + 8] for start in range(0, len(images), 8)]
+        times = {}
+        for name in (card.recommended, theirs):
+            options = {"data": data, "leave_out": held_out, "out": root / benchmark}
+            model = checkpoint_source(api.train(benchmark, name, **options)).load()
+            times[f"{name} (quick)"] = milliseconds(model.predict, batches)
+        with torch.inference_mode():
+            recipe, few = full_recipe(benchmark, theirs), [[each] for each in images[:5]]
+            times[f"{theirs} (full)"] = milliseconds(lambda one, run=recipe: run(*one), few)
+        ours = next(iter(times.values()))
+        listed = (f"{name} {each:.1f} ms ({each / ours:.1f}x)" for name, each in times.items())
+        print(f"{benchmark} on {data}: {', '.join(listed)}", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", action="store_true")
-    work = time_models if parser.parse_args().models else time_commands
-    with tempfile.TemporaryDirectory() as folder:
-        work(Path(folder))
+    parts = {"commands": time_commands, "models": time_models}
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](Path(folder))

@@ -14,8 +14,9 @@ import hotcoco
 import numpy as np
 
 from sclerobench.benchmarks.curation import convert
-from sclerobench.datasets.adapters.sscd import write_detections
+from sclerobench.datasets.adapters.sscd import HEADER, detection_rows
 from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.table_writing import write_table
 
 RINGS = 80
 
@@ -57,7 +58,7 @@ def report(folder, images):
     ours = best_time(lambda: read_annotations(results, like=read_dataset(truth).truth), 5)
     peer = best_time(lambda: hotcoco.COCO(str(truth)).load_res(str(results)), 5)
     print(f"{images * RINGS:,} boxes, truth and results: {ours:.3f} s, hotcoco {peer:.3f} s")
-    write_detections(read_dataset(truth).truth, folder / "table.csv")
+    write_table(folder / "table.csv", HEADER, detection_rows(read_dataset(truth).truth))
     for to in ("voc", "yolo") if images < 1000 else ():
         convert(truth, folder / to, to=to, copy_images=False)
     for path in (folder / name for name in ("truth.json", "table.csv", "voc", "yolo")):

@@ -12,6 +12,7 @@ from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.masks import Masks
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.zoo.job import TrainingJob
 
 DETECTOR = """
 default_scope = "mmdet"
@@ -148,7 +149,8 @@ def train_toy(card, dataset, folder: Path, validation=None, **options):
 
     out = folder / "toy.safetensors"
     defaults = {"classes": ["bar"], "schedule": "quick", "seed": 0, "info": ModelInfo("toy")}
-    train(card, dataset, validation, work_dir=folder / "work", out=out, **defaults | options)
+    data = {"card": card, "training": dataset, "validation": validation}
+    train(TrainingJob(work_dir=folder / "work", out=out, **data | defaults | options))
     return out
 
 

@@ -10,6 +10,7 @@ model = dict(
     focal_gamma=2,
     focal_alpha=0.5,
 )
+augmentation = [dict(type="GreyAutoAugment")]
 records = "balanced_draws"
 optim_wrapper = dict(optimizer=dict(type="AdamW", lr=6e-4, weight_decay=1e-3, fused=True))
 param_scheduler = [

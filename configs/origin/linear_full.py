@@ -1,6 +1,6 @@
 """A larger backbone, and larger frames to choose from."""
 
-_base_ = ["../_base_/linear.py"]
+_base_ = ["../_base_/linear.py", "../_base_/rare_class.py"]
 
 model = dict(backbone="convnext_tiny.fb_in1k")
 framings = [

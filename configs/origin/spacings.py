@@ -1,4 +1,5 @@
-"""The circuli model that reads the scales, and the penalties that inner folds choose from."""
+"""Plain Python with no bases, so that it is read without mmengine and torch."""
 
-model = dict(detector="ringnet")
+# Inner folds choose one.
 penalties = [0.1, 1, 10]
+answer_for_f1 = True

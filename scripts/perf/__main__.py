@@ -28,4 +28,5 @@ seed = secrets.randbelow(2**31)
 print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, seed {seed}\n")
 for name in sys.argv[1:] or SECTIONS:
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["SCLEROBENCH_CACHE"] = str(Path(folder, "cache"))
         print(to_markdown(SECTIONS[name](Path(folder), seed)), flush=True)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import inputs
 
+from sclerobench.core.workers import THREAD_SETTINGS
 from sclerobench.reports.document import Code, Heading, Table
 
 # A child inherits its parent's peak memory, so a small parent stands between and reports.
@@ -36,6 +37,12 @@ class Case(NamedTuple):
     call: str
 
 
+TASKS = ("scales", "coral", "classification", "identity", "reading")
+WITHOUT_INPUT = [
+    Case("--help", ""),
+    Case("list", "catalogue()"),
+    Case("leaderboard --out out/board.md", "leaderboard(out='out/board.md')"),
+]
 TRUTH, OURS = "--data truth.json --specimen '(.+)_'", "data='truth.json', specimen='(.+)_'"
 GROUPS = {
     (inputs.write_transects, 813, "transects"): [
@@ -76,15 +83,40 @@ GROUPS = {
     (inputs.write_slices, 4, "slices"): [
         Case("measure coral images --out out", "measure('coral', 'images', 'out')")
     ],
+    (inputs.write_eggs, 100, "eggs"): [
+        Case(
+            "train egg-hatch --data images --specimen image --out out",
+            "train('egg-hatch', data='images', specimen='image', out='out')",
+        )
+    ],
+    (inputs.write_new_eggs, 100, "eggs"): [
+        Case(
+            "measure eggs images --model linear.safetensors --out out",
+            "measure('eggs', 'images', 'out', model='linear.safetensors')",
+        )
+    ],
+    (inputs.write_origins, 10, "scales"): [
+        Case(
+            "measure origin images --model combined.safetensors --out out",
+            "measure('origin', 'images', 'out', model='combined.safetensors')",
+        )
+    ],
+    (inputs.write_trout, 100, "known images"): [
+        Case(
+            "measure identity images --gallery gallery --out out",
+            "measure('identity', 'images', 'out', gallery='gallery')",
+        ),
+        Case("data pairs gallery --out out/pairs.csv", "pairs('gallery', 'out/pairs.csv')"),
+    ],
 }
 
 
 def launched(folder, *arguments, threads=None):
     """Seconds, peak megabytes, and the last word printed."""
-    shutil.rmtree(folder / "out", ignore_errors=True)
-    limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+    for earlier_work in ("out", "cache"):
+        shutil.rmtree(folder / earlier_work, ignore_errors=True)
     settings = {"SCLEROBENCH_CACHE": str(folder / "cache")} | dict.fromkeys(
-        limits if threads else (), str(threads)
+        THREAD_SETTINGS if threads else (), str(threads)
     )
     line = [sys.executable, "-c", LAUNCHER, sys.executable, *arguments]
     words = subprocess.check_output(line, cwd=folder, env=os.environ | settings, text=True).split()
@@ -97,9 +129,10 @@ def bench(folder, line, threads=None):
 
 def every_command(folder, seed):
     rows = []
-    for line in ("--help", "list", "leaderboard"):
+    for line, call in WITHOUT_INPUT:
         seconds, peak = min(bench(folder, line) for _ in range(3))
-        rows.append([Code(line), "", f"{seconds:.2f}", "", f"{peak:.0f}"])
+        called = call and f"{float(launched(folder, '-c', CALL.format(call))[2]):.2f}"
+        rows.append([Code(line.split()[0]), "", f"{seconds:.2f}", called, f"{peak:.0f}"])
     for (write, usual, noun), cases in GROUPS.items():
         homes = [folder / f"{write.__name__}{size}" for size in (usual, 10 * usual)]
         for home, size in zip(homes, (usual, 10 * usual), strict=True):
@@ -145,7 +178,7 @@ def archive(folder, seed):
 
 def paper_recipes(folder, seed):
     """Each task's own script times it beside its paper's recipe."""
-    for script in sorted(Path(__file__).parents[1].glob("time_*.py")):
+    for script in (Path(__file__).parents[1] / f"time_{task}.py" for task in TASKS):
         start = time.perf_counter()
         done = subprocess.run([sys.executable, script], stdout=subprocess.PIPE, text=True)
         yield Heading(f"{script.name} ({time.perf_counter() - start:.0f} s)")

@@ -6,10 +6,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sclerobench import api
+from sclerobench.datasets.simulators import trout
+from sclerobench.datasets.simulators.egg import photograph, simulate_egg
+from sclerobench.datasets.simulators.origins import growth_of
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.skeleton import simulate_slice
 
 DISTINCT = 4
+TAUGHT = 40
+"""Images for the checkpoint that a command needs."""
 
 
 def write_transects(folder: Path, transects: int, seed: int) -> tuple[Path, Path, Path]:
@@ -69,6 +75,40 @@ def write_strips(folder: Path, count: int, seed: int) -> None:
     drawn = [scale.transect(angle).image for angle in (0, 90, 180)]
     for image in range(1, count + 1):
         Image.fromarray(drawn[image % 3]).save(folder / f"scale{image // 3}_{image % 3 * 90}.jpg")
+
+
+def write_eggs(folder: Path, count: int, seed: int) -> None:
+    """A folder for each fate."""
+    for egg in map(simulate_egg, range(seed, seed + count)):
+        path = folder / "images" / ("hatched" if egg.hatches else "not hatched") / f"{egg.seed}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(photograph(egg, "contour").image).save(path, quality=92)
+
+
+def write_new_eggs(folder: Path, count: int, seed: int) -> None:
+    write_eggs(folder, count, seed)
+    write_eggs(folder / "labelled", TAUGHT, seed + count)
+    api.train("egg-hatch", data=folder / "labelled/images", specimen="image", out=folder)
+
+
+def write_origins(folder: Path, count: int, seed: int) -> None:
+    write_scales(folder, count, seed)
+    for fish, life in enumerate(["wild", "farmed"] * (TAUGHT // 2), seed):
+        (home := folder / "labelled" / life).mkdir(parents=True, exist_ok=True)
+        growth = growth_of(life, np.random.default_rng(fish))
+        scale = simulate_scale(fish, size=(1024, 768), growth=growth)
+        Image.fromarray(scale.render()).save(home / f"{fish}.jpg", quality=92)
+    api.train("origin", data=folder / "labelled", specimen="image", out=folder)
+
+
+def write_trout(folder: Path, count: int, seed: int) -> None:
+    """A gallery of five images a fish, and a further image of each fish to look up."""
+    (queries := folder / "images").mkdir()
+    made = trout.simulate("test", queries, seed=seed, fish={"test": count // 5}, photographs=6)
+    for sample in made.samples:
+        if not sample.id.endswith("00"):
+            (home := folder / "gallery" / sample.specimen).mkdir(parents=True, exist_ok=True)
+            sample.path.rename(home / sample.file)
 
 
 def _write_copies(folder: Path, drawn: list[np.ndarray], count: int, suffix: str) -> None:

@@ -17,6 +17,7 @@ MODELS = {
         UNTRAINED + 'egg_framings = [dict(size=(96, 96), subject="egg")]\n',
     ),
     ("origin", "probe"): ("linear", "origin/linear_quick.py", UNTRAINED),
+    ("origin", "joined"): ("combined", "origin/linear_quick.py", UNTRAINED),
     ("origin", "corners"): ("linear", "origin/background.py", UNTRAINED),
     ("origin", "net"): (
         "finetuned",
@@ -29,8 +30,6 @@ MODELS = {
         "egg-quality/vgg16_full.py",
         "framing = dict(size=(32, 32))\n"
         "model = dict(pretrained=False, size=(32, 32))\n"
-        'train_pipeline = val_pipeline = [dict(type="LoadFramed", size=(32, 32), z_score=True), '
-        'dict(type="FlipAndRotate"), dict(type="PackLabelled")]\n'
         "train_cfg = dict(max_epochs=1)\nbfloat16 = []\n",
     ),
 }

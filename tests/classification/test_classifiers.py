@@ -8,13 +8,14 @@ import pytest
 import torch
 from scipy.special import expit
 
+from sclerobench import api
 from sclerobench.benchmarks.data import DataOptions, load_data
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.lookup import all_cards, benchmark_card
 from sclerobench.core.images import image_hashes, read_image
 from sclerobench.zoo.checkpoints import read_info, read_tensors
 from sclerobench.zoo.classifiers import backbones, pipeline
-from sclerobench.zoo.classifiers.calibration import calibrate
+from sclerobench.zoo.classifiers.calibration import calibrate, favour_for_f1
 from sclerobench.zoo.classifiers.network import TimmClassifier
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.openmmlab import building
@@ -98,7 +99,7 @@ def test_a_network_trains_answers_and_starts_another(bench, fish, tmp_path, benc
     assert bench(*train, tmp_path).status == 0
     model = checkpoint_source(tmp_path / "net.safetensors").load()
     image = read_image(fish / "wild/fish0100.png")
-    (answer,) = model.predict([image])
+    ((_, answer),) = model.predict([image])
     assert (list(answer), sum(answer.values())) == (["farmed", "wild"], pytest.approx(1))
     assert not model.crops_to_egg
     assert model.heat_map(image, 0).heat.shape == model.framing.size
@@ -176,6 +177,32 @@ def test_calibration_undoes_overconfidence_and_class_weights():
     assert np.abs(fitted.probabilities(scores)[:, 1] - by_bayes).max() < 0.04
 
 
+@pytest.mark.parametrize("separation", [1.0, 2.5])
+def test_a_rare_class_is_answered_for_nearly_the_best_f1(separation):
+    from sklearn.metrics import f1_score
+
+    rng = np.random.default_rng(0)
+    truth = (rng.random(8000) < 0.085).astype(int)
+    rare = expit(separation * rng.normal(separation * (truth - 0.5)) + np.log(0.085 / 0.915))
+    probabilities = np.column_stack([1 - rare, rare])
+    given = (probabilities * favour_for_f1(probabilities, np.bincount(truth))).argmax(axis=1)
+    best = max(f1_score(truth, rare >= cut) for cut in np.linspace(0.05, 0.6, 23))
+    assert f1_score(truth, given) > best - 0.04
+
+
+def test_a_model_may_answer_with_a_class_that_is_not_the_likeliest(fish):
+    class Wary:
+        def __init__(self, name):
+            self.answer = api.Chosen(name, {"farmed": 0.3, "wild": 0.7})
+
+        def predict(self, images):
+            return [self.answer] * len(images)
+
+    metrics = api.run("origin", Wary("Farmed"), data=fish).metrics
+    assert [metrics[name].value for name in ("tp", "fp", "auc")] == [6, 12, 0.5]
+    assert "has no probability" in str(api.run("origin", Wary("hybrid"), data=fish)[0].failures)
+
+
 @pytest.mark.parametrize("schedule", ["quick", "full"])
 @pytest.mark.parametrize("card", all_cards(ModelCard, "egg-detection"), ids=lambda card: card.name)
 def test_each_egg_detector_takes_a_training_step(card, schedule, tmp_path):
@@ -205,3 +232,9 @@ def test_each_egg_detector_takes_a_training_step(card, schedule, tmp_path):
 def test_the_spacings_model_passes_over_images_with_no_scale(bench, fish):
     run = bench("run", "origin", "--model", "spacings", "--data", fish, *EACH, "--folds", 3)
     assert (run.status, "finds no scale" in run.err) == (2, True)
+
+
+def test_the_combined_model_is_the_linear_one_where_there_are_no_scales(fish):
+    options = {"data": fish, "specimen": "image", "folds": 3}
+    joined, linear = (api.run("origin", name, **options).metrics for name in ("joined", "probe"))
+    assert joined["brier"] == linear["brier"]

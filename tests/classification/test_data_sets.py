@@ -4,11 +4,14 @@ import pytest
 
 from sclerobench import api
 from sclerobench.benchmarks.exam import exam_on
+from sclerobench.benchmarks.leakage import check_recorded
 from sclerobench.benchmarks.records import read_runs
 from sclerobench.benchmarks.standings import options_of
 from sclerobench.benchmarks.training.cross_validation import folds_of
 from sclerobench.catalog.lookup import benchmark_card
+from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
+from sclerobench.core.provenance import TrainingData
 
 
 @pytest.fixture
@@ -31,6 +34,13 @@ def test_the_cut_outs_are_the_same_fish_in_the_same_folds():
     whole, cut = (exam_on(x, origin, {}) for x in ("herring-otoliths", "herring-otolith-cutouts"))
     assert whole.dataset.truth.names == cut.dataset.truth.names
     assert folds_of(origin, whole) == folds_of(origin, cut)
+
+
+def test_training_on_an_otolith_leaks_into_its_cut_out():
+    truth = api.labels({"403_1": "IC", "403_2": "IC"}, specimens={"403_1": "a", "403_2": "b"})
+    seen = [TrainingData("herring-otoliths", specimens=("a",))]
+    found = check_recorded(Dataset(name="herring-otolith-cutouts", truth=truth), seen)
+    assert (found.status, found.images) == ("found", ("403_1",))
 
 
 def test_an_absent_derived_set_names_the_one_to_fetch(bench):

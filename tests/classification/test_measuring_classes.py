@@ -148,15 +148,18 @@ def test_only_a_checkpoint_of_the_users_own_labels_will_do(bench, checkpoint, ne
     assert not (tmp_path / "out").exists()
 
 
-def test_the_readable_model_shows_its_measurements(bench, tmp_path):
-    for seed, life in enumerate(["wild", "farmed"] * 3):
+@pytest.mark.parametrize(
+    ("model", "told"), [("spacings", "Log odds of farmed against wild"), ("joined", "growth in")]
+)
+def test_a_model_of_growth_shows_its_measurements(bench, tmp_path, model, told):
+    for seed, life in enumerate(["wild", "farmed"] * 8):
         growth = growth_of(life, np.random.default_rng(seed))
         (tmp_path / life).mkdir(exist_ok=True)
-        image = simulate_scale(seed, size=(800, 600), growth=growth).render()
+        image = simulate_scale(seed, size=(1024, 768), growth=growth).render()
         Image.fromarray(image).save(tmp_path / life / f"scale{seed}.jpg", quality=92)
-    options = ("--model", "spacings", "--data", tmp_path, "--specimen", "image")
+    options = ("--model", model, "--data", tmp_path, "--specimen", "image")
     trained = bench("train", "origin", *options, "--out", tmp_path / "models")
-    assert "Log odds of farmed against wild" in trained.err
+    assert told in trained.err
     Image.new("L", (200, 200)).save(tmp_path / "blank.png")
     images = (tmp_path / "wild/scale0.jpg", tmp_path / "blank.png")
     options = ("--model", trained.out.strip(), "--out", tmp_path / "out", "--json")

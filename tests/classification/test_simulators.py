@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
+from torchvision.ops import box_iou
 
 from sclerobench.datasets.labels.crops import crop
 from sclerobench.datasets.simulators import eggs, origins
 from sclerobench.datasets.simulators.egg import FOCUS_TYPES, photograph, simulate_egg
+from sclerobench.datasets.simulators.egg.dish import photograph_dish
 from sclerobench.zoo.classifiers.framing import Framing, central_egg
-from sclerobench.zoo.classifiers.growth_features import FEATURES, spacing_features
 from sclerobench.zoo.model import Detections
 from sclerobench.zoo.round_eggs import find_eggs, nearest_centre
 
@@ -70,20 +72,17 @@ def test_an_oval_is_laid_lengthwise(degrees):
     assert frame.any(axis=0).sum() > 2.3 * frame.any(axis=1).sum()
 
 
-def test_farmed_growth_is_even_and_wild_growth_is_seasonal():
-    def features(life):
-        lives = (origins.growth_of(life, np.random.default_rng(seed)) for seed in range(40))
-        rows = [spacing_features([np.cumsum(each.spacings)]) for each in lives]
-        return dict(zip(FEATURES, np.median(rows, axis=0), strict=True))
-
-    wild, farmed, escapee = map(features, ("wild", "farmed", "early escapee"))
-    assert min(wild["winter_depth"], escapee["winter_depth"]) > 2 * farmed["winter_depth"]
-    assert wild["inner_variation"] > 2 * max(farmed["inner_variation"], escapee["inner_variation"])
-
-
-def test_spacing_features_need_no_magnification():
-    distances = np.cumsum(origins.growth_of("wild", np.random.default_rng(0)).spacings)
-    assert spacing_features([distances * 0.3]) == pytest.approx(spacing_features([distances]))
+def test_a_dish_is_repeatable_and_holds_things_that_are_no_eggs():
+    dishes = [photograph_dish(simulate_egg(seed), "contour") for seed in (*range(12), 0)]
+    assert np.array_equal(dishes[0].image, dishes[-1].image)
+    counts = [len(dish.boxes) for dish in dishes]
+    assert (min(counts) <= 3, max(counts) >= 12) == (True, True)
+    false = 0
+    for dish in dishes:
+        found = find_eggs(dish.image)
+        circles = torch.from_numpy(found.xyxy[found.scores > 0.6])
+        false += int((box_iou(circles, torch.from_numpy(dish.boxes)).amax(dim=1) < 0.5).sum())
+    assert false > 3
 
 
 def test_the_farmed_share_is_the_papers(tmp_path):

@@ -12,7 +12,8 @@ from sclerobench.core.errors import InputError
 from sclerobench.datasets.metadata import with_metadata
 from sclerobench.datasets.reading import read_dataset
 from sclerobench.datasets.specimens import with_specimens
-from sclerobench.datasets.tables import read_table, write_table
+from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.tables import read_table
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
 from sclerobench.core.pairing import draw_pairs
 from sclerobench.datasets.reading import read_dataset
-from sclerobench.datasets.tables import write_table
+from sclerobench.datasets.table_writing import write_table
 
 FRAMES = range(2, 10)
 

@@ -20,6 +20,7 @@ from sclerobench.zoo.backends import mmdet, ringnet
 from sclerobench.zoo.checkpoints import read_info, write_checkpoint
 from sclerobench.zoo.configs import config_path, fingerprint
 from sclerobench.zoo.ink import HEIGHT, strip_ink
+from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.networks.ringnet.coding import SCORE_FLOOR, decode, encode
 from sclerobench.zoo.openmmlab.building import read_config
 from sclerobench.zoo.sources import card_source
@@ -142,10 +143,10 @@ def test_a_few_steps_of_training_learn_to_find_bars(tmp_path):
     Image.fromarray(bars(centres[0])).save(path)
     boxes = [[centre - 5, 1, centre + 5, 28] for centre in centres[0]]
     truth = Boxes.from_images([Sample("bars", path=path)], [boxes], "circulus")
-    train(
-        msgspec.structs.replace(CARD, schedules={"short": str(config)}),
-        Dataset(name="bars", truth=truth),
-        None,
+    job = TrainingJob(
+        card=msgspec.structs.replace(CARD, schedules={"short": str(config)}),
+        training=Dataset(name="bars", truth=truth),
+        validation=None,
         classes=["circulus"],
         schedule="short",
         seed=0,
@@ -153,6 +154,7 @@ def test_a_few_steps_of_training_learn_to_find_bars(tmp_path):
         out=out,
         info=ModelInfo(name="ringnet"),
     )
+    train(job)
     (found,) = ringnet.load(CARD, out).predict([bars(centres[1])])
     np.testing.assert_allclose(
         found.xyxy[found.scores > 0.5][:, ::2].mean(axis=1), centres[1], atol=1

@@ -1,8 +1,7 @@
 name: spacings
 version: 1
-title: Five ratios of measured circulus spacings, each with a weight that can be read
+title: Six ratios of measured circulus spacings, each with a weight that can be read
 benchmark: origin
 backend: spacings
 origin: ours
 schedules: {quick: origin/spacings.py, full: origin/spacings.py}
-pretraining: {quick: ringnet on simulated transects, full: ringnet on simulated transects}

@@ -13,20 +13,23 @@ from sclerobench.core.errors import BenchError
 from sclerobench.core.workers import workers
 from sclerobench.datasets.download import fetch
 from sclerobench.reports.views import Comparisons, Decision, Results
-from sclerobench.zoo.model import Detections, Model
+from sclerobench.zoo.model import Chosen, Detections, Model
 
 # Imported on first use, so that scoring does not wait for the libraries that they draw with.
 _LAZY = {
     "agree": "reports.agreement",
     "audit": "benchmarks.curation",
+    "catalogue": "reports.catalogue",
     "convert": "benchmarks.curation",
+    "pairs": "benchmarks.curation",
     "report": "reports.html.page",
     "split": "benchmarks.curation",
 }
 
 if TYPE_CHECKING:
-    from sclerobench.benchmarks.curation import audit, convert, split
+    from sclerobench.benchmarks.curation import audit, convert, pairs, split
     from sclerobench.reports.agreement import agree
+    from sclerobench.reports.catalogue import catalogue
     from sclerobench.reports.html.page import report
 else:
 
@@ -38,6 +41,7 @@ else:
 
 __all__ = [
     "BenchError",
+    "Chosen",
     "Comparisons",
     "Decision",
     "Detections",
@@ -47,6 +51,7 @@ __all__ = [
     "agree",
     "audit",
     "boxes",
+    "catalogue",
     "compare",
     "convert",
     "fetch",
@@ -55,6 +60,7 @@ __all__ = [
     "leaderboard",
     "masks",
     "measure",
+    "pairs",
     "report",
     "run",
     "run_all",

@@ -5,22 +5,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from sclerobench.benchmarks.data import Data, card_of, folder_of, how_to_get, id_pattern, is_present
+from sclerobench.benchmarks.data import Data, card_of, id_pattern, present_folder, read_given
+from sclerobench.benchmarks.exam import Options, exams
 from sclerobench.catalog.cards import DatasetCard, Task
 from sclerobench.catalog.lookup import benchmark_card
-from sclerobench.core.annotations import Annotations
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import existing, write_file
+from sclerobench.core.identities import Identities
 from sclerobench.core.joining import align
 from sclerobench.core.masks import Masks
 from sclerobench.core.progress import notify
 from sclerobench.datasets import audit as auditing
 from sclerobench.datasets.adapters.coco_writer import results_json
+from sclerobench.datasets.identities.answers import write_questions
 from sclerobench.datasets.locating import SPLITS
 from sclerobench.datasets.metadata import with_metadata
-from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.reading import read_annotations
 from sclerobench.datasets.simulated import simulated_dataset
 from sclerobench.datasets.specimens import with_specimens
 from sclerobench.datasets.splits import inseparable_groups, with_splits
@@ -100,6 +102,17 @@ def split(
     return dataset
 
 
+def pairs(
+    data: Data, out: str | Path, *, overwrite: bool = False, **options: Unpack[Options]
+) -> int:
+    """Write the pairs of images that `reid` asks about, and return how many there are."""
+    truth = exams("reid", data, options)[0].dataset.truth
+    assert isinstance(truth, Identities)
+    asked = write_questions(truth, Path(out), overwrite=overwrite)
+    _tell((*truth.notices, *asked.notices))
+    return len(asked.score)
+
+
 def load(data: Data, **reading: Unpack[Reading]) -> Dataset:
     """Every split and every class, as the files have them."""
     card = card_of(data)
@@ -117,26 +130,19 @@ def load(data: Data, **reading: Unpack[Reading]) -> Dataset:
 
 
 def _read(data: Data, card: DatasetCard | None, reading: Reading, task: Task | None) -> Dataset:
-    if isinstance(data, Dataset):
-        return data
-    if isinstance(data, Annotations):
-        return Dataset(name="data in memory", truth=data)
     if card and card.simulator:
-        parts = [simulated_dataset(card, each) for each in SPLITS]
-        join = type(parts[0].truth).concatenate
-        names = dict.fromkeys(name for part in parts for name in part.labellers)
-        labellers = {n: join([p.labellers[n] for p in parts if n in p.labellers]) for n in names}
-        return replace(parts[0], truth=join([part.truth for part in parts]), labellers=labellers)
-    if card and not is_present(card):
-        raise InputError(how_to_get(card))
-    images, adapter = reading.get("images"), card.adapter if card else None
-    return read_dataset(
-        folder_of(card) if card else Path(data),
-        format=reading.get("format") or (None if adapter in _REARRANGING else adapter),
-        task=task,
-        images=Path(images) if images else None,
-        stitch=False,
-    )
+        return _all_splits(card)
+    adapter = card.adapter if card and card.adapter not in _REARRANGING else None
+    given, format = present_folder(card) if card else data, reading.get("format") or adapter
+    return read_given(given, task, format, reading.get("images"), stitch=False)
+
+
+def _all_splits(card: DatasetCard) -> Dataset:
+    parts = [simulated_dataset(card, each) for each in SPLITS]
+    join = type(parts[0].truth).concatenate
+    names = dict.fromkeys(name for part in parts for name in part.labellers)
+    labellers = {n: join([p.labellers[n] for p in parts if n in p.labellers]) for n in names}
+    return replace(parts[0], truth=join([part.truth for part in parts]), labellers=labellers)
 
 
 def _tell(notices: Sequence[str]) -> None:

@@ -80,6 +80,12 @@ def how_to_get(card: DatasetCard) -> str:
     return f"The {card.kind} data set {card.name} is not in {folder_of(card).parent}. {remedy}"
 
 
+def present_folder(card: DatasetCard) -> Path:
+    if not is_present(card):
+        raise InputError(how_to_get(card))
+    return folder_of(card)
+
+
 def id_pattern(card: DatasetCard | None, benchmark: BenchmarkCard | None) -> str | None:
     """The rule for image ids: the data set's own, or else the benchmark's."""
     return next((each.id_pattern for each in (card, benchmark) if each and each.id_pattern), None)
@@ -90,7 +96,10 @@ def load_data(
 ) -> Dataset:
     """A data set with its specimens and strata. `split` is which of a simulator's to make."""
     card, task = card_of(data), benchmark.task if benchmark else options.task
-    dataset = _read(data, options, task) if card is None else _read_card(card, split, task)
+    if card is None:
+        dataset = read_given(data, task, options.format, options.images)
+    else:
+        dataset = _read_card(card, split, task)
     if not (options.guess_specimens or card or options.specimen or dataset.specimens):
         # Several scales may come from one fish, which no rule for file names can know.
         raise InputError(
@@ -182,10 +191,17 @@ def _with_difficult(truth: Annotations, rule: str) -> Annotations:
     return replace(truth, ignore=None).with_notices(f"Counting {flagged} (see --difficult).")
 
 
-def _read(data: Data, options: DataOptions, task: Task | None) -> Dataset:
-    images = options.images and existing(options.images)
+def read_given(
+    data: Data,
+    task: Task | None,
+    format: str | None,
+    images: str | Path | None,
+    stitch: bool = True,
+) -> Dataset:
+    """Labels at a path or in memory, with their images found."""
+    images = existing(images) if images else None
     if not isinstance(data, Dataset | Annotations):
-        return read_dataset(existing(data), format=options.format, images=images, task=task)
+        return read_dataset(existing(data), format=format, images=images, task=task, stitch=stitch)
     dataset = data if isinstance(data, Dataset) else Dataset(name="data in memory", truth=data)
     if images is None:
         return dataset
@@ -203,7 +219,5 @@ def _read_card(card: DatasetCard, split: str, task: Task | None) -> Dataset:
         if split not in SPLITS:
             raise UnknownNameError(f"split of {card.name}", split, SPLITS)
         return simulated_dataset(card, split)
-    if not is_present(card):
-        raise InputError(how_to_get(card))
-    dataset = read_dataset(folder_of(card), format=card.adapter, task=task)
+    dataset = read_given(present_folder(card), task, card.adapter, None)
     return replace(dataset, name=card.name, simulated=card.kind == "simulated")

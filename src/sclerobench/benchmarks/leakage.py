@@ -8,6 +8,8 @@ from typing import Literal
 
 import msgspec
 
+from sclerobench.catalog.cards import DatasetCard
+from sclerobench.catalog.lookup import card_names, dataset_card
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
@@ -40,8 +42,8 @@ def check_recorded(dataset: Dataset, trained_on: Sequence[TrainingData] | None) 
     if not trained_on:
         return Leakage("none", "it is not trained")
     images = {each for data in trained_on for each in data.images}
-    source = dataset.name.partition(":")[0]
-    specimens = {each for data in trained_on if data.name == source for each in data.specimens}
+    source = _source(dataset.name)
+    specimens = {x for data in trained_on if _source(data.name) == source for x in data.specimens}
     leakage = _check(dataset.samples, images, specimens, set())
     elsewhere = {each for data in trained_on if not data.simulated for each in data.specimens}
     namesakes = sorted(elsewhere.intersection(dataset.specimens or ()))
@@ -63,6 +65,12 @@ def check_declared(dataset: Dataset, training: Dataset) -> Leakage:
     # Where each image is its own specimen, equal names such as 001 prove nothing.
     specimens = set(seen.specimens) - {each.id for each in training.samples if can_hash}
     return _check(dataset.samples, set(seen.images), specimens, names)
+
+
+def _source(name: str) -> str:
+    """The data set whose specimens these are: a split's whole, or what a derived set is made of."""
+    name = name.partition(":")[0]
+    return (name in card_names(DatasetCard) and dataset_card(name).files_of) or name
 
 
 def _check(

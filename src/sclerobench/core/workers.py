@@ -17,7 +17,7 @@ from sclerobench.core.errors import BenchError, InputError, SetupError
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
-_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 _QUEUED_FOR_EACH_WORKER = 8
 _CLUSTER_QUEUE = 2000
 _CONNECT_SECONDS = 10
@@ -110,7 +110,7 @@ def _processes(jobs: int, stack: ExitStack) -> Executor:
     import loky
 
     threads = str(max(loky.cpu_count() // jobs, 1))
-    share = {name: os.environ.get(name, threads) for name in _THREAD_SETTINGS}
+    share = {name: os.environ.get(name, threads) for name in THREAD_SETTINGS}
     executor = loky.ProcessPoolExecutor(jobs, timeout=_IDLE_SECONDS, env=share)
     stack.push(lambda failure, *_: executor.shutdown(kill_workers=failure is not None))
     local: Executor = executor

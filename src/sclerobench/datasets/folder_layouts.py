@@ -22,7 +22,8 @@ from sclerobench.datasets.adapters import imagej, voc, yolo
 from sclerobench.datasets.adapters.coco_writer import coco_json
 from sclerobench.datasets.output_names import each_sample, uncounted
 from sclerobench.datasets.painting import outlined, painted
-from sclerobench.datasets.tables import column_key, write_table
+from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.tables import column_key
 
 _MOSTLY = 0.8
 

@@ -9,13 +9,8 @@ from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.naming import IMAGE_SUFFIXES
 from sclerobench.datasets.parsing import decode_text, read_json, read_xml
 from sclerobench.datasets.table_columns import SCORE, has_marks
-from sclerobench.datasets.tables import (
-    TABLE_SUFFIXES,
-    WORKBOOK_SUFFIXES,
-    column_key,
-    header_of,
-    read_table,
-)
+from sclerobench.datasets.table_layout import header_of
+from sclerobench.datasets.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, column_key, read_table
 
 _SCORE_AT = ("", "-score-second", "-score-last")
 FORMATS: dict[str, tuple[str, str]] = {

@@ -22,7 +22,7 @@ from sclerobench.datasets.manifest import LABELLERS, Entry, Manifest, read_manif
 from sclerobench.datasets.output_names import image_names, safe_stem
 from sclerobench.datasets.painting import size_of
 from sclerobench.datasets.recognising import MANIFEST
-from sclerobench.datasets.tables import write_table
+from sclerobench.datasets.table_writing import write_table
 
 
 def write_dataset(

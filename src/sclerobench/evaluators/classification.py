@@ -123,11 +123,12 @@ class ClassificationEvidence(Evidence):
         ]
         if self.probability is None:
             return found
-        confidence, right = self._likeliest(self.probability)
+        # A missing answer takes the last class's column, and is wrong whatever that holds.
+        confidence = self.probability[np.arange(len(self)), self.predicted]
         return [
             *found,
-            class_details.calibration(confidence, right),
-            class_details.screening(confidence, right, self.specimen),
+            class_details.calibration(*self._likeliest(self.probability)),
+            class_details.screening(confidence, self.correct, self.specimen),
         ]
 
     def _likeliest(self, probability: Floats) -> tuple[Floats, Bools]:

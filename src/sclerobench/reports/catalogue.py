@@ -1,24 +1,28 @@
 """What `bench list` shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from sclerobench.benchmarks.data import is_present
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard, ModelCard
 from sclerobench.catalog.lookup import all_cards
+from sclerobench.core.errors import UnknownNameError
 from sclerobench.reports.document import Block, Heading, Table
 
 Listed = dict[str, list[dict[str, str | int]]]
 Rows = Iterator[dict[str, str | int]]
 
 
-def catalogue(kinds: Sequence[str]) -> Listed:
+def catalogue(*kinds: str) -> Listed:
+    """The rows of these kinds, or of all four."""
     listers = {
         "benchmarks": _benchmarks,
         "datasets": _datasets,
         "models": _models,
         "evaluators": _evaluators,
     }
-    return {kind: list(listers[kind]()) for kind in kinds}
+    if unknown := set(kinds) - set(listers):
+        raise UnknownNameError("kind to list", min(unknown), listers)
+    return {kind: list(listers[kind]()) for kind in kinds or listers}
 
 
 def catalogue_blocks(listed: Listed) -> Iterator[Block]:

@@ -10,7 +10,7 @@ import msgspec
 from sclerobench.benchmarks.result import Result, Scored
 from sclerobench.core.errors import counted, some_of
 from sclerobench.core.evidence import Metric
-from sclerobench.datasets.tables import write_table
+from sclerobench.datasets.table_writing import write_table
 from sclerobench.reports.document import Block, Heading, Table
 from sclerobench.reports.numbers import UNDEFINED, interval, number, with_interval
 from sclerobench.stats.estimates import defined

@@ -11,6 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import HASH_LENGTH, existing, write_file
@@ -44,6 +45,12 @@ def write_checkpoint(
 def write_with_info(source: Path, destination: Path, info: ModelInfo) -> None:
     """Copy a checkpoint, or rewrite it in place, with other information."""
     write_checkpoint(destination, read_tensors(source), info, read_classes(source))
+
+
+def required(card: ModelCard, weights: Path | None) -> Path:
+    if weights is None:
+        raise InputError(f"{card.name} has no weights. Train it with `bench train`.")
+    return weights
 
 
 def read_info(path: Path) -> ModelInfo:

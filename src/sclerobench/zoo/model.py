@@ -18,14 +18,21 @@ class Detections(NamedTuple):
     """Class names. None means the benchmark's only class."""
 
 
+class Chosen(NamedTuple):
+    """The class of one image, from a model that does not simply give the likeliest."""
+
+    name: str
+    probabilities: Mapping[str, float]
+
+
 @runtime_checkable
 class Model(Protocol):
     def predict(
         self, images: Sequence[Array]
-    ) -> Sequence[Detections] | Sequence[Array] | Sequence[Mapping[str, float] | str]:
+    ) -> Sequence[Detections] | Sequence[Array] | Sequence[Mapping[str, float] | str | Chosen]:
         """One output an image: detections, a (height, width) map of probabilities, or a class.
 
-        A class is its name, or better a mapping from each class to its probability.
+        A class is its name, or better a mapping from each class to its probability, or both.
         Images come as `core.images.read_image` gives them: grey or RGB, 8 or 16 bit.
         """
 

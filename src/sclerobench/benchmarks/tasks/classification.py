@@ -1,6 +1,7 @@
 """A classifier's output as labels."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,11 @@ EVALUATOR = "classification"
 
 
 def marks_of(sample: Sample, output: object, image: Array | None = None) -> Labels:
+    if isinstance(output, tuple) and len(output) == 2 and isinstance(output[1], Mapping):
+        labels, name = marks_of(sample, output[1]), class_name(str(output[0]))
+        if (label := labels.find(name)) is None:
+            raise InputError(f"the class '{name}' is given, and has no probability.")
+        return replace(labels, label=np.array([label]))
     if isinstance(output, str | int | float | np.number) and output == output:
         return Labels.from_names([sample], [class_name(str(output))])
     if not isinstance(output, Mapping) or not output:

@@ -23,6 +23,7 @@ from sclerobench.core.labels import Labels
 from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo.checkpoints import read_info, write_with_info
+from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.sources import checkpoint_source
 
 
@@ -67,10 +68,10 @@ def _train(recipe: Recipe, training: Dataset, validation: Dataset | None, path: 
     if not trained.exists():
         work.mkdir(exist_ok=True)
         truth = training.truth
-        _trainer(recipe.card)(
-            recipe.card,
-            training,
-            validation,
+        job = TrainingJob(
+            card=recipe.card,
+            training=training,
+            validation=validation,
             classes=truth.classes if isinstance(truth, Labels) else recipe.benchmark.classes,
             schedule=recipe.schedule,
             seed=recipe.seed,
@@ -79,7 +80,8 @@ def _train(recipe: Recipe, training: Dataset, validation: Dataset | None, path: 
             info=info,
             init=recipe.init,
         )
-    # A map is cut by the protocol's own rule, and a classifier answers with its likeliest class.
+        _trainer(recipe.card)(job)
+    # A map is cut by the protocol's own rule, and a classifier chooses its own answer.
     if validation and recipe.benchmark.task not in ("segmentation", "classification"):
         source = checkpoint_source(trained)
         evaluator = evaluator_card(recipe.benchmark.evaluator)
@@ -92,10 +94,10 @@ def _train(recipe: Recipe, training: Dataset, validation: Dataset | None, path: 
     shutil.rmtree(work)
 
 
-def _trainer(card: ModelCard) -> Callable[..., None]:
-    """The one training loop, unless the back end has a `train` of its own, with that signature."""
+def _trainer(card: ModelCard) -> Callable[[TrainingJob], None]:
+    """The one training loop, unless the back end has a `train` of its own."""
     backend = named_module("zoo.backends", card.backend)
     if not hasattr(backend, "train"):
         backend = import_module("sclerobench.zoo.training")  # Imports torch.
-    trainer: Callable[..., None] = backend.train
+    trainer: Callable[[TrainingJob], None] = backend.train
     return trainer

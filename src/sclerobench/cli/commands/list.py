@@ -25,5 +25,5 @@ def command(
     from sclerobench.reports.catalogue import catalogue, catalogue_blocks
     from sclerobench.reports.document import to_text
 
-    listed = catalogue([kind.value] if kind else [each.value for each in Kind])
+    listed = catalogue(kind.value) if kind else catalogue()
     print(json.dumps(listed, indent=2) if as_json else to_text(catalogue_blocks(listed)))

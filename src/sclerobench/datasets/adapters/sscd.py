@@ -1,11 +1,9 @@
 """SSCD's `detections.csv`. It is read like any other table of boxes."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from sclerobench.core.boxes import Boxes
 from sclerobench.datasets.output_names import rows_by_sample
-from sclerobench.datasets.tables import write_table
 
 HEADER = (
     *("img_id", "detection_nr", "class_name", "score"),
@@ -29,7 +27,3 @@ def detection_rows(boxes: Boxes) -> Iterator[list[object]]:
                 *(int(each) if each.is_integer() else each for each in corners),
                 area / (sample.size[0] * sample.size[1]) if sample.size else None,
             ]
-
-
-def write_detections(boxes: Boxes, path: Path, *, overwrite: bool = False) -> None:
-    write_table(path, HEADER, detection_rows(boxes), overwrite=overwrite)

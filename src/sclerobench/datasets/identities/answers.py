@@ -19,7 +19,8 @@ from sclerobench.core.pairs import COPY, SEARCH, Pairs, cosine, gap_name
 from sclerobench.datasets import table_columns
 from sclerobench.datasets.identities.finding import read_identities
 from sclerobench.datasets.identities.listings import IMAGE, lists_identities
-from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, column_key, read_table, write_table
+from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, column_key, read_table
 
 _FIRST = ("image_a", "image1", "first", "query")
 _SECOND = ("image_b", "image2", "second", "gallery")

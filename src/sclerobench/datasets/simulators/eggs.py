@@ -15,6 +15,7 @@ from sclerobench.core.labels import Labels
 from sclerobench.core.progress import track
 from sclerobench.datasets.locating import SPLITS
 from sclerobench.datasets.simulators.egg import Egg, photograph, simulate_egg
+from sclerobench.datasets.simulators.egg.dish import photograph_dish
 from sclerobench.datasets.simulators.egg.life import READERS
 from sclerobench.datasets.simulators.egg.photograph import SIZE
 
@@ -36,7 +37,8 @@ def simulate(
     shots = list(product(split_eggs(split, eggs[split]), focus))
     samples, boxes, cut = [], [], []
     for egg, depth in track(shots, f"Simulating {split} eggs"):
-        name, taken = f"event{egg.event + 1}-egg{egg.seed}", photograph(egg, depth)
+        name = f"event{egg.event + 1}-egg{egg.seed}"
+        taken = (photograph_dish if truth == "boxes" else photograph)(egg, depth)
         path = folder / f"{name}_{depth}.jpg"
         Image.fromarray(taken.image).save(path, quality=92)
         samples.append(

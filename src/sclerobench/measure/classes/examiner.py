@@ -25,6 +25,7 @@ Draw = Callable[[HeatMap, str], bytes]
 
 
 class Answer(msgspec.Struct, frozen=True):
+    label: int
     probabilities: list[float]
     strangeness: float
     measurements: dict[str, float]
@@ -71,16 +72,15 @@ class Examiner:
         for number, box in enumerate(boxes or [None], 1):
             shown = crop(image, box) if box and must_crop else image
             opinion, name = model.examine(shown), None
-            label = int(opinion.probabilities.argmax())
+            label = opinion.label
             if self.draw and (heat := model.heat_map(shown, label)):
                 suffix = f"/{number}" if self.search and self.search.every_egg else ""
                 name = f"heat_maps/{sample.id}{suffix}.jpg"
                 caption = f"{model.classes[label]} {opinion.probabilities[label]:.2f}"
                 files[name] = self.draw(heat, caption)
             probabilities, no_egg = opinion.probabilities.tolist(), boxes == []
-            answers.append(
-                Answer(probabilities, opinion.strangeness, opinion.measurements, box, no_egg, name)
-            )
+            found = (opinion.strangeness, opinion.measurements, box, no_egg, name)
+            answers.append(Answer(label, probabilities, *found))
         return Measured(answers, files)
 
     def _boxes(self, image: Array) -> list[list[float]] | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing
-from sclerobench.datasets.tables import write_table
+from sclerobench.datasets.table_writing import write_table
 from sclerobench.measure.batch import run_batch
 from sclerobench.measure.classes.examiner import Draw, EggSearch, Examiner
 from sclerobench.measure.classes.screening import Screening
@@ -81,9 +81,10 @@ def _own_checkpoint(
     model: PathLike | None, benchmarks: tuple[str, ...]
 ) -> tuple[Path, ModelSource]:
     """What a simulator teaches says nothing of a real egg's fate, or of a real fish's past."""
+    usual = benchmark_card(benchmarks[0]).recommended
     remedy = (
         f"Make one from a folder for each class: bench train {benchmarks[0]} --data LABELLED "
-        "--specimen image --out models; then give --model models/linear.safetensors."
+        f"--specimen image --out models; then give --model models/{usual}.safetensors."
     )
     if model is None or Path(model).suffix.lower() != ".safetensors":
         raise InputError(f"This needs a checkpoint trained on your own labels. {remedy}")

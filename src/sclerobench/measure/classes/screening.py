@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sclerobench.stats.deferral import USUAL_ERROR_RATES, Deferral, deferral
 from sclerobench.zoo.classifiers.assurance import Assurance
 
@@ -21,8 +23,8 @@ class Screening:
 
     @classmethod
     def of(cls, assurance: Assurance, classes: tuple[str, ...], error_rate: float) -> "Screening":
-        confidence, truth = assurance.held_out.max(axis=1), assurance.truth
-        right = assurance.held_out.argmax(axis=1) == truth
+        given, truth = assurance.answers(assurance.held_out), assurance.truth
+        confidence, right = assurance.held_out[np.arange(len(given)), given], given == truth
         rates = sorted({*USUAL_ERROR_RATES, error_rate})
         found = [deferral(confidence, right, assurance.specimen, rate) for rate in rates]
         chosen = found[rates.index(error_rate)]

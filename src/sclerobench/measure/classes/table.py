@@ -40,7 +40,7 @@ class Predictions:
                 yield blank | self._cells(answer, number)
 
     def _cells(self, answer: Answer, number: int) -> Row:
-        confidence = max(answer.probabilities)
+        confidence = answer.probabilities[answer.label]
         doubts = {
             NO_EGG: answer.no_egg,
             UNFAMILIAR: not answer.strangeness <= 1,
@@ -56,7 +56,7 @@ class Predictions:
         return {
             "status": "check" if why else "ok",
             "why": why or None,
-            "prediction": self.classes[answer.probabilities.index(confidence)],
+            "prediction": self.classes[answer.label],
             **{name: defined(round(value, 6)) for name, value in numbers.items()},
             "heat_map": answer.heat_map,
             **({"egg": number, **dict(zip(_BOX, answer.box, strict=True))} if answer.box else {}),

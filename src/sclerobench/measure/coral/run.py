@@ -10,7 +10,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError
 from sclerobench.core.progress import notify
 from sclerobench.datasets.metadata import with_metadata
-from sclerobench.datasets.tables import write_table
+from sclerobench.datasets.table_writing import write_table
 from sclerobench.measure.batch import Batch, run_batch
 from sclerobench.measure.coral import rows
 from sclerobench.measure.coral.measurer import CoralMeasurer, Overlay, SliceResult

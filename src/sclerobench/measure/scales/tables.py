@@ -8,7 +8,7 @@ import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.datasets.adapters import sscd
-from sclerobench.datasets.tables import write_table
+from sclerobench.datasets.table_writing import write_table
 from sclerobench.measure.batch import Batch
 from sclerobench.measure.calibration import Calibration
 from sclerobench.measure.scales.marks import strip_boxes

@@ -9,13 +9,12 @@ from torch.nn import functional
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.errors import InputError
 from sclerobench.zoo.bands.crests import crests, smoothed_along_lines
 from sclerobench.zoo.bands.finder import BoundaryFinder
 from sclerobench.zoo.bands.levelling import GreyLevels, levelled
 from sclerobench.zoo.bands.network import FEATURES, BandNet
-from sclerobench.zoo.checkpoints import read_tensors
 from sclerobench.zoo.devices import device
+from sclerobench.zoo.own_weights import load_own
 
 _FLIPS = ((), (2,), (3,), (2, 3))
 
@@ -23,18 +22,16 @@ _FLIPS = ((), (2,), (3,), (2, 3))
 class BandNetFinder(BoundaryFinder):
     """The mean over four flips, cut down to its crests."""
 
-    def __init__(self, weights: Path, floor: float, prominence: float) -> None:
+    def __init__(
+        self, card: ModelCard, weights: Path | None, floor: float, prominence: float
+    ) -> None:
         self.floor, self.prominence = floor, prominence
         self.backbone, self.head = BandNet(), nn.Conv2d(FEATURES, 1, 1)
         # Named as in mmseg's EncoderDecoder.
         whole = nn.ModuleDict(
             {"backbone": self.backbone, "decode_head": nn.ModuleDict({"conv_seg": self.head})}
         )
-        tensors = {name: torch.from_numpy(array) for name, array in read_tensors(weights).items()}
-        try:
-            whole.load_state_dict(tensors)
-        except RuntimeError as error:
-            raise InputError(f"{weights}: its tensors are not those of bandnet.") from error
+        load_own(whole, card, weights)
         whole.to(device()).eval()
 
     def nearness(
@@ -53,6 +50,4 @@ class BandNetFinder(BoundaryFinder):
 
 
 def load(card: ModelCard, weights: Path | None) -> BandNetFinder:
-    if weights is None:
-        raise InputError(f"{card.name} has no weights. Train it with `bench train`.")
-    return BandNetFinder(weights, **card.options)
+    return BandNetFinder(card, weights, **card.options)

@@ -1,6 +1,7 @@
 """Classifiers whose backbone is trained, with a grid search on the validation split."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,9 @@ from scipy.special import log_softmax
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.labels import class_key
 from sclerobench.core.progress import notify
-from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo import checkpoints
 from sclerobench.zoo import training as loop
 from sclerobench.zoo.classifiers import pipeline
@@ -26,6 +25,7 @@ from sclerobench.zoo.classifiers.classifier import (
     Classifier,
     Examples,
     HeatMap,
+    Outcome,
     Saved,
     examples_of,
     read_classifier,
@@ -34,12 +34,11 @@ from sclerobench.zoo.classifiers.classifier import (
 from sclerobench.zoo.classifiers.framing import Framing, show_round_eggs
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device, speed_up, training_precision
+from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.openmmlab import building
 
 _BATCH = 16
-_NO_ROUND_EGGS = dict.fromkeys(
-    ["framing.subject", "train_pipeline.0.subject", "val_pipeline.0.subject"], "whole"
-)
+_NO_ROUND_EGGS = {"framing.subject": "whole"}
 
 
 class Finetuned(Classifier):
@@ -53,10 +52,9 @@ class Finetuned(Classifier):
     def crops_to_egg(self) -> bool:
         return self.framing.subject == "egg"
 
-    def outputs(self, images: Sequence[Array]) -> tuple[Array, Array]:
-        return _outputs(
-            self.network, [self.framing.standardised(self.framing.frame(x)) for x in images]
-        )
+    def outputs(self, images: Sequence[Array]) -> Outcome:
+        inputs = [self.framing.standardised(self.framing.frame(each)) for each in images]
+        return Outcome(*_outputs(self.network, inputs))
 
     def heat_map(self, image: Array, label: int) -> HeatMap:
         """Grad-CAM (Selvaraju et al. 2017) at the last convolution."""
@@ -73,48 +71,26 @@ def load(card: ModelCard, weights: Path | None) -> Finetuned:
     return Finetuned(card, saved, weights or Path())
 
 
-def train(
-    card: ModelCard,
-    training: Dataset,
-    validation: Dataset | None,
-    *,
-    classes: Sequence[str],
-    schedule: str,
-    seed: int,
-    work_dir: Path,
-    out: Path,
-    info: ModelInfo,
-    init: Path | None = None,
-) -> None:
+def train(job: TrainingJob) -> None:
     """Train at each point of the config's `grid`, and keep the lowest validation loss."""
-    examples = examples_of(training, validation, classes)
+    card, classes, examples = job.card, job.classes, examples_of(job)
     if not examples.held_out.any():
-        raise InputError(f"{card.name} needs validation images, and {training.name} has none.")
-    config = building.read_config(config_path(card, schedule))
+        raise InputError(f"{card.name} needs validation images, and {job.training.name} has none.")
+    config = building.read_config(job.config_path)
     grid = config.get("grid", {})
     lacks_eggs = config.framing.get("subject") == "egg" and not show_round_eggs(examples.paths)
     fixed = _NO_ROUND_EGGS if lacks_eggs else {}
-    start = init and _network_only(card, init, classes, work_dir / "start.safetensors")
+    start = job.init and _network_only(card, job.init, classes, job.work_dir / "start.safetensors")
     best: tuple[float, dict[str, Any], Path, Assurance] | None = None
     for number, values in enumerate(product(*grid.values())):
         choices = dict(zip(grid, values, strict=True)) | fixed
+        chosen = _config(card, job.schedule, choices, classes)
         # A finished point is kept until the end, so that an interrupted search carries on.
-        trial = work_dir / f"point-{number}" / "weights.safetensors"
+        trial = job.work_dir / f"point-{number}" / "weights.safetensors"
         if not trial.exists():
-            loop.train(
-                card,
-                training,
-                validation,
-                classes=classes,
-                schedule=schedule,
-                seed=seed,
-                work_dir=trial.parent,
-                out=trial,
-                info=info,
-                init=start,
-                settings=choices,
-            )
-        loss, assured = _validate(_config(card, schedule, choices, classes), trial, examples)
+            settings = choices | _pipelines(chosen)
+            loop.train(replace(job, work_dir=trial.parent, out=trial, init=start), settings)
+        loss, assured = _validate(chosen, trial, examples)
         if grid:
             point = some_of(f"{key} {choices[key]}" for key in grid)
             notify(f"{card.name} with {point}: validation loss {loss:.4f}.")
@@ -123,7 +99,7 @@ def train(
     assert best is not None
     _, choices, trial, assured = best
     tensors = checkpoints.read_tensors(trial)
-    write_classifier(out, tensors, choices, assured, checkpoints.read_info(trial), classes)
+    write_classifier(job.out, tensors, choices, assured, checkpoints.read_info(trial), classes)
 
 
 def _config(
@@ -140,6 +116,16 @@ def _config(
     config.merge_from_dict(choices)
     building.set_class_count(config, len(classes))
     return config
+
+
+def _pipelines(config: Config) -> dict[str, list[dict[str, Any]]]:
+    """Training frames an image just as prediction does, and then adds the config's augmentation."""
+    load, pack = {"type": "LoadFramed", **config.framing}, {"type": "PackLabelled"}
+    varied = [load, *map(dict, config.augmentation), pack]
+    return {
+        "train_pipeline": varied,
+        "val_pipeline": varied if config.get("augment_validation") else [load, pack],
+    }
 
 
 def _network(config: Config, tensors: dict[str, Array], path: Path) -> Any:
@@ -184,4 +170,4 @@ def _validate(config: Config, weights: Path, examples: Examples) -> tuple[float,
     references = run(known[evenly(examples.truth[known], MOST_REFERENCES // 3)])
     surprise = -log_softmax(held_out.scores, axis=1)[np.arange(len(held_out.truth)), held_out.truth]
     loss = np.average(surprise, weights=1 / np.bincount(held_out.truth)[held_out.truth])
-    return float(loss), Assurance.of(held_out, references, np.bincount(examples.truth))
+    return float(loss), Assurance.of(held_out, references, np.bincount(examples.truth), config)

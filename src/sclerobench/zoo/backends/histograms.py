@@ -12,9 +12,8 @@ from sclerobench.core.arrays import Array, Bools
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.pairs import APART, COPY
-from sclerobench.core.provenance import ModelInfo
-from sclerobench.zoo.checkpoints import read_info, read_tensors, write_checkpoint
-from sclerobench.zoo.configs import config_path, fingerprint
+from sclerobench.zoo.checkpoints import read_info, read_tensors, required, write_checkpoint
+from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.identity.descriptors import DESCRIPTORS
 from sclerobench.zoo.identity.fitting import (
     Describe,
@@ -23,6 +22,7 @@ from sclerobench.zoo.identity.fitting import (
     identities_of,
     labelled_pairs,
 )
+from sclerobench.zoo.job import TrainingJob
 
 
 class Settings(msgspec.Struct):
@@ -44,8 +44,7 @@ class HistogramModel:
 
 
 def load(card: ModelCard, weights: Path | None) -> HistogramModel:
-    if weights is None:
-        raise InputError(f"{card.name} needs weights. Train it with `bench train`.")
+    weights = required(card, weights)
     describe = DESCRIPTORS[_settings(card, read_info(weights).schedule).descriptor]
     tensors = read_tensors(weights)
     bins = describe(np.zeros((8, 8), np.uint8)).shape
@@ -54,30 +53,20 @@ def load(card: ModelCard, weights: Path | None) -> HistogramModel:
     return HistogramModel(describe, **tensors)
 
 
-def train(
-    card: ModelCard,
-    training: Dataset,
-    validation: Dataset | None,
-    *,
-    classes: Sequence[str],
-    schedule: str,
-    seed: int,
-    out: Path,
-    info: ModelInfo,
-    **_: object,
-) -> None:
+def train(job: TrainingJob) -> None:
     """The penalty is the one with the best validation AUC, or else the middle one."""
     from sklearn.metrics import roc_auc_score
     from sklearn.svm import LinearSVC
 
-    settings, random = _settings(card, schedule), np.random.default_rng(seed)
-    shared, same = _intersections(training, settings, random)
+    settings, validation = _settings(job.card, job.schedule), job.validation
+    random = np.random.default_rng(job.seed)
+    shared, same = _intersections(job.training, settings, random)
     # One scale for all bins, so that the rare ones do not count for as much as the rest.
     centre, scale = shared.mean(axis=0), max(float(np.sqrt(shared.var(axis=0).sum())), 1e-9)
     penalties = settings.penalties
     fits = []
     for penalty in penalties if validation else [penalties[len(penalties) // 2]]:
-        svm = LinearSVC(C=penalty, random_state=seed).fit((shared - centre) / scale, same)
+        svm = LinearSVC(C=penalty, random_state=job.seed).fit((shared - centre) / scale, same)
         fits.append((weights := svm.coef_[0] / scale, svm.intercept_ - weights @ centre))
     if validation:
         shared, same = _intersections(validation, settings, random)
@@ -85,10 +74,8 @@ def train(
     tensors = {
         name: each.astype("f4") for name, each in zip(("weights", "bias"), fits[0], strict=True)
     }
-    info = msgspec.structs.replace(
-        info, config_hash=fingerprint(card, schedule), parameters=shared.shape[1] + 1
-    )
-    write_checkpoint(out, tensors, at_even_odds(info), classes)
+    info = at_even_odds(job.described(shared.shape[1] + 1))
+    write_checkpoint(job.out, tensors, info, job.classes)
 
 
 def _settings(card: ModelCard, schedule: str | None) -> Settings:

@@ -1,21 +1,20 @@
 """Runs a network of identity: see `zoo.networks.encoder`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.errors import InputError
-from sclerobench.core.provenance import ModelInfo
-from sclerobench.zoo.checkpoints import is_ours, read_info
+from sclerobench.zoo.checkpoints import is_ours, read_info, required
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device
 from sclerobench.zoo.identity.descriptors import resized
 from sclerobench.zoo.identity.fitting import at_even_odds
+from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.networks.encoder import IdentityNetwork
 from sclerobench.zoo.openmmlab import building
 
@@ -44,13 +43,12 @@ class NetworkModel:
 
 
 def load(card: ModelCard, weights: Path | None) -> NetworkModel:
-    if weights is None:
-        raise InputError(f"{card.name} needs weights. Train it with `bench train`.")
+    weights = required(card, weights)
     return NetworkModel(card, weights, building.read_weights(weights).tensors)
 
 
-def train(*data: Any, info: ModelInfo, **settings: Any) -> None:
+def train(job: TrainingJob) -> None:
     """The one training loop, with a threshold for when there is no validation data."""
     from sclerobench.zoo import training
 
-    training.train(*data, info=at_even_odds(info), **settings)
+    training.train(replace(job, info=at_even_odds(job.info)))

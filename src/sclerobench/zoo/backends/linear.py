@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,18 +11,17 @@ from mmengine.config import Config
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import file_stamp
 from sclerobench.core.images import read_image
 from sclerobench.core.progress import progress
-from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo.classifiers.backbones import as_batch, backbone, heat_over
 from sclerobench.zoo.classifiers.classifier import (
     Classifier,
+    Examples,
     HeatMap,
+    Outcome,
     Saved,
-    described,
     examples_of,
     read_classifier,
     refuse_init,
@@ -30,9 +29,10 @@ from sclerobench.zoo.classifiers.classifier import (
 )
 from sclerobench.zoo.classifiers.framing import Framing, show_round_eggs
 from sclerobench.zoo.classifiers.pooling import POOLINGS, pooled_features, sources
-from sclerobench.zoo.classifiers.ridge import fit_head
+from sclerobench.zoo.classifiers.ridge import Head, fit_head
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device
+from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.openmmlab import building
 
 _BATCH_PIXELS = 2**18
@@ -57,13 +57,13 @@ class Linear(Classifier):
     def crops_to_egg(self) -> bool:
         return self.framing.subject == "egg"
 
-    def outputs(self, images: Sequence[Array]) -> tuple[Array, Array]:
+    def outputs(self, images: Sequence[Array]) -> Outcome:
         inputs = [self.framing.standardised(self.framing.frame(each)) for each in images]
         features = _features(self.trunk, inputs, self.poolings).reshape(len(inputs), -1)
-        return features @ self.weight.cpu().numpy() + self.bias.cpu().numpy(), features
+        return Outcome(features @ self.weight.cpu().numpy() + self.bias.cpu().numpy(), features)
 
     @torch.no_grad()
-    def heat_map(self, image: Array, label: int) -> HeatMap:
+    def heat_map(self, image: Array, label: int) -> HeatMap | None:
         """A class activation map, which is what Grad-CAM comes to under a linear head.
 
         Each feature counts by its excess over the training images' mean, where it was pooled from.
@@ -90,22 +90,24 @@ def load(card: ModelCard, weights: Path | None) -> Linear:
     return Linear(card, read_classifier(card, weights), weights or Path())
 
 
-def train(
-    card: ModelCard,
-    training: Dataset,
-    validation: Dataset | None,
-    *,
-    classes: Sequence[str],
-    schedule: str,
-    out: Path,
-    info: ModelInfo,
-    init: Path | None = None,
-    **_: object,
-) -> None:
+def train(job: TrainingJob) -> None:
+    refuse_init(job)
+    examples, config = examples_of(job), building.read_config(job.config_path)
+    head, features, tensors, choices = fit_linear(config, examples)
+    info = job.described(sum(each.size for each in tensors.values()))
+    assured = head.assurance(examples, features, config)
+    write_classifier(job.out, tensors, choices, assured, info, job.classes)
+
+
+class Fitted(NamedTuple):
+    head: Head[Any]
+    features: Array
+    tensors: dict[str, Array]
+    choices: dict[str, object]
+
+
+def fit_linear(config: Config, examples: Examples) -> Fitted:
     """Choose among the config's framings, poolings and penalties. No seed comes into it."""
-    refuse_init(card, init)
-    examples = examples_of(training, validation, classes)
-    config = building.read_config(config_path(card, schedule))
     trunk = _trunk(config, config.model.pretrained)
     round_eggs = "egg_framings" in config and show_round_eggs(examples.paths)
     candidates = {}
@@ -120,8 +122,7 @@ def train(
     tensors |= {"weight": np.float32(head.weight), "bias": np.float32(head.bias)}
     framing, poolings = head.features
     choices = {"framing": repr(framing), "poolings": poolings, "penalty": head.penalty}
-    info = described(info, card, sum(each.size for each in tensors.values()))
-    write_classifier(out, tensors, choices, head.assurance, info, classes)
+    return Fitted(head, candidates[head.features], tensors, choices)
 
 
 def _trunk(config: Config, pretrained: bool) -> Any:

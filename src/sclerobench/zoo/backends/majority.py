@@ -7,11 +7,9 @@ import numpy as np
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError
-from sclerobench.core.provenance import ModelInfo
-from sclerobench.zoo.checkpoints import read_classes, read_tensors, write_checkpoint
-from sclerobench.zoo.classifiers.classifier import described, examples_of, refuse_init
+from sclerobench.zoo.checkpoints import read_classes, read_tensors, required, write_checkpoint
+from sclerobench.zoo.classifiers.classifier import examples_of, refuse_init
+from sclerobench.zoo.job import TrainingJob
 
 
 class Majority:
@@ -26,22 +24,10 @@ class Majority:
 
 
 def load(card: ModelCard, weights: Path | None) -> Majority:
-    if weights is None:
-        raise InputError(f"{card.name} has no weights. Train it with `bench train`.")
-    return Majority(weights)
+    return Majority(required(card, weights))
 
 
-def train(
-    card: ModelCard,
-    training: Dataset,
-    validation: Dataset | None,
-    *,
-    classes: Sequence[str],
-    out: Path,
-    info: ModelInfo,
-    init: Path | None = None,
-    **_: object,
-) -> None:
-    refuse_init(card, init)
-    counts = np.bincount(examples_of(training, validation, classes).truth)
-    write_checkpoint(out, {"counts": counts}, described(info, card, None), classes)
+def train(job: TrainingJob) -> None:
+    refuse_init(job)
+    counts = np.bincount(examples_of(job).truth)
+    write_checkpoint(job.out, {"counts": counts}, job.described(None), job.classes)

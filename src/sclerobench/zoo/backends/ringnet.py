@@ -7,26 +7,18 @@ import torch
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.errors import InputError
-from sclerobench.zoo.checkpoints import read_tensors
 from sclerobench.zoo.devices import device, inference_precision, speed_up
 from sclerobench.zoo.ink import strip_ink
 from sclerobench.zoo.model import Detections
 from sclerobench.zoo.networks.ringnet.coding import decode
 from sclerobench.zoo.networks.ringnet.network import Ringnet
+from sclerobench.zoo.own_weights import load_own
 
 
 class RingnetModel:
-    def __init__(self, weights: Path) -> None:
-        tensors = {
-            name.removeprefix("network."): torch.from_numpy(array)
-            for name, array in read_tensors(weights).items()
-        }
+    def __init__(self, card: ModelCard, weights: Path | None) -> None:
         self.network = Ringnet()
-        try:
-            self.network.load_state_dict(tensors)
-        except RuntimeError as error:
-            raise InputError(f"{weights}: these are not weights of ringnet.") from error
+        load_own(self.network, card, weights)
         self.network.fuse()
         speed_up(self.network.to(device()), ["stem", "body"], inference_precision())
 
@@ -40,6 +32,4 @@ class RingnetModel:
 
 
 def load(card: ModelCard, weights: Path | None) -> RingnetModel:
-    if weights is None:
-        raise InputError(f"{card.name} needs weights. Train it with `bench train`.")
-    return RingnetModel(weights)
+    return RingnetModel(card, weights)

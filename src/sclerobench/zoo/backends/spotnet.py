@@ -1,25 +1,32 @@
 """Spotnet: likeness in pattern and in colour, weighed as the validation data bear out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.identities import Identities
 from sclerobench.core.pairing import individuals_of
 from sclerobench.core.pairs import COPY
 from sclerobench.zoo.backends.identity import NetworkModel
 from sclerobench.zoo.backends.identity import train as train_network
-from sclerobench.zoo.checkpoints import read_classes, read_info, read_tensors, write_checkpoint
+from sclerobench.zoo.checkpoints import (
+    read_classes,
+    read_info,
+    read_tensors,
+    required,
+    write_checkpoint,
+)
 from sclerobench.zoo.identity.descriptors import colours
 from sclerobench.zoo.identity.fitting import described, identities_of, labelled_pairs
 from sclerobench.zoo.identity.straightening import straightened
+from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.openmmlab.building import read_weights
 
 _CUES = 2
@@ -78,8 +85,7 @@ class SpotnetModel:
 
 
 def load(card: ModelCard, weights: Path | None) -> SpotnetModel:
-    if weights is None:
-        raise InputError(f"{card.name} needs weights. Train it with `bench train`.")
+    weights = required(card, weights)
     tensors = read_weights(weights).tensors
     if not tensors.keys() >= set(Fitted._fields):
         raise InputError(f"{weights}: these are not weights of {card.name}.")
@@ -87,29 +93,21 @@ def load(card: ModelCard, weights: Path | None) -> SpotnetModel:
     return SpotnetModel(NetworkModel(card, weights, tensors), fitted)
 
 
-def train(
-    card: ModelCard,
-    training: Dataset,
-    validation: Dataset | None,
-    *,
-    work_dir: Path,
-    out: Path,
-    init: Path | None = None,
-    **settings: Any,
-) -> None:
+def train(job: TrainingJob) -> None:
     """The network in the one training loop, and then the rest in closed form."""
     # A network knows its training individuals too well for them to say how far to trust it.
-    judged = identities_of(validation or training)
+    judged = identities_of(job.validation or job.training)
     labelled_pairs(judged)  # A set that has no pairs is refused before the training.
-    if not (network := work_dir / "network.safetensors").exists():
-        start = init and _network_alone(init, work_dir / "start.safetensors")
-        train_network(card, training, None, work_dir=work_dir, out=network, init=start, **settings)
-    patterns = NetworkModel(card, network, read_weights(network).tensors)
-    fitted = fit(patterns, identities_of(training), judged, settings["seed"])
+    if not (network := job.work_dir / "network.safetensors").exists():
+        start = job.init and _network_alone(job.init, job.work_dir / "start.safetensors")
+        train_network(replace(job, validation=None, out=network, init=start))
+    patterns = NetworkModel(job.card, network, read_weights(network).tensors)
+    fitted = fit(patterns, identities_of(job.training), judged, job.seed)
     info = read_info(network)
     parameters = (info.parameters or 0) + sum(each.size for each in fitted)
     info = msgspec.structs.replace(info, parameters=parameters)
-    write_checkpoint(out, read_tensors(network) | fitted._asdict(), info, read_classes(network))
+    tensors = read_tensors(network) | fitted._asdict()
+    write_checkpoint(job.out, tensors, info, read_classes(network))
 
 
 def fit(patterns: NetworkModel, training: Identities, judged: Identities, seed: int) -> Fitted:

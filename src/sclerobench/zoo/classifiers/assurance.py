@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from sclerobench.core.arrays import Array, Floats, Ints
-from sclerobench.zoo.classifiers.calibration import Calibration, calibrate
+from sclerobench.zoo.classifiers.calibration import Calibration, calibrate, favour_for_f1
 
 PREFIX = "assurance."
 MOST_REFERENCES = 600
 _MOST_JUDGED = 3000
 _FAMILIAR_SHARE = 0.99
 _LEEWAY = 1.1
+
+Settings = Mapping[str, Any]
+"""A classifier's config."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,8 @@ class Outputs:
 class Assurance:
     scale: Floats
     offset: Floats
+    favour: Floats
+    """What each class's probability is multiplied by, before the largest is given as the answer."""
     held_out: Floats
     """Calibrated probabilities of images whose specimens the scores' model had not trained on."""
     truth: Ints
@@ -42,7 +47,7 @@ class Assurance:
     """The distance from the nearest of them past which an image is unlike the training data."""
 
     @classmethod
-    def of(cls, held_out: Outputs, known: Outputs, counts: Ints) -> Self:
+    def of(cls, held_out: Outputs, known: Outputs, counts: Ints, config: Settings) -> Self:
         """`known` are training images, with their specimens numbered as in `held_out`."""
         fitted = calibrate(held_out.scores, held_out.truth, len(set(held_out.specimen)), counts)
         chosen = evenly(known.truth, MOST_REFERENCES)
@@ -53,10 +58,13 @@ class Assurance:
         distances[held_out.specimen[judged, None] == known.specimen[chosen]] = np.inf
         nearest = distances.min(axis=1)
         usual = np.quantile(nearest[np.isfinite(nearest)], _FAMILIAR_SHARE)
+        probabilities = fitted.probabilities(held_out.scores)
+        for_f1 = config.get("answer_for_f1", False)
         return cls(
             scale=np.array([fitted.scale]),
             offset=fitted.offset,
-            held_out=fitted.probabilities(held_out.scores),
+            favour=favour_for_f1(probabilities, counts) if for_f1 else np.ones(len(counts)),
+            held_out=probabilities,
             truth=held_out.truth,
             specimen=held_out.specimen,
             centre=centre,
@@ -74,6 +82,9 @@ class Assurance:
 
     def probabilities(self, scores: Array) -> Floats:
         return Calibration(float(self.scale[0]), self.offset).probabilities(scores)
+
+    def answers(self, probabilities: Floats) -> Ints:
+        return np.asarray((probabilities * self.favour).argmax(axis=-1))
 
     def strangeness(self, embeddings: Array) -> Floats:
         """Above 1 for an image that is unlike the training data."""

@@ -1,9 +1,10 @@
 """Backbones by their timm names, and the heat maps of the networks built on them."""
 
+import logging
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -25,6 +26,8 @@ def _template(name: str, pretrained: bool, stages: tuple[int, ...] | None) -> An
     """Kept, because every fold needs it, and timm first builds the whole ImageNet network."""
     import timm
 
+    # It warns of the weights of ImageNet's head, which are left out on purpose.
+    logging.getLogger("timm").setLevel(logging.ERROR)
     chosen = {"out_indices": stages} if stages else {}
     # Built only once, it must not use up random numbers that a first training would then lack.
     with torch.random.fork_rng(devices=[]):
@@ -36,6 +39,22 @@ def _template(name: str, pretrained: bool, stages: tuple[int, ...] | None) -> An
                 f"The pretrained weights timm/{name} cannot be fetched from Hugging Face "
                 f"({type(error).__name__}). Connect once, and they are kept for later runs."
             ) from error
+
+
+class FixedStatistics(torch.nn.Module):
+    """A detector's backbone. Its batch statistics stay as pretrained, since batches are small."""
+
+    def __init__(self, name: str, stages: Sequence[int], pretrained: bool = True) -> None:
+        super().__init__()
+        self.trunk = backbone(name, pretrained, stages).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.trunk.eval()
+        return self
+
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(self.trunk(images))
 
 
 def as_batch(inputs: Sequence[Array]) -> torch.Tensor:

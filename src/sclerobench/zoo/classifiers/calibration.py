@@ -51,3 +51,19 @@ def calibrate(scores: Array, truth: Ints, specimens: int, counts: Ints) -> Calib
     bounds = [(-6, 6)] * len(stiffness)
     best = minimize(cost, np.zeros(len(stiffness)), jac=True, bounds=bounds).x
     return Calibration(float(np.exp(best[0]) / spread), prior + best[1:])
+
+
+def favour_for_f1(probabilities: Floats, counts: Ints) -> Floats:
+    """Class weights for the answer, from none to the reciprocals of the classes' `counts`.
+
+    A rare class is seldom the likeliest. These give the best mean F1 over the classes that the
+    calibrated probabilities themselves expect, which is steadier than the F1 of a few examples.
+    """
+
+    def expected_f1(favour: Floats) -> float:
+        given = np.eye(len(counts))[(probabilities * favour).argmax(axis=1)]
+        hits = (given * probabilities).sum(axis=0)
+        return float(np.mean(2 * hits / (given + probabilities).sum(axis=0)))
+
+    choices: list[Floats] = [(counts.max() / counts) ** power for power in np.linspace(0, 1, 21)]
+    return max(choices, key=expected_f1)

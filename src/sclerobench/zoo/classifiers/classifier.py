@@ -10,7 +10,6 @@ import numpy as np
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array, Floats, Ints
-from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.labels import Labels
 from sclerobench.core.provenance import ModelInfo
@@ -18,7 +17,8 @@ from sclerobench.datasets.folds import specimens_of
 from sclerobench.zoo import checkpoints
 from sclerobench.zoo.classifiers import assurance
 from sclerobench.zoo.classifiers.assurance import Assurance
-from sclerobench.zoo.configs import fingerprint
+from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import Chosen
 
 _CHOICES = "choices"
 
@@ -30,7 +30,18 @@ class HeatMap(NamedTuple):
     """Of the same height and width, from 0 to 1: how much each place spoke for the class."""
 
 
+class Outcome(NamedTuple):
+    """What a model makes of some images, with a row for each."""
+
+    scores: Array
+    """Not yet calibrated."""
+    embeddings: Array
+    measured: Array | None = None
+    """A column for each of the model's MEASURES. NaN where the image could not be measured."""
+
+
 class Opinion(NamedTuple):
+    label: int
     probabilities: Floats
     strangeness: float
     measurements: dict[str, float]
@@ -47,12 +58,13 @@ class Saved(NamedTuple):
 
 
 class Classifier(ABC):
+    MEASURES: tuple[str, ...] = ()
+
     def __init__(self, saved: Saved) -> None:
         self.classes, self.assurance = saved.classes, saved.assurance
 
     @abstractmethod
-    def outputs(self, images: Sequence[Array]) -> tuple[Array, Array]:
-        """Uncalibrated scores and an embedding, with a row an image."""
+    def outputs(self, images: Sequence[Array]) -> Outcome: ...
 
     @property
     def crops_to_egg(self) -> bool:
@@ -62,14 +74,22 @@ class Classifier(ABC):
     def heat_map(self, image: Array, label: int) -> HeatMap | None:
         return None
 
-    def predict(self, images: Sequence[Array]) -> list[dict[str, float]]:
-        table = self.assurance.probabilities(self.outputs(images)[0])
-        return [dict(zip(self.classes, row, strict=True)) for row in table.tolist()]
+    def predict(self, images: Sequence[Array]) -> list[Chosen]:
+        table = self.assurance.probabilities(self.outputs(images).scores)
+        return [
+            Chosen(self.classes[label], dict(zip(self.classes, row, strict=True)))
+            for label, row in zip(self.assurance.answers(table), table.tolist(), strict=True)
+        ]
 
     def examine(self, image: Array) -> Opinion:
-        scores, embedding = self.outputs([image])
-        strangeness = float(self.assurance.strangeness(embedding)[0])
-        return Opinion(self.assurance.probabilities(scores)[0], strangeness, {})
+        scores, embeddings, measured = self.outputs([image])
+        probabilities = self.assurance.probabilities(scores)[0]
+        values = [] if measured is None else measured[0].tolist()
+        unread = np.isnan(values).any()
+        strangeness = np.inf if unread else self.assurance.strangeness(embeddings)[0]
+        label = int(self.assurance.answers(probabilities))
+        named = dict(zip(self.MEASURES, values, strict=True))
+        return Opinion(label, probabilities, float(strangeness), named)
 
 
 class Examples(NamedTuple):
@@ -82,8 +102,9 @@ class Examples(NamedTuple):
     """Which are validation images."""
 
 
-def examples_of(training: Dataset, validation: Dataset | None, classes: Sequence[str]) -> Examples:
-    parts = [part.truth for part in (training, validation) if part]
+def examples_of(job: TrainingJob) -> Examples:
+    training, classes = job.training, job.classes
+    parts = [part.truth for part in (training, job.validation) if part]
     labelled = [part for part in parts if isinstance(part, Labels)]
     if len(labelled) < len(parts):
         raise InputError(f"This model learns from classes, which {training.name} does not hold.")
@@ -102,15 +123,9 @@ def examples_of(training: Dataset, validation: Dataset | None, classes: Sequence
     return Examples([x.path for x in labels.samples if x.path], labels.label, specimen, held_out)
 
 
-def described(info: ModelInfo, card: ModelCard, parameters: int | None) -> ModelInfo:
-    """The information of a model that was fitted without the training loop."""
-    config_hash = fingerprint(card, info.schedule)
-    return msgspec.structs.replace(info, config_hash=config_hash, parameters=parameters)
-
-
-def refuse_init(card: ModelCard, init: Path | None) -> None:
-    if init is not None:
-        raise InputError(f"{card.name} is fitted afresh each time, so it takes no --init.")
+def refuse_init(job: TrainingJob) -> None:
+    if job.init is not None:
+        raise InputError(f"{job.card.name} is fitted afresh each time, so it takes no --init.")
 
 
 def write_classifier(
@@ -126,8 +141,7 @@ def write_classifier(
 
 
 def read_classifier(card: ModelCard, weights: Path | None) -> Saved:
-    if weights is None:
-        raise InputError(f"{card.name} has no weights. Train it with `bench train`.")
+    weights = checkpoints.required(card, weights)
     tensors = checkpoints.read_tensors(weights) if checkpoints.is_ours(weights) else {}
     if _CHOICES not in tensors or checkpoints.read_info(weights).name != card.name:
         raise InputError(f"{weights} is not a checkpoint of {card.name} from `bench train`.")

@@ -1,70 +1,85 @@
 """A scale's growth as a few ratios of its circulus spacings, which need no magnification."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from sclerobench.core.arrays import Array, Floats
-from sclerobench.datasets.transects import cut_transect, length_to_border
-from sclerobench.zoo.model import Detections, Model
+from sclerobench.core.errors import counted
+from sclerobench.core.files import file_stamp
+from sclerobench.core.images import read_image
+from sclerobench.core.progress import notify, track
 from sclerobench.zoo.pixels import with_channels
-from sclerobench.zoo.rings.survey import Scale, find_scales
+from sclerobench.zoo.rings.survey import find_scales
+from sclerobench.zoo.rings.waves import PLACES, WAVES, Waves, along_radius, ring_waves
 
-FEATURES = ("inner_spacing", "inner_variation", "outer_variation", "winter_depth", "rings_inside")
+FEATURES = (
+    "inner_share",
+    "early_growth",
+    "outer_spacing",
+    "outer_variation",
+    "winter_depth",
+    "winter_fading",
+)
 """See docs/origin.md."""
 
-_FAN = range(-24, 25, 6)
-_STRIP_WIDTH = 1.4
-_FEWEST_CIRCULI = 20
-_INNER = 0.25
-_PLACES = np.linspace(0.04, 0.98, 95)
+_EARLY = (PLACES > 0.15) & (PLACES < 0.3)
+_OUTER = (PLACES > 0.4) & (PLACES < 0.97)
+_LARGEST_INNER = 0.62
+_FIRST_LOOK = 10
 
 
-def growth_features(image: Array, detector: Model, threshold: float) -> Floats:
-    """From nine transects about the longest radius. NaN where no scale is read."""
+def growth_features(image: Array) -> Floats:
+    """Of the largest scale in the image. NaN where there is none."""
     grey = with_channels(image, 1)
-    scales = find_scales(grey)
-    read = _circuli(grey, scales[0], detector, threshold) if scales else []
-    read = [each for each in read if len(each) >= _FEWEST_CIRCULI]
-    return spacing_features(read) if read else np.full(len(FEATURES), np.nan)
+    if not (scales := find_scales(grey)):
+        return np.full(len(FEATURES), np.nan)
+    return wave_features(ring_waves(grey, scales[0]))
 
 
-def spacing_features(transects: Sequence[Floats]) -> Floats:
-    """From each transect's distances of the circuli. The inner part is a quarter of the radius."""
-    # A missed ring doubles a spacing on one transect, where a winter shows on all of them.
-    growth = np.median([_profile(each / each[-1]) for each in transects], axis=0)
-    growth = ndimage.gaussian_filter1d(growth, 1.5, mode="nearest")
-    inner, outer = growth[_PLACES < _INNER], growth[_PLACES >= _INNER]
-    inside = np.median([np.mean(each < _INNER * each[-1]) for each in transects])
-    # A winter is a dip with faster growth on both sides of it.
-    shoulders = np.minimum(np.maximum.accumulate(outer), np.maximum.accumulate(outer[::-1])[::-1])
+def wave_features(waves: Waves) -> Floats:
+    outer = waves.log_spacing[_OUTER]
+    summer = np.quantile(outer, 0.75)
+    # Fine circuli may be too close to resolve, and then they show only as a lack of wide ones.
+    wide = along_radius(waves.power[np.abs(np.log(WAVES) + summer) < 0.2].sum(axis=0))
+    wide /= np.quantile(wide[_OUTER], 0.75)
+    lack = 0.7 - wide[PLACES < _LARGEST_INNER]
     return np.array(
         [
-            np.exp(inner.mean() - np.quantile(outer, 0.75)),
-            inner.std(),
+            PLACES[np.cumsum(lack).argmax()],
+            np.log(wide[_EARLY].mean()),
+            np.exp(summer),
             outer.std(),
-            1 - np.exp((outer - shoulders).min()),
-            inside,
+            _deepest_dip(outer),
+            _deepest_dip(np.log(wide[_OUTER])),
         ]
     )
 
 
-def _profile(shares: Floats) -> Floats:
-    """The log spacing at each of `_PLACES`, from circuli placed as shares of the radius."""
-    spacings = ndimage.median_filter(np.diff(shares).clip(1e-4), 3, mode="nearest")
-    return np.asarray(np.interp(_PLACES, (shares[1:] + shares[:-1]) / 2, np.log(spacings)))
+def features_of_files(paths: Sequence[Path]) -> Floats | None:
+    """A row a file. None, after a look at a few, if most of them show no scale."""
+    first = [_of_file(file_stamp(path)) for path in paths[:: max(1, len(paths) // _FIRST_LOOK)]]
+    if np.isnan(first).mean() > 0.5:
+        return None
+    measured = np.array([_of_file(file_stamp(path)) for path in track(paths, "Reading scales")])
+    if unread := int(np.isnan(measured[:, 0]).sum()):
+        notify(f"{counted(unread, 'scale')} could not be read, and took the median of the others.")
+    return measured
 
 
-def _circuli(grey: Array, scale: Scale, detector: Model, threshold: float) -> list[Floats]:
-    outline, focus = scale.outline, scale.focus.centre
-    reach = ndimage.gaussian_filter1d(np.where(outline.ringed, outline.reach, 0), 12, mode="wrap")
-    width, strips = max(4, round(_STRIP_WIDTH * scale.ridges.spacing)), []
-    for angle in ((int(reach.argmax()) + turn) % 360 for turn in _FAN):
-        length = min(round(outline.reach[angle]), length_to_border(grey.shape[::-1], focus, angle))
-        strips.append(cut_transect(grey, focus, angle, width, max(length, width)))
-    return [
-        np.sort(found.xyxy[found.scores >= threshold][:, ::2].mean(axis=1))
-        for found in detector.predict(strips)
-        if isinstance(found, Detections)
-    ]
+def filled(measured: Floats, usual: Array) -> Floats:
+    return np.where(np.isnan(measured), usual, measured)
+
+
+@lru_cache(maxsize=2**17)
+def _of_file(stamp: tuple[Path, int, int]) -> Floats:
+    """Remembered, since every fold asks about the same scales."""
+    return growth_features(read_image(stamp[0]))
+
+
+def _deepest_dip(logs: Floats) -> float:
+    """As a share of the lower of the highest values on its two sides."""
+    shoulders = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1])
+    return float(1 - np.exp((logs - shoulders).min()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Array, Ints
 from sclerobench.datasets.folds import INNER_FOLDS, fold_numbers
-from sclerobench.zoo.classifiers.assurance import Assurance, Outputs, standardisation
+from sclerobench.zoo.classifiers.assurance import Assurance, Outputs, Settings, standardisation
 from sclerobench.zoo.classifiers.calibration import calibrate
 from sclerobench.zoo.classifiers.classifier import Examples
 
@@ -22,7 +22,14 @@ class Head(Generic[Key]):
     weight: Array
     """Shape (features, classes), for the features as they come."""
     bias: Array
-    assurance: Assurance
+    held_out: Array
+    """Each example's scores, from a head that had not seen its specimen."""
+    loss: float
+    """Their log loss, once calibrated."""
+
+    def assurance(self, examples: Examples, embeddings: Array, config: Settings) -> Assurance:
+        outputs = Outputs(self.held_out, embeddings, examples.truth, examples.specimen)
+        return Assurance.of(outputs, outputs, np.bincount(examples.truth), config)
 
 
 def fit_head(
@@ -30,7 +37,7 @@ def fit_head(
 ) -> Head[Key]:
     """Every training and validation image is scored by a head that has not seen its specimen.
 
-    Those scores choose the candidate, by log loss, and calibrate it. It is then fitted to all.
+    Those scores choose the candidate, by log loss. It is then fitted to all.
     """
     truth, specimen, counts = examples.truth, examples.specimen, np.bincount(examples.truth)
     folds = fold_numbers(truth, specimen.astype(str).tolist(), INNER_FOLDS)
@@ -44,10 +51,9 @@ def fit_head(
         for penalty, held_out in zip(penalties, scores, strict=True):
             loss = calibrate(held_out, truth, specimen.max() + 1, counts).loss(held_out, truth)
             trials.append((loss, key, penalty, held_out))
-    _, key, penalty, held_out = min(trials, key=lambda trial: trial[0])
+    loss, key, penalty, held_out = min(trials, key=lambda trial: trial[0])
     ((weight, bias),) = _ridges(candidates[key], truth, len(counts), [penalty])
-    outputs = Outputs(held_out, candidates[key], truth, specimen)
-    return Head(key, penalty, weight, bias, Assurance.of(outputs, outputs, counts))
+    return Head(key, penalty, weight, bias, held_out, loss)
 
 
 def _ridges(

@@ -12,7 +12,7 @@ from mmengine.dataset import Compose
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.zoo.checkpoints import is_ours, read_classes, read_info
+from sclerobench.zoo.checkpoints import is_ours, read_classes, read_info, required
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device, inference_precision, speed_up
 from sclerobench.zoo.openmmlab import building
@@ -41,8 +41,7 @@ class Predictor:
 
     @classmethod
     def from_card(cls, card: ModelCard, weights: Path | None) -> Self:
-        if weights is None:
-            raise InputError(f"{card.name} has no weights. Train it with `bench train`.")
+        weights = required(card, weights)
         if not is_ours(weights):
             return cls(building.read_config(config_path(card)), weights)
         config = building.read_config(config_path(card, read_info(weights).schedule))

@@ -9,7 +9,7 @@ from mmengine.registry import TRANSFORMS
 from sclerobench.core.arrays import Array
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.pixels import on_byte_scale, with_channels
+from sclerobench.zoo.pixels import on_byte_scale, standardised, with_channels
 
 Results = dict[str, Any]
 
@@ -47,9 +47,7 @@ class Standardise:
     """Zero mean and unit spread in each image, so that exposure and bit depth do not matter."""
 
     def __call__(self, results: Results) -> Results:
-        image = results["img"]
-        results["img"] = (image - image.mean()) / max(image.std(), np.float32(1e-2))
-        return results
+        return results | {"img": standardised(results["img"])}
 
 
 @TRANSFORMS.register_module()

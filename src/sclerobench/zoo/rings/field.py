@@ -102,12 +102,16 @@ def along_rays(
     radii: Array,
     cell: float = 1,
     outside: int = cv2.BORDER_CONSTANT,
+    interpolation: int = cv2.INTER_LINEAR,
 ) -> Array:
-    """Sample a grid, shape (angles, radii), by default 0 outside. Radians turn towards +y."""
+    """Sample a grid, shape (angles, radii), by default 0 outside. Radians turn towards +y.
+
+    `radii` are the same for every ray, or have a row for each.
+    """
     x, y = (
-        ((start + np.outer(step, radii)) / cell - 0.5).astype(np.float32)
+        ((start + step[:, None] * radii) / cell - 0.5).astype(np.float32)
         for start, step in zip(centre, (np.cos(angles), np.sin(angles)), strict=True)
     )
     if np.iscomplexobj(values):
-        return as_complex(cv2.remap(np.dstack([values.real, values.imag]), x, y, cv2.INTER_LINEAR))
-    return cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=outside)
+        return as_complex(cv2.remap(np.dstack([values.real, values.imag]), x, y, interpolation))
+    return cv2.remap(values, x, y, interpolation, borderMode=outside)

@@ -16,15 +16,13 @@ from mmengine.model import MMDistributedDataParallel
 from mmengine.runner import Runner, set_random_seed
 from mmengine.utils import import_modules_from_strings
 
-from sclerobench.catalog.cards import ModelCard
-from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, SetupError
 from sclerobench.core.files import hash_bytes, hash_file
 from sclerobench.core.progress import notify, progress
-from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo.checkpoints import write_checkpoint
-from sclerobench.zoo.configs import config_path, fingerprint
+from sclerobench.zoo.configs import fingerprint
 from sclerobench.zoo.devices import device, speed_up, training_precision
+from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.openmmlab import building
 from sclerobench.zoo.openmmlab.compatibility import in_scope
 from sclerobench.zoo.openmmlab.transforms import Results
@@ -34,59 +32,43 @@ from sclerobench.zoo.training import feeding, hooks, team
 _STATE_VERSION = 1
 
 
-def train(
-    card: ModelCard,
-    training: Dataset,
-    validation: Dataset | None,
-    *,
-    classes: Sequence[str],
-    schedule: str,
-    seed: int,
-    work_dir: Path,
-    out: Path,
-    info: ModelInfo,
-    init: Path | None = None,
-    settings: Mapping[str, object] | None = None,
-) -> None:
-    """Train, or carry on from the state in `work_dir`, and write the checkpoint `out`.
+def train(job: TrainingJob, settings: Mapping[str, object] | None = None) -> None:
+    """Train, or carry on from the state in the job's folder, and write its checkpoint.
 
-    `init` holds weights to start from. `settings` replaces values of the config, by dotted key.
-    `work_dir` keeps the log, and the state until the end.
+    `settings` replaces values of the config, by dotted key.
     """
+    card, classes, seed, init = job.card, job.classes, job.seed, job.init
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
-    config = building.read_config(config_path(card, schedule))
+    config = building.read_config(job.config_path)
     config.merge_from_dict(dict(settings or {}))
     building.set_class_count(config, len(classes))
-    config_hash = fingerprint(card, schedule)
-    images = feeding.records(config, training, classes)
+    images = feeding.records(config, job.training, classes)
     held_out = []
-    if validation and validation.samples and "early_stopping" in config:
-        held_out = feeding.records(config, validation, classes)
+    if job.validation and job.validation.samples and "early_stopping" in config:
+        held_out = feeding.records(config, job.validation, classes)
     elif "early_stopping" in config:
         notify("With no validation images, training runs to its end at a constant learning rate.")
 
-    start = init and hash_file(init)
+    start, config_hash = init and hash_file(init), fingerprint(card, job.schedule)
     recipe = (_STATE_VERSION, config_hash, settings, seed, tuple(classes), start, get_dist_info())
-    state = work_dir / f"unfinished-{_run_key(recipe, images, held_out)}" / "state.pth"
+    state = job.work_dir / f"unfinished-{_run_key(recipe, images, held_out)}" / "state.pth"
     if state.exists():
         notify(f"Resuming the interrupted training of {card.name}.")
-    job = partial(_fit, config, images, held_out, classes, seed, init, state, card.name)
-    weights, parameters = team.run_together(job)
+    fit = partial(_fit, config, images, held_out, classes, seed, init, state, card.name)
+    weights, parameters = team.run_together(fit)
 
     completed = msgspec.structs.replace(
-        info,
+        job.described(parameters),
         name=card.name,
         benchmark=card.benchmark,
-        config_hash=config_hash,
-        parameters=parameters,
-        schedule=schedule,
+        schedule=job.schedule,
         seed=seed,
-        pretraining=info.pretraining or (None if init else card.pretraining.get(schedule)),
+        pretraining=job.info.pretraining or (None if init else card.pretraining.get(job.schedule)),
         score_floor=_score_floor(config),
     )
     arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
-    write_checkpoint(out, arrays, completed, classes)
+    write_checkpoint(job.out, arrays, completed, classes)
     shutil.rmtree(state.parent, ignore_errors=True)
 
 

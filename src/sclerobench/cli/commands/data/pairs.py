@@ -23,15 +23,9 @@ def command(
 
     Example: bench data pairs fish4knowledge-tracks --out pairs.csv
     """
-    from sclerobench.benchmarks.exam import Options, exams
-    from sclerobench.core.identities import Identities
-    from sclerobench.core.progress import notify
-    from sclerobench.datasets.identities.answers import write_questions
+    from sclerobench.benchmarks.curation import pairs
 
-    options = Options(split=split, images=images, format=format, specimen=specimen)
-    truth = exams("reid", data, options)[0].dataset.truth
-    assert isinstance(truth, Identities)
-    pairs = write_questions(truth, out, overwrite=overwrite)
-    for notice in (*truth.notices, *pairs.notices):
-        notify(notice)
-    print(f"Wrote {len(pairs.score):,} pairs to {out}. Fill in the score: higher is more alike.")
+    count = pairs(
+        data, out, overwrite=overwrite, split=split, images=images, format=format, specimen=specimen
+    )
+    print(f"Wrote {count:,} pairs to {out}. Fill in the score: higher is more alike.")

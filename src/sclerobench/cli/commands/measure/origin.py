@@ -26,7 +26,7 @@ def command(
 
     It needs a checkpoint from `bench train origin` on your own labels.
 
-    Example: bench measure origin scales/ --model models/linear.safetensors --out origins
+    Example: bench measure origin scales/ --model models/combined.safetensors --out origins
     """
     from sclerobench.measure.classes.run import measure_origin
     from sclerobench.reports.classes import draw_heat_map

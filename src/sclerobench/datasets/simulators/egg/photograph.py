@@ -12,7 +12,7 @@ FOCUS_TYPES = ("cytoplasm", "contour", "droplet")
 """From the bottom of a floating egg to its top."""
 SIZE = (480, 360)
 """Three tenths of the paper's photographs, in which an egg is about 450 pixels across."""
-_RADIUS = 67.5
+RADIUS = 67.5
 _WINDOW = 1.45
 _BLUR_A_DEPTH = 1.3
 
@@ -21,16 +21,16 @@ class Photograph(NamedTuple):
     image: Array
     """8-bit RGB."""
     boxes: Floats
-    """Shape (n, 4). The first is the egg's, and any other that of a stray egg at the edge."""
+    """Shape (n, 4). The first is that of the egg near the centre."""
     cut: list[bool]
     """Whether the frame cuts each box."""
 
 
 def photograph(egg: Egg, focus: str) -> Photograph:
     """An egg's three photographs differ only in focus and noise."""
-    rng, event = np.random.default_rng([egg.seed, 1]), np.random.default_rng([egg.event, 2])
+    rng = np.random.default_rng([egg.seed, 1])
     width, height = SIZE
-    radius = _RADIUS * event.uniform(0.9, 1.1) * rng.normal(1, 0.03)
+    radius = RADIUS * _setting(egg.event)[0] * rng.normal(1, 0.03)
     centre = complex(*(np.divide(SIZE, 2) + rng.normal(0, 22, 2).clip(-55, 55)))
     placed = [(egg, centre, radius)]
     if rng.random() < 0.3:
@@ -39,21 +39,38 @@ def photograph(egg: Egg, focus: str) -> Photograph:
             placed.append((simulate_egg(egg.seed + 10**6), stray, radius))
     absorbance = _water(rng, centre, radius)
     for each in placed:
-        _add_egg(absorbance, *each, FOCUS_TYPES.index(focus))
+        add_egg(absorbance, *each, FOCUS_TYPES.index(focus))
+    return exposed(absorbance, [each[1:] for each in placed], egg, focus, rng)
 
+
+def exposed(
+    absorbance: Array,
+    eggs: list[tuple[complex, float]],
+    egg: Egg,
+    focus: str,
+    rng: np.random.Generator,
+) -> Photograph:
+    """In the light of `egg`'s spawning event, with a box for each centre and radius."""
+    (width, height), (_, lamp) = SIZE, _setting(egg.event)
     x, y = np.linspace(-1, 1, width, dtype=np.float32), np.linspace(-1, 1, height)[:, None]
     light = 1 - rng.uniform(0, 0.2) * (x**2 + y**2) + rng.normal(0, 0.05) * x
-    tint = event.uniform(150, 210) * event.uniform(0.85, 1.1, 3) * rng.uniform(0.9, 1.1)
+    tint = lamp * rng.uniform(0.9, 1.1)
     colour = np.exp(-absorbance[..., None] * np.array([0.9, 1, 1.25], np.float32))
     noise = np.random.default_rng([egg.seed, 3, FOCUS_TYPES.index(focus)])
     grain = noise.standard_normal((height, width, 1), np.float32) * rng.uniform(1.5, 4)
     image = colour * light[..., None].astype(np.float32) * tint.astype(np.float32) + grain
 
-    whole = np.array([[c.real - r, c.imag - r, c.real + r, c.imag + r] for _, c, r in placed])
+    whole = np.array([[c.real - r, c.imag - r, c.real + r, c.imag + r] for c, r in eggs])
     boxes = whole.clip(0, [*SIZE, *SIZE])
     seen = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 2
     cut = (boxes != whole).any(axis=1)
     return Photograph(image.clip(0, 255).astype(np.uint8), boxes[seen].round(1), cut[seen].tolist())
+
+
+def _setting(event: int) -> tuple[float, Floats]:
+    """A spawning event's size of egg, and its lamp's colour."""
+    rng = np.random.default_rng([event, 2])
+    return rng.uniform(0.9, 1.1), rng.uniform(150, 210) * rng.uniform(0.85, 1.1, 3)
 
 
 def _water(rng: np.random.Generator, centre: complex, radius: float) -> Array:
@@ -71,7 +88,7 @@ def _water(rng: np.random.Generator, centre: complex, radius: float) -> Array:
     return cv2.GaussianBlur(ink, (0, 0), rng.uniform(1, 2.5))
 
 
-def _add_egg(absorbance: Array, egg: Egg, centre: complex, radius: float, focus: int) -> None:
+def add_egg(absorbance: Array, egg: Egg, centre: complex, radius: float, focus: int) -> None:
     reach = _WINDOW * radius
     columns, rows = (
         np.arange(max(0, int(middle - reach)), min(limit, int(middle + reach)))

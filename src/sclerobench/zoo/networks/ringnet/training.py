@@ -3,22 +3,18 @@
 from typing import Any
 
 import numpy as np
-import torch
 from mmengine.registry import TRANSFORMS
-from mmengine.structures import InstanceData
 from torch import Tensor
 from torch.nn import functional
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
 from sclerobench.zoo.ink import grey_ink
+from sclerobench.zoo.model import Detections
 from sclerobench.zoo.networks.ringnet.coding import decode, encode
 from sclerobench.zoo.networks.ringnet.network import Ringnet
+from sclerobench.zoo.openmmlab.own_detector import MODELS, OwnDetector
 from sclerobench.zoo.openmmlab.transforms import Results
-
-# isort: split
-from mmdet.models.detectors import BaseDetector
-from mmdet.registry import MODELS
 
 
 @TRANSFORMS.register_module()
@@ -82,19 +78,9 @@ class VaryInk:
 
 
 @MODELS.register_module()
-class RingnetDetector(BaseDetector):
-    """Its weights are those of `network.Ringnet`, under the prefix `network.`."""
-
+class RingnetDetector(OwnDetector):
     def __init__(self, data_preprocessor: Any, test_cfg: Any = None) -> None:
-        super().__init__(data_preprocessor)
-        self.network = Ringnet()
-
-    def extract_feat(self, batch_inputs: Tensor) -> Tensor:
-        outputs: Tensor = self.network(batch_inputs)
-        return outputs
-
-    def _forward(self, batch_inputs: Tensor, batch_data_samples: Any = None) -> Tensor:
-        return self.extract_feat(batch_inputs)
+        super().__init__(data_preprocessor, Ringnet())
 
     def loss(self, batch_inputs: Tensor, batch_data_samples: list[Any]) -> dict[str, Tensor]:
         outputs = self.extract_feat(batch_inputs)
@@ -115,13 +101,5 @@ class RingnetDetector(BaseDetector):
             "loss_size": width + 2 * (top + bottom),
         }
 
-    def predict(self, batch_inputs: Tensor, batch_data_samples: list[Any]) -> list[Any]:
-        outputs = self.extract_feat(batch_inputs).cpu().numpy()
-        for columns, sample in zip(outputs, batch_data_samples, strict=True):
-            found = decode(columns[:, : sample.img_shape[1]], sample.ori_shape[::-1])
-            sample.pred_instances = InstanceData(
-                bboxes=torch.from_numpy(found.xyxy),
-                scores=torch.from_numpy(found.scores),
-                labels=torch.zeros(len(found.scores), dtype=torch.long),
-            )
-        return batch_data_samples
+    def detections(self, outputs: Tensor, sample: Any) -> Detections:
+        return decode(outputs[:, : sample.img_shape[1]].cpu().numpy(), sample.ori_shape[::-1])

@@ -1,0 +1,77 @@
+"""The linear model, joined by the spacings of the circuli wherever the images show scales."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.arrays import Array
+from sclerobench.core.progress import notify
+from sclerobench.zoo.backends.linear import Linear, fit_linear
+from sclerobench.zoo.classifiers.classifier import (
+    HeatMap,
+    Outcome,
+    Saved,
+    examples_of,
+    read_classifier,
+    refuse_init,
+    write_classifier,
+)
+from sclerobench.zoo.classifiers.growth_features import (
+    FEATURES,
+    features_of_files,
+    filled,
+    growth_features,
+)
+from sclerobench.zoo.classifiers.ridge import fit_head
+from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.openmmlab.building import read_config
+
+_JOINING = ("joined_weight", "joined_bias", "usual_growth")
+
+
+class Combined(Linear):
+    """A second linear head weighs the first one's scores and the growth features together."""
+
+    MEASURES = FEATURES
+
+    def __init__(self, card: ModelCard, saved: Saved, weights: Path) -> None:
+        self.joined_weight, self.joined_bias, self.usual = map(saved.tensors.pop, _JOINING)
+        self.uses_looks = saved.choices["evidence"] != "growth"
+        super().__init__(card, saved, weights)
+
+    def outputs(self, images: Sequence[Array]) -> Outcome:
+        looks, measured = super().outputs(images), np.array(list(map(growth_features, images)))
+        both = np.hstack([looks.scores, filled(measured, self.usual)])
+        return Outcome(both @ self.joined_weight + self.joined_bias, looks.embeddings, measured)
+
+    def heat_map(self, image: Array, label: int) -> HeatMap | None:
+        return super().heat_map(image, label) if self.uses_looks else None
+
+
+def load(card: ModelCard, weights: Path | None) -> Linear:
+    saved = read_classifier(card, weights)
+    kind = Linear if saved.choices["evidence"] == "looks" else Combined
+    return kind(card, saved, weights or Path())
+
+
+def train(job: TrainingJob) -> None:
+    """Inner folds choose between the looks, the growth, and both."""
+    refuse_init(job)
+    examples, config = examples_of(job), read_config(job.config_path)
+    head, features, tensors, choices = fit_linear(config, examples)
+    evidence = "looks"
+    if (measured := features_of_files(examples.paths)) is not None:
+        usual = np.nanmedian(measured, axis=0)
+        # Held-out scores, since the first head is too sure of the images that it was fitted to.
+        both = np.hstack([head.held_out, filled(measured, usual)])
+        growth = both * (np.arange(both.shape[1]) >= len(job.classes))
+        joined = fit_head({"looks and growth": both, "growth": growth}, examples, config.penalties)
+        if joined.loss < head.loss:
+            head, evidence = joined, joined.features
+            tensors |= dict(zip(_JOINING, (joined.weight, joined.bias, usual), strict=True))
+    notify(f"{job.card.name} goes by the {evidence} in {job.training.name}.")
+    info = job.described(sum(each.size for each in tensors.values()))
+    assured = head.assurance(examples, features, config)
+    write_classifier(job.out, tensors, choices | {"evidence": evidence}, assured, info, job.classes)

@@ -1,0 +1,1 @@
+"""Eggnet, our compact egg detector. Only `training` needs mmdet."""

@@ -1,0 +1,52 @@
+"""The network: a mobile backbone, whose stages are merged into one map of centres and boxes."""
+
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
+
+from sclerobench.zoo.classifiers.backbones import FixedStatistics
+
+OUTPUTS = ("centre", "x", "y", "log_width", "log_height")
+"""A cell's logit of being a centre; then its box, in cells and from the cell's own middle."""
+
+_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+_STAGES = (2, 3)
+_CHANNELS = 48
+_PRIORS = (-2.5, 0.0, 0.0, 1.8, 1.8)
+
+
+def _layer(channels: int, kernel: int, dilation: int = 1) -> nn.Sequential:
+    padding = kernel // 2 * dilation
+    conv = nn.Conv2d(channels, _CHANNELS, kernel, 1, padding, dilation, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(_CHANNELS), nn.ReLU(inplace=True))
+
+
+class Eggnet(nn.Module):
+    """From standardised RGB to (batch, len(OUTPUTS), rows, columns), a cell for 8 by 8 pixels."""
+
+    def __init__(self, pretrained: bool) -> None:
+        super().__init__()
+        self.backbone = FixedStatistics(_BACKBONE, _STAGES, pretrained)
+        fine, coarse = self.backbone.trunk.feature_info.channels()
+        self.fine = _layer(fine, 1)
+        self.coarse = nn.Sequential(_layer(coarse, 1), _layer(_CHANNELS, 3))
+        self.merged = nn.Sequential(_layer(_CHANNELS, 3), _layer(_CHANNELS, 3, dilation=2))
+        self.head = nn.Conv2d(_CHANNELS, len(OUTPUTS), 3, padding=1)
+        nn.init.normal_(self.head.weight, std=0.005)
+
+    def forward(self, images: Tensor) -> Tensor:
+        fine, coarse = self.backbone(images)
+        context = functional.interpolate(self.coarse(coarse), fine.shape[2:], mode="bilinear")
+        outputs: Tensor = self.head(self.merged(self.fine(fine) + context))
+        return outputs + outputs.new_tensor(_PRIORS)[:, None, None]
+
+    def fuse(self) -> None:
+        """Fold each batch norm into the convolution before it, for prediction only."""
+        for parent in list(self.eval().requires_grad_(False).modules()):
+            for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+                if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                    # timm's batch norms carry their activation with them.
+                    setattr(parent, second, getattr(norm, "act", nn.Identity()))

@@ -1,0 +1,8 @@
+name: combined
+version: 1
+title: The linear model, joined by circulus spacings where the images show scales
+benchmark: origin
+backend: combined
+origin: ours
+schedules: {quick: origin/linear_quick.py, full: origin/linear_full.py}
+pretraining: {quick: ConvNeXt-Atto on ImageNet, full: ConvNeXt-Tiny on ImageNet}
