@@ -27,14 +27,14 @@ TILE, STRIDE, LARGE = 256, 56, 8000
 # A parent's own peak would count towards its child's, so the child reports for itself.
 REPORTING = """
 import atexit, pathlib, re, resource, sys
-from sclerobench.cli.main import main
+from sclerobench.cli.main import program
 def peak():
     if sys.platform == "darwin":
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     status = pathlib.Path("/proc/self/status").read_text()
     return 1024 * int(re.search(r"VmHWM: *(.+) kB", status)[1])
 atexit.register(lambda: print(peak()))
-main()
+program()
 """
 
 

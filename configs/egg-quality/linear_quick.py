@@ -7,5 +7,5 @@ egg_framings = [dict(size=(160, 160), subject="egg", z_score=True)]
 # Otherwise each image is taken to be a crop already.
 framings = [
     dict(size=(128, 128), z_score=True),
-    dict(size=(80, 208), subject="lengthwise", z_score=True),
+    *(dict(size=(80, 208), subject="lengthwise", grey=x, z_score=True) for x in (False, True)),
 ]

@@ -1,6 +1,6 @@
 """`python -m sclerobench` is `bench`."""
 
-from sclerobench.cli.main import main
+from sclerobench.cli.main import program
 
 if __name__ == "__main__":
-    main()
+    program()

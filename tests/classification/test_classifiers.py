@@ -102,7 +102,7 @@ def test_a_network_trains_answers_and_starts_another(bench, fish, tmp_path, benc
     ((_, answer),) = model.predict([image])
     assert (list(answer), sum(answer.values())) == (["farmed", "wild"], pytest.approx(1))
     assert not model.crops_to_egg
-    assert model.heat_map(image, 0).heat.shape == model.framing.size
+    assert model.look(image).heat_map(0).heat.shape == model.framing.size
     assert bench(*train, tmp_path / "again", "--init", tmp_path / "net.safetensors").status == 0
 
 

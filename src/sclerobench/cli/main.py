@@ -1,5 +1,7 @@
 """Assembles the commands, and turns errors into one line and an exit status."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -52,6 +54,17 @@ def _root(
     ] = False,
 ) -> None:
     """Score, compare and run the image models of fisheries and reef science."""
+
+
+def program() -> None:
+    """`bench` itself. These settings are for a process that is ours alone."""
+    # Importing torch makes millions of objects, and looking them over again and again, and once
+    # more on the way out, took two fifths of a short command's time.
+    gc.set_threshold(30_000)
+    atexit.register(gc.freeze)
+    # We name each damaged image ourselves, and its remarks on a TIFF's tags are no news.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    main()
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,6 +1,5 @@
 """Reading images, in the frame that a labeller sees."""
 
-import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from PIL import ExifTags, Image
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes, hash_file
+from sclerobench.core.jpeg_damage import is_garbled
 
 MAX_PIXELS = 170_000_000
 _QUARTER_TURNS = (5, 6, 7, 8)
@@ -62,7 +62,9 @@ def read_image(path: Path, *, grey: bool = False, labelled_as: Size | None = Non
         flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
         if labelled_as == image.size and image.width != image.height and _is_turned(image):
             flags |= cv2.IMREAD_IGNORE_ORIENTATION
-        pixels = cv2.imdecode(np.fromfile(path, dtype=np.uint8), flags)
+        stored = path.read_bytes()
+        garbled = image.format in ("JPEG", "MPO") and is_garbled(stored)
+        pixels = None if garbled else cv2.imdecode(np.frombuffer(stored, np.uint8), flags)
     if pixels is None:
         raise InputError(f"{path}: the image is truncated or damaged.")
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
@@ -76,6 +78,8 @@ def image_hashes(path: Path) -> tuple[str, str]:
 
 def png_bytes(pixels: Array) -> bytes:
     """A PNG of 8- or 16-bit grey, or 8-bit RGB."""
-    stream = io.BytesIO()
-    Image.fromarray(pixels).save(stream, "PNG")
-    return stream.getvalue()
+    from sclerobench.core.opencv import cv2
+
+    # Eight times as fast as Pillow, for a file that is a third larger.
+    stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".png", stored)[1].tobytes()

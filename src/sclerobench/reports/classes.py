@@ -11,6 +11,7 @@ from sclerobench.measure.classes.run import Classified
 from sclerobench.measure.classes.screening import Screening
 from sclerobench.reports.document import Block, Table
 from sclerobench.zoo.classifiers.classifier import HeatMap
+from sclerobench.zoo.pixels import with_channels
 
 _PANEL_SIDE = 384
 _CAPTION_HEIGHT = 24
@@ -23,9 +24,8 @@ def draw_heat_map(heat_map: HeatMap, caption: str) -> bytes:
     size = (round(width * zoom), round(height * zoom))
     frame, heat = (cv2.resize(each, size) for each in heat_map)
     colour = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-    opacity = 0.25 + 0.5 * heat[..., None]
-    overlay = frame.mean(axis=2, keepdims=True) * (1 - opacity) + colour * opacity
-    panels = np.hstack([frame, overlay.astype(np.uint8)])
+    grey, opacity = with_channels(with_channels(frame, 1), 3), 0.25 + 0.5 * heat
+    panels = np.hstack([frame, cv2.blendLinear(grey, colour, 1 - opacity, opacity)])
     picture = Image.fromarray(np.pad(panels, ((0, _CAPTION_HEIGHT), (0, 0), (0, 0))))
     ImageDraw.Draw(picture).text((6, size[1] + 3), caption, "white", font_size=15)
     stream = io.BytesIO()

@@ -75,9 +75,11 @@ def _fitted(grey: Array, circle: Array) -> Floats:
         design = np.column_stack([2 * kept.real, 2 * kept.imag, np.ones(len(kept))])
         x, y, _ = np.linalg.lstsq(design, np.abs(kept) ** 2)[0]
         distance = np.abs(edge - complex(x, y))
-        misfit = np.abs(distance - np.median(distance))
-        kept = edge[misfit <= np.quantile(misfit, 0.7)]
-    return np.array([x, y, np.median(distance)])
+        # By sorting, since numpy's median and quantile take longer than all the rest of this.
+        radius = np.sort(distance)[[(len(edge) - 1) // 2, len(edge) // 2]].mean()
+        misfit = np.abs(distance - radius)
+        kept = edge[misfit <= np.sort(misfit)[int(0.7 * (len(edge) - 1))]]
+    return np.array([x, y, radius])
 
 
 def _outline_support(grey: Array, circles: Floats) -> Floats:

@@ -15,7 +15,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import hash_bytes, hash_file, write_file
 from sclerobench.core.folders import cache_folder
-from sclerobench.core.images import read_image
+from sclerobench.core.images import png_bytes, read_image
 from sclerobench.core.labels import Labels
 from sclerobench.core.progress import track
 from sclerobench.datasets.output_names import rows_by_sample
@@ -48,11 +48,8 @@ def derived_images(
     paths = [cache_folder() / "derived" / key[:2] / f"{key}-{n}.png" for n in range(count)]
     if all(path.exists() for path in paths):
         return paths
-    from sclerobench.core.opencv import cv2
-
     for path, pixels in zip(paths, make(read_image(source)), strict=True):
-        stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-        write_file(path, cv2.imencode(".png", stored)[1].tobytes(), overwrite=True)
+        write_file(path, png_bytes(pixels), overwrite=True)
     return paths
 
 

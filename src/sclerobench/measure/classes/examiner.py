@@ -37,10 +37,10 @@ class Answer(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class EggSearch:
+    """Without one, a classifier that learnt from round eggs finds the central one by itself."""
+
     source: ModelSource
     threshold: float
-    asked_for: bool
-    """Otherwise eggs are looked for only where the classifier learnt from round ones."""
     every_egg: bool
 
 
@@ -66,21 +66,26 @@ class Examiner:
         assert sample.path is not None
         image, model = read_image(sample.path), self._classifier
         boxes = self._boxes(image)
-        # A model that crops for itself gets the photograph, exactly as it does when it is scored.
-        must_crop = self.search is not None and self.search.asked_for
         answers, files = [], {}
         for number, box in enumerate(boxes or [None], 1):
-            shown = crop(image, box) if box and must_crop else image
-            opinion, name = model.examine(shown), None
-            label = opinion.label
-            if self.draw and (heat := model.heat_map(shown, label)):
+            look = model.look(crop(image, box) if box else image)
+            opinion, name = model.opinion(look.outcome), None
+            if self.draw and look.heat_map:
                 suffix = f"/{number}" if self.search and self.search.every_egg else ""
-                name = f"heat_maps/{sample.id}{suffix}.jpg"
+                name, label = f"heat_maps/{sample.id}{suffix}.jpg", opinion.label
                 caption = f"{model.classes[label]} {opinion.probabilities[label]:.2f}"
-                files[name] = self.draw(heat, caption)
-            probabilities, no_egg = opinion.probabilities.tolist(), boxes == []
-            found = (opinion.strangeness, opinion.measurements, box, no_egg, name)
-            answers.append(Answer(label, probabilities, *found))
+                files[name] = self.draw(look.heat_map(label), caption)
+            egg = look.egg.round(1).tolist() if boxes is None and look.egg is not None else box
+            answer = Answer(
+                label=opinion.label,
+                probabilities=opinion.probabilities.tolist(),
+                strangeness=opinion.strangeness,
+                measurements=opinion.measurements,
+                box=egg,
+                no_egg=egg is None and (boxes is not None or model.crops_to_egg),
+                heat_map=name,
+            )
+            answers.append(answer)
         return Measured(answers, files)
 
     def _boxes(self, image: Array) -> list[list[float]] | None:
@@ -104,15 +109,13 @@ class Examiner:
 
     @cached_property
     def _detector(self) -> Model | None:
-        if self.search and (self.search.asked_for or self._classifier.crops_to_egg):
-            return self.search.source.load()
-        return None
+        return self.search.source.load() if self.search else None
 
     @cached_property
     def _settings(self) -> str:
         search = self.search
         sources = [self.source, *([search.source] if search else [])]
-        chosen = search and (search.threshold, search.asked_for, search.every_egg)
+        chosen = search and (search.threshold, search.every_egg)
         return hash_bytes(
             *(each.cache_key or uuid.uuid4().hex for each in sources),
             str((chosen, self.draw is not None)),

@@ -28,6 +28,7 @@ from sclerobench.zoo.sources import checkpoint_source
 PathLike = str | os.PathLike[str]
 
 ERROR_RATE = 0.05
+_EGG_BENCHMARKS = ("egg-hatch", "egg-survival")
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,12 @@ def measure_eggs(
     draw: Draw | None = None,
 ) -> Classified:
     """Predict the fate of the egg nearest each photograph's centre, or of every egg."""
-    weights, source = _own_checkpoint(model, ("egg-hatch", "egg-survival"))
-    finder = trained_source("egg-detection", os.fspath(detector or "circles"))
-    threshold = finder.info.threshold or benchmark_card("egg-detection").threshold or 0.0
-    search = EggSearch(finder, threshold, detector is not None or all_eggs, all_eggs)
+    weights, source = _own_checkpoint(model, _EGG_BENCHMARKS)
+    search = None
+    if detector is not None or all_eggs:
+        finder = trained_source("egg-detection", os.fspath(detector or "circles"))
+        threshold = finder.info.threshold or benchmark_card("egg-detection").threshold or 0.0
+        search = EggSearch(finder, threshold, all_eggs)
     return _classify(images, out, weights, Examiner(source, search, draw), error_rate, metadata)
 
 
@@ -117,7 +120,7 @@ def _classify(
     samples = with_user_columns(find_images(images), existing(metadata) if metadata else None)
     with output_folder(Path(out)) as folder:
         batch = run_batch(samples, examiner, folder)
-        rows = Predictions(batch, classes, screening, has_eggs=examiner.search is not None)
+        rows = Predictions(batch, classes, screening, has_eggs=info.benchmark in _EGG_BENCHMARKS)
         with folder.writing("predictions.csv") as path:
             write_table(path, rows.header, (list(row.values()) for row in rows))
         method = {

@@ -10,7 +10,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.progress import notify
 from sclerobench.zoo.backends.linear import Linear, fit_linear
 from sclerobench.zoo.classifiers.classifier import (
-    HeatMap,
+    Look,
     Outcome,
     Saved,
     examples_of,
@@ -42,12 +42,18 @@ class Combined(Linear):
         super().__init__(card, saved, weights)
 
     def outputs(self, images: Sequence[Array]) -> Outcome:
-        looks, measured = super().outputs(images), np.array(list(map(growth_features, images)))
+        return self._joined(super().outputs(images), images)
+
+    def look(self, image: Array) -> Look:
+        looks = super().look(image)
+        return Look(
+            self._joined(looks.outcome, [image]), looks.heat_map if self.uses_looks else None
+        )
+
+    def _joined(self, looks: Outcome, images: Sequence[Array]) -> Outcome:
+        measured = np.array(list(map(growth_features, images)))
         both = np.hstack([looks.scores, filled(measured, self.usual)])
         return Outcome(both @ self.joined_weight + self.joined_bias, looks.embeddings, measured)
-
-    def heat_map(self, image: Array, label: int) -> HeatMap | None:
-        return super().heat_map(image, label) if self.uses_looks else None
 
 
 def load(card: ModelCard, weights: Path | None) -> Linear:

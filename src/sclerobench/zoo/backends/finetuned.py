@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from sclerobench.zoo.classifiers.classifier import (
     Classifier,
     Examples,
     HeatMap,
+    Look,
     Outcome,
     Saved,
     examples_of,
@@ -56,11 +58,16 @@ class Finetuned(Classifier):
         inputs = [self.framing.standardised(self.framing.frame(each)) for each in images]
         return Outcome(*_outputs(self.network, inputs))
 
-    def heat_map(self, image: Array, label: int) -> HeatMap:
+    @torch.no_grad()
+    def look(self, image: Array) -> Look:
+        frame = self.framing.frame_about(image, egg := self.framing.egg_in(image))
+        maps = self.network.maps(as_batch([self.framing.standardised(frame)]))
+        return Look(
+            Outcome(*_from_maps(self.network, maps)), partial(self._heat_map, frame, maps), egg
+        )
+
+    def _heat_map(self, frame: Array, maps: torch.Tensor, label: int) -> HeatMap:
         """Grad-CAM (Selvaraju et al. 2017) at the last convolution."""
-        frame = self.framing.frame(image)
-        with torch.no_grad():
-            maps = self.network.maps(as_batch([self.framing.standardised(frame)]))
         (scores,) = self.network.head(maps.requires_grad_())
         (slope,) = torch.autograd.grad(scores[label] - scores.mean(), maps)
         return heat_over(frame, [(slope.mean(dim=(2, 3), keepdim=True) * maps)[0].sum(dim=0)])
@@ -147,7 +154,11 @@ def _network_only(card: ModelCard, init: Path, classes: Sequence[str], path: Pat
 
 @torch.no_grad()
 def _outputs(network: Any, inputs: Sequence[Array], reuse: bool = False) -> tuple[Array, Array]:
-    maps = network.maps(as_batch(inputs), reuse=reuse)
+    return _from_maps(network, network.maps(as_batch(inputs), reuse=reuse))
+
+
+def _from_maps(network: Any, maps: torch.Tensor) -> tuple[Array, Array]:
+    """Scores and embeddings."""
     return network.head(maps).cpu().numpy(), maps.mean(dim=(2, 3)).cpu().numpy()
 
 

@@ -1,7 +1,7 @@
 """A frozen backbone with a linear head, which fits in seconds and needs no training loop."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from sclerobench.zoo.classifiers.classifier import (
     Classifier,
     Examples,
     HeatMap,
+    Look,
     Outcome,
     Saved,
     examples_of,
@@ -59,17 +60,24 @@ class Linear(Classifier):
 
     def outputs(self, images: Sequence[Array]) -> Outcome:
         inputs = [self.framing.standardised(self.framing.frame(each)) for each in images]
-        features = _features(self.trunk, inputs, self.poolings).reshape(len(inputs), -1)
-        return Outcome(features @ self.weight.cpu().numpy() + self.bias.cpu().numpy(), features)
+        return self._outcome(_features(self.trunk, inputs, self.poolings))
 
     @torch.no_grad()
-    def heat_map(self, image: Array, label: int) -> HeatMap | None:
+    def look(self, image: Array) -> Look:
+        frame = self.framing.frame_about(image, egg := self.framing.egg_in(image))
+        maps = self.trunk(as_batch([self.framing.standardised(frame)]))
+        outcome = self._outcome(pooled_features(maps, self.poolings).cpu().numpy())
+        return Look(outcome, partial(self._heat_map, frame, maps), egg)
+
+    def _outcome(self, pooled: Array) -> Outcome:
+        features = pooled.reshape(len(pooled), -1)
+        return Outcome(features @ self.weight.cpu().numpy() + self.bias.cpu().numpy(), features)
+
+    def _heat_map(self, frame: Array, maps: Sequence[torch.Tensor], label: int) -> HeatMap:
         """A class activation map, which is what Grad-CAM comes to under a linear head.
 
         Each feature counts by its excess over the training images' mean, where it was pooled from.
         """
-        frame = self.framing.frame(image)
-        maps = self.trunk(as_batch([self.framing.standardised(frame)]))
         widths, usual = [each.shape[1] for each in maps], torch.tensor(self.assurance.centre)
         weights, means = (
             torch.split(each.to(device()).reshape(len(self.poolings), -1, 1, 1), widths, dim=1)

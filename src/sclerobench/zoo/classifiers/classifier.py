@@ -1,7 +1,7 @@
 """A trained classifier: what every kind keeps in its checkpoint, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,6 +40,16 @@ class Outcome(NamedTuple):
     """A column for each of the model's MEASURES. NaN where the image could not be measured."""
 
 
+class Look(NamedTuple):
+    """One pass over one image, which serves both its answer and its heat map."""
+
+    outcome: Outcome
+    heat_map: Callable[[int], HeatMap] | None = None
+    """Of the class with this number."""
+    egg: Array | None = None
+    """The box that the model cropped to."""
+
+
 class Opinion(NamedTuple):
     label: int
     probabilities: Floats
@@ -71,8 +81,8 @@ class Classifier(ABC):
         """Whether it finds the round egg in a photograph by itself."""
         return False
 
-    def heat_map(self, image: Array, label: int) -> HeatMap | None:
-        return None
+    def look(self, image: Array) -> Look:
+        return Look(self.outputs([image]))
 
     def predict(self, images: Sequence[Array]) -> list[Chosen]:
         table = self.assurance.probabilities(self.outputs(images).scores)
@@ -81,8 +91,8 @@ class Classifier(ABC):
             for label, row in zip(self.assurance.answers(table), table.tolist(), strict=True)
         ]
 
-    def examine(self, image: Array) -> Opinion:
-        scores, embeddings, measured = self.outputs([image])
+    def opinion(self, of_one_image: Outcome) -> Opinion:
+        scores, embeddings, measured = of_one_image
         probabilities = self.assurance.probabilities(scores)[0]
         values = [] if measured is None else measured[0].tolist()
         unread = np.isnan(values).any()

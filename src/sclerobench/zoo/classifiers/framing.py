@@ -36,8 +36,14 @@ class Framing:
 
     def frame(self, image: Array) -> Array:
         """Float32 RGB from 0 to 255."""
-        if self.subject == "egg" and (box := central_egg(image)) is not None:
-            image = crop(image, box)
+        return self.frame_about(image, self.egg_in(image))
+
+    def egg_in(self, image: Array) -> Array | None:
+        """The box to crop to, if the subject is an egg and there is one."""
+        return central_egg(image) if self.subject == "egg" else None
+
+    def frame_about(self, image: Array, egg: Array | None) -> Array:
+        image = image if egg is None else crop(image, egg)
         image = with_channels(image, 1) if self.grey else image
         if self.subject == "corners":
             image = _corners(image)
