@@ -14,7 +14,12 @@ _FLAGS = {
     ],
     "jobs": Annotated[int | None, Option("--jobs", "-j", help="Work in this many processes.")],
     "cluster": Annotated[
-        str | None, Option("--cluster", metavar="ADDRESS", help="Work on this Dask scheduler.")
+        str | None,
+        Option(
+            "--cluster",
+            metavar="ADDRESS",
+            help="Work on this Dask scheduler: its address, or its --scheduler-file.",
+        ),
     ],
 }
 

@@ -5,11 +5,18 @@ from typing import Annotated
 
 from typer import Option
 
+from sclerobench.cli import completion
+
 Json = Annotated[bool, Option("--json", help="Print one JSON document instead of tables.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
 Data = Annotated[
     str | None,
-    Option("--data", metavar="NAME_OR_PATH", help="A data set's name, or your own labels."),
+    Option(
+        "--data",
+        metavar="NAME_OR_PATH",
+        help="A data set's name, or your own labels.",
+        autocompletion=completion.datasets,
+    ),
 ]
 Images = Annotated[
     Path | None,

@@ -5,12 +5,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sclerobench.cli import options
+from sclerobench.cli import completion, options
 from sclerobench.cli.flags import Command, with_flags
 from sclerobench.core.errors import InputError
 
 Benchmark = Annotated[
-    str | None, Argument(help="From `bench list benchmarks`. May be left out with --evaluator.")
+    str | None,
+    Argument(
+        help="From `bench list benchmarks`. May be left out with --evaluator.",
+        autocompletion=completion.benchmarks,
+    ),
 ]
 Margins = Annotated[
     list[str] | None,

@@ -123,7 +123,8 @@ def _on_cluster(address: str, stack: ExitStack) -> Executor:
     except ImportError as error:
         raise SetupError("--cluster needs Dask: pip install distributed") from error
     try:
-        client = stack.enter_context(Client(address, timeout=_CONNECT_SECONDS))
+        where = {"scheduler_file" if Path(address).is_file() else "address": address}
+        client = stack.enter_context(Client(**where, timeout=_CONNECT_SECONDS))
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address} ({error}).") from error
     remote: Executor = client.get_executor(pure=False)

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from sclerobench.cli import completion
 from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Json, Overwrite
 from sclerobench.cli.printing import show
@@ -24,7 +25,15 @@ _SUMMARY_MARKER = "<!-- sclerobench gate -->"
 @on_machines
 @with_scoring_options(without=TRAINING)
 def command(
-    data: Annotated[str, Option("--data", metavar="NAME_OR_PATH", help="The data to judge on.")],
+    data: Annotated[
+        str,
+        Option(
+            "--data",
+            metavar="NAME_OR_PATH",
+            help="The data to judge on.",
+            autocompletion=completion.datasets,
+        ),
+    ],
     baseline: Annotated[str, Option("--baseline", metavar="CONTENDER", help=CONTENDER_HELP)],
     candidate: Annotated[str, Option("--candidate", metavar="CONTENDER", help="The same.")],
     benchmark: Benchmark = None,

@@ -2,6 +2,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from sclerobench.cli import completion
 from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Data, Json, Overwrite, PerImage, Save
 from sclerobench.cli.printing import show_and_exit
@@ -14,7 +15,10 @@ from sclerobench.core.errors import InputError
 def command(
     benchmark: Benchmark = None,
     models: Annotated[
-        list[str] | None, Option("--model", metavar="CONTENDER", help=CONTENDER_HELP)
+        list[str] | None,
+        Option(
+            "--model", metavar="CONTENDER", help=CONTENDER_HELP, autocompletion=completion.models
+        ),
     ] = None,
     data: Data = None,
     seeds: Annotated[

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from sclerobench.cli import completion
 from sclerobench.cli.options import Json, Overwrite, PerImage, Save
 from sclerobench.cli.printing import show_and_exit
 from sclerobench.cli.scoring_options import TRAINING, Benchmark, with_scoring_options
@@ -10,7 +11,16 @@ from sclerobench.cli.scoring_options import TRAINING, Benchmark, with_scoring_op
 
 @with_scoring_options(without=(*TRAINING, "no_cache"))
 def command(
-    data: Annotated[str, Option("--data", "--anns_dir", metavar="NAME_OR_PATH", help="The truth.")],
+    data: Annotated[
+        str,
+        Option(
+            "--data",
+            "--anns_dir",
+            metavar="NAME_OR_PATH",
+            help="The truth.",
+            autocompletion=completion.datasets,
+        ),
+    ],
     predictions: Annotated[
         str, Option("--predictions", "--dets_csv", metavar="PATH", help="The marks to score.")
     ],

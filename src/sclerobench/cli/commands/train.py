@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from sclerobench.cli import completion
 from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Data, Format, Images, Json, Metadata, Overwrite, Seed, Specimen
 from sclerobench.cli.scoring_options import Schedule
@@ -11,9 +12,14 @@ from sclerobench.cli.scoring_options import Schedule
 
 @on_machines
 def command(
-    benchmark: Annotated[str, Argument(help="From `bench list benchmarks`.")],
+    benchmark: Annotated[
+        str, Argument(help="From `bench list benchmarks`.", autocompletion=completion.benchmarks)
+    ],
     out: Annotated[Path, Option("--out", help="The folder for the checkpoint.")],
-    model: Annotated[str | None, Option("--model", help="From `bench list models`.")] = None,
+    model: Annotated[
+        str | None,
+        Option("--model", help="From `bench list models`.", autocompletion=completion.models),
+    ] = None,
     data: Data = None,
     schedule: Schedule = None,
     seed: Seed = None,
