@@ -35,6 +35,23 @@ def test_case_and_spaces_make_no_class(tmp_path):
     assert truth.counts.tolist() == [1, 3]
 
 
+def test_a_full_stop_or_full_width_letters_make_no_class(tmp_path):
+    rows = "a,wild\nb,Wild.\nc,\uff57\uff49\uff4c\uff44\nd,farmed\n"
+    assert truth_of(table(tmp_path, "image,label\n" + rows)).counts.tolist() == [1, 3]
+
+
+def test_a_true_class_that_the_model_cannot_give_is_named(bench, tmp_path):
+    truth = table(tmp_path, TRUTH + "d.jpg,widl\n")
+    found = table(tmp_path, "image,p_farmed,p_wild\na,1,0\nb,0,1\nc,0,1\nd,0,1\n", "found.csv")
+    run = bench("score", "origin", "--data", truth, "--predictions", found)
+    assert "know no class 'widl', so its 1 image" in run.err
+
+
+def test_an_empty_column_of_labels_is_named(tmp_path):
+    with pytest.raises(InputError, match="column of labels is empty"):
+        truth_of(table(tmp_path, "image,label\na.jpg,\nb.jpg,\n"))
+
+
 def test_numbers_are_one_class_however_they_are_written(tmp_path):
     assert truth_of(table(tmp_path, "image;age\na;2\nb;2,0\nc;3,00\n")).names == ["2", "2", "3"]
 

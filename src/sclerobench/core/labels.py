@@ -1,6 +1,7 @@
 """One class for each image."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
@@ -9,15 +10,16 @@ import numpy as np
 
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Bools, Floats, Ints
-from sclerobench.core.errors import UnknownNameError
+from sclerobench.core.errors import UnknownNameError, counted, some_of
 from sclerobench.core.naming import fold
 
 NO_LABEL = -1
 
 
 def class_key(name: str) -> str:
-    """What two spellings of one class have in common: 'Not hatched' is 'nothatched '."""
-    return fold(name).replace(" ", "")
+    """What two spellings of one class have in common: 'Not hatched' is 'nothatched.'."""
+    key = fold(unicodedata.normalize("NFKC", name)).replace(" ", "")
+    return key.rstrip(".") or key
 
 
 def class_name(text: str) -> str:
@@ -109,7 +111,20 @@ class Labels(Annotations):
         truth = truth.with_positive()
         known = set(map(class_key, truth.classes))
         classes = (*truth.classes, *(each for each in self.classes if class_key(each) not in known))
-        return truth.on_classes(classes), replace(self.on_classes(classes), positive=truth.positive)
+        joined = replace(self.on_classes(classes), positive=truth.positive)
+        return truth.on_classes(classes), joined.with_notices(*self._cannot_give(truth))
+
+    def _cannot_give(self, truth: Self) -> list[str]:
+        """A true class that a model has no probability for is often a slip in the labels."""
+        sizes = zip(truth.classes, truth.counts.tolist(), strict=True)
+        foreign = {name: size for name, size in sizes if size and self.find(name) is None}
+        if not (foreign and self.has_scores):
+            return []
+        return [
+            f"The predictions know no class {some_of(map(repr, foreign))}, so its "
+            f"{counted(sum(foreign.values()), 'image')} scored as wrong. If it is another name for "
+            f"one of {some_of(self.classes)}, mend the labels."
+        ]
 
     def on_samples(self, samples: Sequence[Sample], sources: Sequence[int]) -> Self:
         # The spare last row takes the sources of -1.

@@ -148,6 +148,11 @@ def _labelled(labels: Labels) -> Labels:
 
 def _as_truth(labels: Labels, path: Path) -> Labels:
     truth = _labelled(labels)
+    if not truth.samples:
+        raise InputError(
+            f"{path}: its column of labels is empty. Fill it, or name another"
+            " with --format labels:COLUMN."
+        )
     if blank := [labels.samples[row].id for row in np.flatnonzero(labels.label == NO_LABEL)]:
         notice = f"{path.name}: {counted(len(blank), 'image')} with no label left out"
         truth = truth.with_notices(f"{notice}: {some_of(blank)}.")
