@@ -103,7 +103,7 @@ def test_every_layout_of_probabilities_means_the_same(tmp_path, text):
     [
         ("image,score\na,.9\nb,.6\nc,.2", "of which class"),
         ("image,label,score\na,farmed,.4\nb,wild,.6\nc,wild,.2", "of which class"),
-        ("image,prediction,p_wild\na,wild,.9\nb,wild.,.6", "line 3: the prediction 'wild.'"),
+        ("image,prediction,p_wild\na,wild,.9\nb,widl,.6", "line 3: the prediction 'widl'"),
         ("image,p_farmed,p_wild\na,90,10\nb,60,40", "line 2: the probabilities"),
         ("image,p_farmed,p_wild\na,.9,.1\nb,.6,", "line 3: the probabilities"),
     ],
