@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from sclerobench import api
 from sclerobench.benchmarks.data import DataOptions, load_data
+from sclerobench.benchmarks.sweeping import Job, sweep
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.lookup import all_cards, benchmark_card
 from sclerobench.core.images import image_hashes, read_image
@@ -238,3 +239,9 @@ def test_the_combined_model_is_the_linear_one_where_there_are_no_scales(fish):
     options = {"data": fish, "specimen": "image", "folds": 3}
     joined, linear = (api.run("origin", name, **options).metrics for name in ("joined", "probe"))
     assert joined["brier"] == linear["brier"]
+
+
+def test_refreshing_the_leaderboard_passes_over_a_model_that_does_not_apply(fish):
+    options = {"specimen": "image", "folds": 3}
+    jobs = [Job("origin", name, fish, options, optional=True) for name in ("spacings", "majority")]
+    assert [each.result.model for each in sweep(jobs)] == ["majority"]

@@ -16,6 +16,7 @@ from sclerobench.core.labels import Labels
 from sclerobench.datasets.adapters.herring_cutouts import cut_out
 from sclerobench.datasets.folds import deal_folds, fold_numbers, with_validation
 from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.specimens import with_specimens
 
 TRUTH = "image,label\na.jpg,farmed\nb.jpg,wild\nc.jpg,wild\n"
 
@@ -202,3 +203,28 @@ def test_ten_folds_and_the_inner_split_give_the_papers_27_9_4():
         rest.where(lambda x, split=split: x.split == split).truth for split in ("train", "val")
     ]
     assert [*(each.counts.tolist() for each in parts), len(test)] == [[216, 54], [72, 18], 40]
+
+
+def boxed_photograph(folder, **saving):
+    """White on the left and black on the right, with a box on each."""
+    pixels = np.zeros((40, 80), np.uint8)
+    pixels[:, :40] = 255
+    Image.fromarray(pixels).save(folder / "dish.jpg", **saving)
+    boxes = [{"image_id": 1, "category_id": n, "bbox": [5 + 45 * n, 5, 20, 20]} for n in (0, 1)]
+    labels = {
+        "images": [{"id": 1, "file_name": "dish.jpg", "width": 80, "height": 40}],
+        "categories": [{"id": 0, "name": "white"}, {"id": 1, "name": "black"}],
+        "annotations": [box | {"id": number} for number, box in enumerate(boxes)],
+    }
+    return table(folder, json.dumps(labels), "boxes.json")
+
+
+def test_crops_are_cut_in_the_frame_that_the_labeller_saw(tmp_path):
+    (exif := Image.Exif())[0x0112] = 6
+    white, black = truth_of(boxed_photograph(tmp_path, exif=exif)).samples
+    assert (read_image(white.path).min() > 240, read_image(black.path).max() < 15) == (True, True)
+
+
+def test_the_crops_of_a_photograph_are_one_specimen(tmp_path):
+    samples, _ = with_specimens(truth_of(boxed_photograph(tmp_path)).samples, "image", None)
+    assert [each.specimen for each in samples] == ["dish", "dish"]

@@ -14,7 +14,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.boxes import Category
 from sclerobench.core.codec import decode_annotations, encode
 from sclerobench.core.errors import InputError
-from sclerobench.core.files import replacing, write_file
+from sclerobench.core.files import list_files, replacing, write_file
 from sclerobench.core.joining import align, find_samples
 from sclerobench.core.masks import Masks
 from sclerobench.core.naming import sample_ids
@@ -90,3 +90,15 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("table.csv", "old")]
+
+
+def test_a_linked_folder_is_listed_once_and_a_loop_ends(tmp_path):
+    archive, other_disk = tmp_path / "archive", tmp_path / "disk"
+    for file in (archive / "2019/a.jpg", other_disk / "b.jpg"):
+        file.parent.mkdir(parents=True)
+        file.touch()
+    links = {"2020": other_disk, "again": other_disk, "latest": archive / "2019", "up": tmp_path}
+    for name, target in links.items():
+        (archive / name).symlink_to(target)
+    (other_disk / "back").symlink_to(archive)
+    assert list_files(archive) == [archive / "2019/a.jpg", archive / "2020/b.jpg"]

@@ -12,6 +12,7 @@ from sclerobench.benchmarks.running import run
 from sclerobench.benchmarks.standings import contender_of, options_of, read_folder
 from sclerobench.catalog.cards import BenchmarkCard, ModelCard
 from sclerobench.catalog.lookup import benchmark_card, card_names, dataset_card
+from sclerobench.core.errors import NotOnThisDataError
 from sclerobench.core.folders import shipped_folder
 from sclerobench.core.progress import notify
 from sclerobench.core.workers import spread
@@ -22,6 +23,8 @@ class Job(NamedTuple):
     model: Contender | None
     data: Data | None
     options: Options
+    optional: bool = False
+    """Pass over it if the model does not apply to the data."""
 
 
 def sweep(jobs: Sequence[Job]) -> list[Scored]:
@@ -49,7 +52,7 @@ def leaderboard_jobs(benchmark: str | None) -> list[Job]:
     recorded = {job[:3] for job in jobs}
     for name in names:
         wanted = product([name], card_names(ModelCard, name), benchmark_card(name).datasets)
-        jobs += [Job(*each, Options()) for each in wanted if each not in recorded]
+        jobs += [Job(*each, Options(), optional=True) for each in wanted if each not in recorded]
     cards = [dataset_card(name) for name in sorted({str(job.data) for job in jobs})]
     absent = {card.name: card for card in cards if not is_present(card)}
     for card in absent.values():
@@ -58,4 +61,10 @@ def leaderboard_jobs(benchmark: str | None) -> list[Job]:
 
 
 def _run(job: Job) -> list[Scored]:
-    return run(*job)
+    try:
+        return run(job.benchmark, job.model, job.data, job.options)
+    except NotOnThisDataError as error:
+        if not job.optional:
+            raise
+        notify(f"Skipped {job.data}. {error}")
+        return []

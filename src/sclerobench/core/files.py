@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sclerobench.core.errors import InputError
+from sclerobench.core.progress import notify
 
 MAX_ANNOTATION_BYTES = 2**30
 HASH_LENGTH = 20
@@ -32,10 +33,26 @@ def read_bytes(path: Path, limit: int = MAX_ANNOTATION_BYTES) -> bytes:
 
 
 def list_files(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
-    """Files at any depth, sorted, with these lower-case suffixes in any case; no hidden ones."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+    """Files at any depth, sorted, with these lower-case suffixes in any case; no hidden ones.
+
+    A link to a folder is followed, unless that would list files twice.
+    """
+    found, roots = [], [folder.resolve()]
+
+    def is_new(link: Path) -> bool:
+        target = link.resolve()
+        if any(target.is_relative_to(root) or root.is_relative_to(target) for root in roots):
+            return False
+        roots.append(target)
+        return True
+
+    def unreadable(error: OSError) -> None:
+        if isinstance(error, PermissionError):
+            notify(f"Passed over the folder {error.filename}: {error.strerror}.")
+
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        shown = [Path(parent, x) for x in sorted(folders) if not x.startswith((".", "__MACOSX"))]
+        folders[:] = [each.name for each in shown if not each.is_symlink() or is_new(each)]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     wanted = [path for path in found if suffixes is None or path.suffix.lower() in suffixes]
     return sorted(wanted, key=Path.as_posix)

@@ -64,7 +64,8 @@ def _by_id_pattern(
 
 def _by_rule(samples: Sequence[Sample], rule: str) -> list[str]:
     if rule == "image":
-        return [sample.id for sample in samples]
+        # The crops of one photograph share its light and its batch, so they stay together.
+        return [sample.strata.get("photograph", sample.id) for sample in samples]
     columns = list(dict.fromkeys(name for sample in samples for name in sample.strata))
     alike = [name for name in columns if column_key(name) == column_key(rule)]
     if rule in columns or (alike and "(" not in rule):

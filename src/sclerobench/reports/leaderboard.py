@@ -70,7 +70,8 @@ def _table_blocks(table: Standings) -> list[Block]:
     result, card = table.rows[0].run.result, table.card
     blocks: list[Block] = [Heading(f"{result.dataset} ({table.kind}, {result.evaluator})", 3)]
     if card:
-        credit = "" if card.simulator else f" Source: {card.citation} Licence: {card.licence}."
+        licence = card.licence.removesuffix(".")
+        credit = "" if card.simulator else f" Source: {card.citation} Licence: {licence}."
         blocks.append(f"{card.title}. {card.note}".strip() + credit)
     titles = [metric.title for metric in table.columns.values()]
     mixed = any(row.rank != row.overall for row in table.rows)

@@ -15,7 +15,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import hash_bytes, hash_file, write_file
 from sclerobench.core.folders import cache_folder
-from sclerobench.core.images import png_bytes, read_image
+from sclerobench.core.images import Size, png_bytes, read_image
 from sclerobench.core.labels import Labels
 from sclerobench.core.progress import track
 from sclerobench.datasets.output_names import rows_by_sample
@@ -41,14 +41,18 @@ def crop(image: Array, xyxy: ArrayLike) -> Array:
 
 
 def derived_images(
-    source: Path, recipe: str | bytes, count: int, make: Callable[[Array], Iterable[Array]]
+    source: Path,
+    recipe: str | bytes,
+    count: int,
+    make: Callable[[Array], Iterable[Array]],
+    labelled_as: Size | None = None,
 ) -> list[Path]:
     """Images made from one file, which the cache keeps by that file's bytes and the recipe."""
-    key = hash_bytes(hash_file(source), recipe)
+    key = hash_bytes(hash_file(source), recipe, str(labelled_as))
     paths = [cache_folder() / "derived" / key[:2] / f"{key}-{n}.png" for n in range(count)]
     if all(path.exists() for path in paths):
         return paths
-    for path, pixels in zip(paths, make(read_image(source)), strict=True):
+    for path, pixels in zip(paths, make(read_image(source, labelled_as=labelled_as)), strict=True):
         write_file(path, png_bytes(pixels), overwrite=True)
     return paths
 
@@ -101,6 +105,7 @@ def _crop_files(sample: Sample, corners: Array) -> list[Path] | list[None]:
             corners.tobytes(),
             len(corners),
             lambda image: (crop(image, box) for box in corners),
+            sample.size,
         )
     except InputError as error:
         raise InputError(f"{sample.id}: {error}") from error
