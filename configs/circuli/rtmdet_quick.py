@@ -3,14 +3,12 @@
 Rings are narrow, so its three levels are one stage finer than usual, and the last stage is dropped.
 """
 
-_base_ = ["../_base_/transects_quick.py"]
+_base_ = ["../_base_/transects_quick.py", "../_base_/rtmdet.py"]
 
 default_scope = "mmdet"
 _layers = dict(norm_cfg=dict(type="BN"), act_cfg=dict(type="SiLU", inplace=True))
 
 model = dict(
-    type="RTMDet",
-    data_preprocessor=dict(type="DetDataPreprocessor", pad_size_divisor=32),
     backbone=dict(
         type="CSPNeXt",
         arch_ovewrite=[
@@ -33,31 +31,10 @@ model = dict(
         **_layers,
     ),
     bbox_head=dict(
-        type="RTMDetSepBNHead",
-        num_classes=1,
-        in_channels=128,
-        feat_channels=128,
-        stacked_convs=2,
-        with_objectness=False,
-        exp_on_reg=True,
-        anchor_generator=dict(type="MlvlPointGenerator", offset=0, strides=[4, 8, 16]),
-        bbox_coder=dict(type="DistancePointBBoxCoder"),
-        loss_cls=dict(type="QualityFocalLoss", use_sigmoid=True, beta=2.0),
-        loss_bbox=dict(type="GIoULoss", loss_weight=2.0),
-        **_layers,
+        in_channels=128, feat_channels=128, anchor_generator=dict(strides=[4, 8, 16]), **_layers
     ),
-    train_cfg=dict(
-        assigner=dict(type="DynamicSoftLabelAssigner", topk=13),
-        allowed_border=-1,
-        pos_weight=-1,
-    ),
-    test_cfg=dict(
-        nms_pre=-1,
-        min_bbox_size=0,
-        score_thr=0.01,
-        nms=dict(type="nms", iou_threshold=0.45),
-        max_per_img=10_000,
-    ),
+    train_cfg=dict(assigner=dict(topk=13)),
+    test_cfg=dict(score_thr=0.01, max_per_img=10_000),
 )
 optim_wrapper = dict(optimizer=dict(lr=4e-3, betas=(0.9, 0.95)))
 # Not the head, whose output is distances in pixels.

@@ -169,7 +169,7 @@ def _mark(boxes: Boxes, row: int, role: str, note: str) -> Mark:
 
 def _pixels(sample: Sample) -> Array | None:
     try:
-        return read_image(sample.path) if sample.path else None
+        return read_image(sample.path, labelled_as=sample.size) if sample.path else None
     except InputError:
         return None
 
