@@ -3,6 +3,7 @@
 import os
 import pickle
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -111,6 +112,8 @@ def _processes(jobs: int, stack: ExitStack) -> Executor:
 
     threads = str(max(loky.cpu_count() // jobs, 1))
     share = {name: os.environ.get(name, threads) for name in THREAD_SETTINGS}
+    # A worker that has idled, or grown by loading a model, is replaced, and no work is lost.
+    warnings.filterwarnings("ignore", "A worker (was restarted|stopped while)", module="loky")
     executor = loky.ProcessPoolExecutor(jobs, timeout=_IDLE_SECONDS, env=share)
     stack.push(lambda failure, *_: executor.shutdown(kill_workers=failure is not None))
     local: Executor = executor
