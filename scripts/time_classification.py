@@ -35,7 +35,7 @@ from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.openmmlab import building
 from sclerobench.zoo.sources import checkpoint_source
 
-EGGS, FIRST_SEED, ERROR_RATE, TIMED_IMAGES = 500, 500_000, 0.1, 40
+EGGS, FIRST_SEED, ERROR_RATE, TIMED_IMAGES = 500, 500_000, 0.1, 80
 # The paper's model for each real stand-in.
 RIVALS = [
     ("egg-detection", "embryos-coco", "faster-rcnn"),

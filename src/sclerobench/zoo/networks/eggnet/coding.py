@@ -16,6 +16,7 @@ SCORE_FLOOR = 0.02
 _SPREAD = 0.15
 """Of the bell about a centre, as a share of the box's sides."""
 _SAME_EGG = 0.5
+_WORTH_A_VOTE = 0.15
 _MOST_CANDIDATES = 3000
 
 
@@ -61,8 +62,11 @@ def decode(outputs: Tensor, zoom: tuple[float, float], size: tuple[int, int]) ->
     boxes, heat = cell_boxes(outputs)[likely], heat[likely]
     kept = nms(boxes, heat, _SAME_EGG)
     # The cells about a centre see the same egg, and their mean is steadier than any one of them.
-    votes = functional.normalize((box_iou(boxes[kept], boxes) > 0.6) * heat.square(), p=1, dim=1)
-    corners = (votes @ boxes).double().cpu().numpy() / np.tile(zoom, 2)
+    # The many faint cells would cost most of the time here, and have almost no say.
+    voters, clear = heat >= _WORTH_A_VOTE, kept[heat[kept] >= _WORTH_A_VOTE]
+    votes = (box_iou(boxes[clear], boxes[voters]) > 0.6) * heat[voters].square()
+    boxes[clear] = functional.normalize(votes, p=1, dim=1) @ boxes[voters]
+    corners = boxes[kept].double().cpu().numpy() / np.tile(zoom, 2)
     return Detections(corners.clip(0, np.tile(size, 2)), heat[kept].double().cpu().numpy())
 
 

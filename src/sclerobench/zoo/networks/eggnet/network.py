@@ -13,6 +13,7 @@ OUTPUTS = ("centre", "x", "y", "log_width", "log_height")
 
 _BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 _STAGES = (2, 3)
+_BLOCKS = 3
 _CHANNELS = 48
 _PRIORS = (-2.5, 0.0, 0.0, 1.8, 1.8)
 
@@ -29,6 +30,8 @@ class Eggnet(nn.Module):
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
         self.backbone = FixedStatistics(_BACKBONE, _STAGES, pretrained)
+        # timm would run the later blocks too, and throw their output away.
+        del self.backbone.trunk.blocks[_BLOCKS:]
         fine, coarse = self.backbone.trunk.feature_info.channels()
         self.fine = _layer(fine, 1)
         self.coarse = nn.Sequential(_layer(coarse, 1), _layer(_CHANNELS, 3))
