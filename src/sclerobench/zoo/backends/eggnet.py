@@ -29,16 +29,21 @@ class EggnetModel:
         self.network.to(device()).to(memory_format=torch.channels_last)
         speed_up(self.network, ["backbone"], inference_precision())
 
-    def predict(self, images: Sequence[Array]) -> list[Detections]:
-        return [self._detect(image) for image in images]
-
     @torch.inference_mode()
-    def _detect(self, image: Array) -> Detections:
-        small, zoom = with_longer_side(image, SIDE)
-        pixels = standardised(on_byte_scale(with_channels(small, 3)))
-        padding = [(0, -length % _PADDED_TO) for length in pixels.shape[:2]]
-        padded = np.pad(pixels, [*padding, (0, 0)]).transpose(2, 0, 1)
-        return decode(self.network(as_batch([padded]))[0], zoom, (image.shape[1], image.shape[0]))
+    def predict(self, images: Sequence[Array]) -> list[Detections]:
+        # All are shrunk first: OpenCV's threads and torch's slow each other when they alternate.
+        prepared = [(*_prepared(image), image.shape[1::-1]) for image in images]
+        return [
+            decode(self.network(as_batch([pixels]))[0], zoom, (width, height))
+            for pixels, zoom, (width, height) in prepared
+        ]
+
+
+def _prepared(image: Array) -> tuple[Array, tuple[float, float]]:
+    small, zoom = with_longer_side(image, SIDE)
+    pixels = standardised(on_byte_scale(with_channels(small, 3)))
+    padding = [(0, -length % _PADDED_TO) for length in pixels.shape[:2]]
+    return np.pad(pixels, [*padding, (0, 0)]).transpose(2, 0, 1), zoom
 
 
 def load(card: ModelCard, weights: Path | None) -> EggnetModel:
