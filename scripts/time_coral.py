@@ -26,15 +26,17 @@ SLICE = data_folder() / "coral-porites" / "slices" / "RS0030_1_yz.tif"
 TILE, STRIDE, LARGE = 256, 56, 8000
 # A parent's own peak would count towards its child's, so the child reports for itself.
 REPORTING = """
-import atexit, pathlib, re, resource, sys
+import pathlib, re, resource, sys
 from sclerobench.cli.main import program
 def peak():
     if sys.platform == "darwin":
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     status = pathlib.Path("/proc/self/status").read_text()
     return 1024 * int(re.search(r"VmHWM: *(.+) kB", status)[1])
-atexit.register(lambda: print(peak()))
-program()
+try:
+    program()
+finally:
+    print(peak())
 """
 
 

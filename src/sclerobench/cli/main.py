@@ -58,13 +58,26 @@ def _root(
 
 def program() -> None:
     """`bench` itself. These settings are for a process that is ours alone."""
-    # Importing torch makes millions of objects, and looking them over again and again, and once
-    # more on the way out, took two fifths of a short command's time.
+    # Importing torch makes millions of objects. Looking them over again and again, and freeing
+    # them on the way out, took two fifths of a short command's time.
     gc.set_threshold(30_000)
-    atexit.register(gc.freeze)
+    ending: list[int] = []
+    # Registered first, so that it runs after the libraries' own handlers.
+    atexit.register(_leave_without_freeing, ending)
     # We name each damaged image ourselves, and its remarks on a TIFF's tags are no news.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    main()
+    try:
+        main()
+    except SystemExit as stop:
+        ending += [stop.code] if isinstance(stop.code, int) else []
+        raise
+
+
+def _leave_without_freeing(ending: list[int]) -> None:
+    for status in ending:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
 
 
 def main(arguments: list[str] | None = None) -> None:

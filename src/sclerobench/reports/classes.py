@@ -63,7 +63,8 @@ def _screening_blocks(screening: Screening) -> list[Block]:
         f"On {counted(screening.held_out, 'labelled image')} that were held out in training, with "
         "a 95% bound on the errors within the rate:",
         Table(["Error rate", "From confidence", "Left to the model", "Errors seen"], rows),
-        "They cannot vouch for any answer at the chosen rate. Label more, or raise --error-rate."
+        "They cannot vouch for any answer at the chosen rate. Label more specimens, or raise "
+        "--error-rate."
         if screening.chosen.confidence is None
         else f"Errors by true class among those left to the model: {'; '.join(by_class)}.",
     ]
