@@ -93,7 +93,9 @@ def test_every_egg_of_a_photograph_gets_a_row(bench, checkpoint, tmp_path):
     pair = np.hstack([egg_photograph(seed, spoilt)[0] for seed, spoilt in ((100, 0), (102, 1))])
     Image.fromarray(pair).save(tmp_path / "pair.png")
     options = ("--model", checkpoint, "--out", tmp_path / "out", "--all-eggs", "--json")
-    rows = bench("measure", "eggs", tmp_path / "pair.png", *options).json["results"]
+    line = ("measure", "eggs", tmp_path / "pair.png", *options)
+    assert "needs --detector" in bench(*line).err
+    rows = bench(*line, "--detector", "circles").json["results"]
     fates = [row["prediction"] for row in sorted(rows, key=lambda row: row["box_left"])]
     assert fates == ["hatched", "not hatched"]
 

@@ -58,9 +58,15 @@ def measure_eggs(
 ) -> Classified:
     """Predict the fate of the egg nearest each photograph's centre, or of every egg."""
     weights, source = _own_checkpoint(model, _EGG_BENCHMARKS)
+    if all_eggs and detector is None:
+        # `circles` would miss most eggs of a crowded dish, and nothing would show it.
+        raise InputError(
+            "--all-eggs needs --detector. Train one on your boxes (bench train egg-detection "
+            "--data BOXES --out detectors), or give 'circles' for round eggs that lie apart."
+        )
     search = None
-    if detector is not None or all_eggs:
-        finder = trained_source("egg-detection", os.fspath(detector or "circles"))
+    if detector is not None:
+        finder = trained_source("egg-detection", os.fspath(detector))
         threshold = finder.info.threshold or benchmark_card("egg-detection").threshold or 0.0
         search = EggSearch(finder, threshold, all_eggs)
     return _classify(images, out, weights, Examiner(source, search, draw), error_rate, metadata)
