@@ -23,10 +23,11 @@ def command(
     model: Checkpoint = None,
     detector: Annotated[
         str | None,
-        Option(help="An egg-detection model or checkpoint.  [default: circles, for round eggs]"),
+        Option(help="An egg-detection checkpoint, or 'circles'.  [default: the central round egg]"),
     ] = None,
     all_eggs: Annotated[
-        bool, Option("--all-eggs", help="Every egg, and not only the one nearest the centre.")
+        bool,
+        Option("--all-eggs", help="Every egg that --detector finds, not just the central one."),
     ] = False,
     error_rate: ErrorRate = 0.05,
     metadata: Metadata = None,
