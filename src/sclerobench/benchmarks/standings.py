@@ -169,7 +169,8 @@ def _table(runs: list[Run]) -> Standings:
         return dict(zip(among, found, strict=True))
 
     overall = places(ranked)
-    ranks = places([x for x in ranked if groups[x][0].model.schedule in (None, "quick")])
+    equal_budget = [x for x in ranked if groups[x][0].model.schedule in (None, "quick")]
+    ranks = overall if equal_budget == ranked else places(equal_budget)
     rows = []
     for index, (seeds, evidence) in enumerate(zip(groups, evidences, strict=True)):
         specimens = seeds[0].specimens

@@ -117,7 +117,8 @@ class Labels(Annotations):
     def _cannot_give(self, truth: Self) -> list[str]:
         """A true class that a model has no probability for is often a slip in the labels."""
         sizes = zip(truth.classes, truth.counts.tolist(), strict=True)
-        foreign = {name: size for name, size in sizes if size and self.find(name) is None}
+        known = _numbering(self.classes)
+        foreign = {name: size for name, size in sizes if size and class_key(name) not in known}
         if not (foreign and self.has_scores):
             return []
         return [
