@@ -89,7 +89,9 @@ def test_masks_alone_give_extension(measure):
     assert row["extension_px_yr"] == YEAR_PX
 
 
-@pytest.mark.parametrize("layout", [{"imagej": True}, {"byteorder": ">"}, "lzw"])
+@pytest.mark.parametrize(
+    "layout", [{"imagej": True}, {"compression": "zlib"}, {"byteorder": ">"}, "lzw"]
+)
 def test_a_slab_is_the_mean_of_its_slices(measure, tmp_path, layout):
     pages = np.stack([np.full((256, 192), 20_000 + 1000 * n, np.uint16) for n in range(12)])
     if layout == "lzw":
