@@ -15,6 +15,7 @@ import typer
 from sclerobench.cli import commands
 from sclerobench.cli.status import Status
 from sclerobench.core.errors import BenchError
+from sclerobench.core.leaving import leave_at_once
 
 _ORDER = ("list", "run", "score", "train", "compare", "gate", "agree", "report", "leaderboard")
 
@@ -61,23 +62,21 @@ def program() -> None:
     # Importing torch makes millions of objects. Looking them over again and again, and freeing
     # them on the way out, took two fifths of a short command's time.
     gc.set_threshold(30_000)
-    ending: list[int] = []
+    status: object = None
+
     # Registered first, so that it runs after the libraries' own handlers.
-    atexit.register(_leave_without_freeing, ending)
+    @atexit.register
+    def leave() -> None:
+        if isinstance(status, int):
+            leave_at_once(status)
+
     # We name each damaged image ourselves, and its remarks on a TIFF's tags are no news.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     try:
         main()
     except SystemExit as stop:
-        ending += [stop.code] if isinstance(stop.code, int) else []
+        status = stop.code
         raise
-
-
-def _leave_without_freeing(ending: list[int]) -> None:
-    for status in ending:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
+
 from sclerobench.core.arrays import Array
 from sclerobench.core.provenance import ModelInfo
 
@@ -16,6 +18,11 @@ class Detections(NamedTuple):
     scores: Array
     labels: Sequence[str] | None = None
     """Class names. None means the benchmark's only class."""
+
+    @classmethod
+    def broken(cls, labels: Sequence[str] | None = None) -> "Detections":
+        """One box of NaN, so that damaged weights do not pass for a model that found nothing."""
+        return cls(np.full((1, 4), np.nan), np.full(1, np.nan), labels)
 
 
 class Chosen(NamedTuple):

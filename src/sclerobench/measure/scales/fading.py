@@ -4,8 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from sclerobench.core.arrays import Array, Floats
-from sclerobench.core.opencv import cv2
-from sclerobench.zoo.rings.field import blurred, pooled
+from sclerobench.zoo.rings.field import along_rays, blurred, pooled
 from sclerobench.zoo.rings.survey import Scale
 
 POSITIONS = np.linspace(0, 1, 400)
@@ -26,14 +25,13 @@ def ring_fading(grey: Array, scale: Scale, angle: int) -> Floats:
     if not len(degrees):
         return np.zeros_like(POSITIONS)
     reach = ndimage.gaussian_filter1d(outline.reach, 2, mode="wrap")
-    tips = np.interp(degrees, np.arange(360), reach) * np.exp(-1j * np.radians(degrees))
-    points = complex(*scale.focus.centre) + np.outer(tips, POSITIONS)
+    radii = np.outer(np.interp(degrees, np.arange(360), reach), POSITIONS)
 
     shrink = max(1, int(scale.ridges.spacing / _WORKING_SPACING))
     pixels, spacing = pooled(grey, shrink).astype(np.float32), scale.ridges.spacing / shrink
     ridges = blurred(pixels, 0.1 * spacing) - blurred(pixels, 0.4 * spacing)
-    x, y = ((each / shrink - 0.5).astype(np.float32) for each in (points.real, points.imag))
-    energy = cv2.remap(blurred(ridges**2, 0.4 * spacing), x, y, cv2.INTER_LINEAR)
+    power = blurred(ridges**2, 0.4 * spacing)
+    energy = along_rays(power, scale.focus.centre, -np.radians(degrees), radii, cell=shrink)
     contrast = np.log(energy + 1e-3) / 2
     contrast -= np.median(contrast[:, POSITIONS > 0.3], axis=1, keepdims=True)
     profile = ndimage.gaussian_filter1d(np.median(contrast, axis=0), 3)

@@ -16,7 +16,6 @@ from sclerobench.zoo.classifiers.classifier import (
     examples_of,
     read_classifier,
     refuse_init,
-    write_classifier,
 )
 from sclerobench.zoo.classifiers.growth_features import (
     FEATURES,
@@ -66,18 +65,16 @@ def train(job: TrainingJob) -> None:
     """Inner folds choose between the looks, the growth, and both."""
     refuse_init(job)
     examples, config = examples_of(job), read_config(job.config_path)
-    head, features, tensors, choices = fit_linear(config, examples)
-    evidence = "looks"
+    fitted, evidence = fit_linear(config, examples), "looks"
     if (measured := features_of_files(examples.paths)) is not None:
         usual = np.nanmedian(measured, axis=0)
         # Held-out scores, since the first head is too sure of the images that it was fitted to.
-        both = np.hstack([head.held_out, filled(measured, usual)])
+        both = np.hstack([fitted.head.held_out, filled(measured, usual)])
         growth = both * (np.arange(both.shape[1]) >= len(job.classes))
         joined = fit_head({"looks and growth": both, "growth": growth}, examples, config.penalties)
-        if joined.loss < head.loss:
-            head, evidence = joined, joined.features
-            tensors |= dict(zip(_JOINING, (joined.weight, joined.bias, usual), strict=True))
+        if joined.loss < fitted.head.loss:
+            fitted, evidence = fitted._replace(head=joined), joined.features
+            fitted.tensors.update(zip(_JOINING, (joined.weight, joined.bias, usual), strict=True))
     notify(f"{job.card.name} goes by the {evidence} in {job.training.name}.")
-    info = job.described(sum(each.size for each in tensors.values()))
-    assured = head.assurance(examples, features, config)
-    write_classifier(job.out, tensors, choices | {"evidence": evidence}, assured, info, job.classes)
+    fitted.choices["evidence"] = evidence
+    fitted.write(job, config, examples)

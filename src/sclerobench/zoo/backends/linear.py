@@ -101,10 +101,7 @@ def load(card: ModelCard, weights: Path | None) -> Linear:
 def train(job: TrainingJob) -> None:
     refuse_init(job)
     examples, config = examples_of(job), building.read_config(job.config_path)
-    head, features, tensors, choices = fit_linear(config, examples)
-    info = job.described(sum(each.size for each in tensors.values()))
-    assured = head.assurance(examples, features, config)
-    write_classifier(job.out, tensors, choices, assured, info, job.classes)
+    fit_linear(config, examples).write(job, config, examples)
 
 
 class Fitted(NamedTuple):
@@ -112,6 +109,11 @@ class Fitted(NamedTuple):
     features: Array
     tensors: dict[str, Array]
     choices: dict[str, object]
+
+    def write(self, job: TrainingJob, config: Config, examples: Examples) -> None:
+        info = job.described(sum(each.size for each in self.tensors.values()))
+        assured = self.head.assurance(examples, self.features, config)
+        write_classifier(job.out, self.tensors, self.choices, assured, info, job.classes)
 
 
 def fit_linear(config: Config, examples: Examples) -> Fitted:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from sclerobench.catalog.cards import ModelCard
@@ -51,8 +50,7 @@ class Detector(Predictor):
         except _NotANumberError:
             if len(images) > 1:
                 return [self._detect([image])[0] for image in images]
-            first = self.names and self.names[:1]
-            return [Detections(np.full((1, 4), np.nan), np.full(1, np.nan), first)]
+            return [Detections.broken(self.names and self.names[:1])]
 
     def _plain(self, found: Any) -> Detections:
         labels = self.names and [self.names[label] for label in found.labels]

@@ -41,7 +41,7 @@ def _template(name: str, pretrained: bool, stages: tuple[int, ...] | None) -> An
             ) from error
 
 
-class FixedStatistics(torch.nn.Module):
+class TimmStages(torch.nn.Module):
     """A detector's backbone. Its batch statistics stay as pretrained, since batches are small."""
 
     def __init__(self, name: str, stages: Sequence[int], pretrained: bool = True) -> None:

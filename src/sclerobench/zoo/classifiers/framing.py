@@ -11,7 +11,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.labels.crops import crop
-from sclerobench.zoo.pixels import on_byte_scale, with_channels
+from sclerobench.zoo.pixels import on_byte_scale, standardised, with_channels
 from sclerobench.zoo.round_eggs import ROUND_ENOUGH, find_eggs, nearest_centre
 
 Subject = Literal["whole", "egg", "lengthwise", "corners"]
@@ -57,8 +57,9 @@ class Framing:
 
     def standardised(self, framed: Array) -> Array:
         """Channels first, as a network takes them."""
-        mean, spread = (framed.mean(), max(framed.std(), 1e-2)) if self.z_score else _IMAGENET
-        return np.asarray((framed - mean) / spread, np.float32).transpose(2, 0, 1)
+        mean, spread = _IMAGENET
+        levelled = standardised(framed) if self.z_score else (framed - mean) / spread
+        return np.asarray(levelled, np.float32).transpose(2, 0, 1)
 
 
 def central_egg(image: Array) -> Array | None:

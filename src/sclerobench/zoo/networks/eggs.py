@@ -9,14 +9,14 @@ from mmengine.registry import MODELS, TRANSFORMS
 from sclerobench.core.arrays import Array
 from sclerobench.core.files import file_stamp
 from sclerobench.core.images import Size, read_image
-from sclerobench.zoo.classifiers.backbones import FixedStatistics
+from sclerobench.zoo.classifiers.backbones import TimmStages
 from sclerobench.zoo.openmmlab.transforms import Results
 from sclerobench.zoo.pixels import on_byte_scale, with_channels, with_longer_side
 
 _Shrunk = tuple[Array, tuple[float, float], tuple[int, ...]]
 """The small image, its zoom, and the shape that it had."""
 
-MODELS.register_module("TimmStages", module=FixedStatistics)
+MODELS.register_module(module=TimmStages)
 
 
 @TRANSFORMS.register_module()

@@ -5,7 +5,6 @@ So locks, checkpoints, thresholds and output need no care for ranks.
 
 import logging
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -15,6 +14,7 @@ from typing import NoReturn, TypeVar
 import torch
 from torch import distributed
 
+from sclerobench.core.leaving import leave_at_once
 from sclerobench.zoo.devices import device
 
 Value = TypeVar("Value")
@@ -50,9 +50,7 @@ def _leave() -> NoReturn:
     A gloo thread that frees the last message's tensors during teardown aborts the process.
     """
     distributed.destroy_process_group()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)
+    leave_at_once(0)
 
 
 def run_together(job: Callable[[], Value]) -> Value:

@@ -54,8 +54,7 @@ def cell_boxes(outputs: Tensor) -> Tensor:
 def decode(outputs: Tensor, zoom: tuple[float, float], size: tuple[int, int]) -> Detections:
     """Boxes on a photograph of this width and height, which was resized by `zoom`."""
     if not outputs.isfinite().all():
-        # Damaged weights must not pass for a model that found nothing.
-        return Detections(np.full((1, 4), np.nan), np.full(1, np.nan))
+        return Detections.broken()
     heat = outputs[0].sigmoid().flatten()
     likely = heat.argsort(descending=True, stable=True)[:_MOST_CANDIDATES]
     likely = likely[heat[likely] >= SCORE_FLOOR]

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from sclerobench.zoo.classifiers.backbones import FixedStatistics
+from sclerobench.zoo.classifiers.backbones import TimmStages
 
 OUTPUTS = ("centre", "x", "y", "log_width", "log_height")
 """A cell's logit of being a centre; then its box, in cells and from the cell's own middle."""
@@ -29,7 +29,7 @@ class Eggnet(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = FixedStatistics(_BACKBONE, _STAGES, pretrained)
+        self.backbone = TimmStages(_BACKBONE, _STAGES, pretrained)
         # timm would run the later blocks too, and throw their output away.
         del self.backbone.trunk.blocks[_BLOCKS:]
         fine, coarse = self.backbone.trunk.feature_info.channels()

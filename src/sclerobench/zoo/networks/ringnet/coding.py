@@ -38,8 +38,7 @@ def encode(boxes: Array, length: int) -> Targets:
 def decode(outputs: Array, size: tuple[int, int]) -> Detections:
     """Boxes from the focus outwards, on a strip of this width and height."""
     if not np.isfinite(outputs).all():
-        # Damaged weights must not pass for a model that found nothing.
-        return Detections(np.full((1, 4), np.nan), np.full(1, np.nan))
+        return Detections.broken()
     logit, offset, log_width, top, bottom = outputs.astype(np.float64)
     heat = (1 + np.tanh(logit / 2)) / 2
     beside = np.pad(logit, 1, constant_values=-np.inf)
