@@ -1,6 +1,9 @@
 """The headings that tables of marks use, as `tables.column_key` spells them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+
+Columns = Mapping[str, str | Sequence[str]]
+"""Each role's heading, as the user names it. Of several, a table uses the one that it has."""
 
 IMAGE = (
     *("imgid", "imagepath", "imagefile", "imagename", "filename", "filepath", "image", "img"),

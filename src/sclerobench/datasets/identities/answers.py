@@ -38,7 +38,9 @@ def write_questions(truth: Identities, path: Path, *, overwrite: bool = False) -
     return pairs
 
 
-def read_answers(path: Path, format: str | None, truth: Identities) -> Pairs:
+def read_answers(
+    path: Path, format: str | None, truth: Identities, columns: table_columns.Columns | None = None
+) -> Pairs:
     """From a score for each pair, a vector for each image, or an individual for each image."""
     pairs = _questions(truth)
     if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:

@@ -9,6 +9,7 @@ from sclerobench.core.identities import Identities
 from sclerobench.datasets.adapters import fish4knowledge
 from sclerobench.datasets.identities import listings
 from sclerobench.datasets.identities.tracks import holds_tracks, read_tracks
+from sclerobench.datasets.table_columns import Columns
 from sclerobench.datasets.tables import TABLE_SUFFIXES, read_table
 
 FORMATS = ("identity-folders", "identity-table", "cvat-tracks")
@@ -22,7 +23,9 @@ def reads_identities(format: str | None, task: str | None) -> bool:
     return name in FORMATS or (task == "identity" and (not name or name in _ALSO))
 
 
-def read_identities(path: Path, format: str | None, images: Path | None) -> Dataset:
+def read_identities(
+    path: Path, format: str | None, images: Path | None, columns: Columns | None = None
+) -> Dataset:
     wanted = _ALSO.get((format or "").lower(), (format or "").lower())
     if wanted not in ("", *FORMATS):
         raise UnknownNameError("format of identities", wanted, FORMATS)

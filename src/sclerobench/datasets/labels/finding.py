@@ -12,7 +12,7 @@ from sclerobench.datasets.labels.folders import read_class_folders
 from sclerobench.datasets.labels.table import read_label_tables
 from sclerobench.datasets.locating import split_named
 from sclerobench.datasets.recognising import recognise
-from sclerobench.datasets.table_columns import has_marks
+from sclerobench.datasets.table_columns import Columns, has_marks
 from sclerobench.datasets.tables import TABLE_SUFFIXES, column_key, read_table
 
 _TABLE, _FOLDERS = "labels", "class-folders"
@@ -24,7 +24,11 @@ def is_label_format(format: str | None) -> bool:
 
 
 def read_labels(
-    path: Path, format: str | None, images: Path | None, like: Labels | None
+    path: Path,
+    format: str | None,
+    images: Path | None,
+    like: Labels | None,
+    columns: Columns | None = None,
 ) -> Dataset | None:
     """The truth, or predictions if `like` is the truth. None where the path holds boxes."""
     if format is not None and not is_label_format(format):
