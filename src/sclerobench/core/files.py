@@ -92,6 +92,30 @@ def require_free(path: Path | None, overwrite: bool, marker: str = "") -> None:
         raise already_there(path)
 
 
+def require_apart(out: Path | None, *inputs: object, read_back: bool = True) -> None:
+    """Refuse an output that would replace an input, or a folder that holds one.
+
+    With `read_back`, it may not lie in an input folder either, where the next run would read it.
+    Inputs that are not paths of something are skipped.
+    """
+    if out is None:
+        return
+    target = out.expanduser().resolve()
+    for given in inputs:
+        if not (isinstance(given, str | os.PathLike) and given):
+            continue
+        if not (path := Path(given).expanduser().resolve()).exists():
+            continue
+        # `samefile` also knows hard links, and disks that ignore letter case.
+        if target.exists() and any(map(target.samefile, (path, *path.parents))):
+            raise InputError(f"Writing {out} would replace the input {given}. Choose another name.")
+        inside = any(path.samefile(each) for each in target.parents if each.exists())
+        if inside and (read_back or target.exists()):
+            raise InputError(
+                f"{out} is inside the input folder {given}. Choose a place outside that folder."
+            )
+
+
 def already_there(path: Path) -> InputError:
     return InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
 

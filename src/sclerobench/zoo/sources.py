@@ -1,8 +1,6 @@
 """Identifying each kind of model. Nothing here imports torch until a source is loaded."""
 
 import os
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -10,6 +8,7 @@ import msgspec
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.code import named_module
 from sclerobench.catalog.lookup import card_folder, model_card
+from sclerobench.core.code_version import code_version
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import existing, hash_bytes, hash_file
 from sclerobench.core.progress import notify
@@ -19,7 +18,6 @@ from sclerobench.zoo.configs import config_path, custom_imports, fingerprint, ha
 from sclerobench.zoo.model import Model, ModelSource
 
 _OUR_BACKENDS = Path(__file__).with_name("backends")
-_LIBRARIES = ("mmdet", "mmsegmentation", "numpy", "torch")
 
 
 def card_source(card: ModelCard) -> ModelSource | None:
@@ -128,14 +126,7 @@ def _from_card(card: ModelCard, weights: Path | None, info: ModelInfo) -> ModelS
         hash_file(weights) if weights else "",
         msgspec.json.encode(card),
         fingerprint(card, info.schedule) if card.schedules else "",
-        _inference_code(),
+        code_version("core", "zoo"),
         os.getenv("SCLEROBENCH_DEVICE", ""),
     )
     return ModelSource(info, load, key)
-
-
-@cache
-def _inference_code() -> str:
-    package = Path(__file__).parents[1]
-    files = sorted([*(package / "zoo").rglob("*.py"), package / "core" / "images.py"])
-    return hash_bytes(*(file.read_bytes() for file in files), *map(version, _LIBRARIES))
