@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from sclerobench.benchmarks.contenders import Contender, as_person, enter
+from sclerobench.benchmarks.contenders import Contender, enter
 from sclerobench.benchmarks.data import Data
 from sclerobench.benchmarks.exam import Exam, Options, exams
 from sclerobench.benchmarks.result import Metrics, Scored
@@ -15,7 +15,7 @@ from sclerobench.benchmarks.scoring import Threshold, score_entry
 from sclerobench.core.annotations import Annotations
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.errors import InputError, NotOnThisDataError, counted
-from sclerobench.evaluators.detection import DetectionEvidence
+from sclerobench.evaluators.detection import HIT, DetectionEvidence
 from sclerobench.stats.estimates import differences, estimate
 from sclerobench.stats.verdicts import Verdict, judge
 
@@ -82,7 +82,7 @@ def compare(
     def on(exam: Exam) -> list[Comparison]:
         # People first: finding that one is absent should not cost a training.
         order = sorted(range(len(contenders)), key=lambda i: "labeller:" not in str(contenders[i]))
-        entries = {index: as_person(enter(contenders[index], exam)) for index in order}
+        entries = {index: enter(contenders[index], exam, role_needed=True) for index in order}
         first, *others = score_all(exam, contenders, [entries[i] for i in sorted(entries)])
         return [paired(first, other, margins) for other in others]
 
@@ -174,6 +174,14 @@ def _most_different(first: Scored, second: Scored, gated: list[str]) -> list[Ima
     ]
 
 
+def _can_be_cut(evidence: DetectionEvidence, floor: float) -> bool:
+    """A floor that takes most of a model's hits is on another scale than its scores."""
+    if evidence.score is None or ((evidence.score < 0) | (evidence.score > 1)).any():
+        return False
+    hits = evidence.score[evidence.outcome == HIT]
+    return bool(2 * (hits >= floor).sum() >= len(hits))
+
+
 def _common_floor(first: Scored, second: Scored) -> CommonFloor | None:
     floors = {first.result.score_floor, second.result.score_floor}
     ours, theirs = first.evidence, second.evidence
@@ -182,6 +190,8 @@ def _common_floor(first: Scored, second: Scored) -> CommonFloor | None:
     if not (isinstance(ours, DetectionEvidence) and isinstance(theirs, DetectionEvidence)):
         return None
     floor = max(each or 0.0 for each in floors)
+    if not all(_can_be_cut(each, floor) for each in (ours, theirs)):
+        return None
     ours, theirs = ours.above(floor), theirs.above(floor)
     tables = [
         estimate(ours, first.specimens),

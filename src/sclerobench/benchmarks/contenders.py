@@ -2,8 +2,9 @@
 
 import os
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from sclerobench.benchmarks import training
 from sclerobench.benchmarks.data import DataOptions, folder_of
@@ -24,38 +25,59 @@ from sclerobench.zoo.model import Model, ModelSource
 from sclerobench.zoo.resolve import file_source, trained_source
 from sclerobench.zoo.sources import card_source, checkpoint_source, object_source
 
-Contender = str | os.PathLike[str] | Annotations | Model
 
-_LABELLER = "labeller:"
+@dataclass(frozen=True)
+class Stated:
+    """Marks in memory or at a path, and whose they are."""
 
-
-def enter(contender: Contender, exam: Exam, *, may_train: bool = True) -> Entry:
-    """Run a model, or read marks that exist already."""
-    if isinstance(contender, Annotations):
-        return Entry(kind="predictions", info=ModelInfo(name="predictions"), marks=contender)
-    if not isinstance(contender, str | os.PathLike):
-        return _run(object_source(contender), exam)
-    spec = os.fspath(contender)
-    if spec.startswith(_LABELLER):
-        return _labeller(spec.removeprefix(_LABELLER), exam)
-    if source := file_source(exam.benchmark.name if exam.benchmark else None, spec):
-        return _run(source, exam)
-    if isinstance(contender, str) and (entry := _named(spec, exam, may_train)):
-        return entry
-    path = existing(spec)
-    return _saved(path, exam) if is_record(path) else _from_file(path, exam, "predictions")
+    marks: Annotations | str | os.PathLike[str]
+    kind: Literal["labeller", "predictions"]
 
 
-def as_person(entry: Entry) -> Entry:
-    """Boxes with no scores are a person's, who may have read only some of the images."""
-    marks = entry.marks
-    if (
-        entry.kind == "predictions"
-        and isinstance(marks, Boxes)
-        and marks.score is None
-        and len(marks)
+Contender = str | os.PathLike[str] | Annotations | Stated | Model
+
+_PREFIXES: dict[str, Literal["labeller", "predictions"]] = {
+    "labeller": "labeller",
+    "model": "predictions",
+}
+
+
+def enter(
+    contender: Contender, exam: Exam, *, may_train: bool = True, role_needed: bool = False
+) -> Entry:
+    """Run a model, or read marks that exist already.
+
+    With `role_needed`, marks that could be a person's must be stated to be so, or not.
+    """
+    if isinstance(contender, str) and (
+        parts := re.fullmatch(r"(labeller|model):([^:].*)", contender)
     ):
-        return replace(entry, kind="labeller", partial=True)
+        contender = Stated(parts[2], _PREFIXES[parts[1]])
+    if isinstance(contender, Stated):
+        if contender.kind == "labeller":
+            return _labeller(contender.marks, exam)
+        return enter(contender.marks, exam, may_train=may_train)
+    if isinstance(contender, Annotations):
+        entry = Entry(kind="predictions", info=ModelInfo(name="predictions"), marks=contender)
+        remedy = "bench.labeller(marks) for a person's, or bench.model(marks)"
+    elif not isinstance(contender, str | os.PathLike):
+        return _run(object_source(contender), exam)
+    else:
+        spec = os.fspath(contender)
+        if source := file_source(exam.benchmark.name if exam.benchmark else None, spec):
+            return _run(source, exam)
+        if isinstance(contender, str) and (named := _named(spec, exam, may_train)):
+            return named
+        if is_record(path := existing(spec)):
+            return _saved(path, exam)
+        entry = _from_file(path, exam, "predictions")
+        remedy = f"labeller:{spec} for a person's, or model:{spec}"
+    marks = entry.marks
+    if role_needed and isinstance(marks, Boxes) and len(marks) and not marks.has_scores:
+        raise InputError(
+            f"The marks of {entry.info.name} have no scores, so they may be a person's or a "
+            f"model's. Write {remedy} for a model's."
+        )
     return entry
 
 
@@ -107,17 +129,24 @@ def _run(source: ModelSource, exam: Exam) -> Entry:
     return predict(source, exam.dataset, use_cache=not exam.options.get("no_cache"))
 
 
-def _labeller(name: str, exam: Exam) -> Entry:
+def _labeller(given: Annotations | str | os.PathLike[str], exam: Exam) -> Entry:
     dataset = exam.dataset
-    if name in dataset.labellers:
+    if isinstance(given, Annotations):
+        entry = Entry(kind="labeller", info=ModelInfo(name="labeller"), marks=given)
+    elif (name := os.fspath(given)) in dataset.labellers:
         shown = f"simulated labeller {name}" if dataset.simulated else f"labeller {name}"
         entry = Entry(kind="labeller", info=ModelInfo(name=shown), marks=dataset.labellers[name])
-    elif name and Path(name).exists():
-        entry = _from_file(Path(name), exam, "labeller")
+    elif (path := Path(name).expanduser()).exists():
+        entry = _from_file(path, exam, "labeller")
     else:
         raise NotOnThisDataError(
             f"{dataset.name} has no labeller '{name}' (it has: {some_of(dataset.labellers)}). "
             "Give the folder of that person's files."
+        )
+    if entry.marks.has_varied_scores:
+        raise InputError(
+            f"The marks of {entry.info.name} have scores, and a person gives none. If they are a "
+            "model's, leave out 'labeller:'. If a person checked them all, remove the scores."
         )
     marks = replace(entry.marks, score=None) if isinstance(entry.marks, Boxes) else entry.marks
     marks = replace(marks, probability=None) if isinstance(marks, Labels) else marks

@@ -24,3 +24,7 @@ class Entry:
     seconds_per_image: float | None = None
     failures: dict[str, str] = field(default_factory=dict)
     """Image id to what went wrong with it."""
+    image_hashes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """From a run record: what each image held when these marks were made."""
+    unlisted: tuple[str, ...] = ()
+    """From a run record: the images that its predictions did not list."""

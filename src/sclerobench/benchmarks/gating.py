@@ -14,6 +14,8 @@ from sclerobench.benchmarks.running import score_all
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.stats.verdicts import Verdict
 
+_LEAST_OF_A_BASELINE = 0.1
+
 
 def gate(
     benchmark: str | None,
@@ -28,12 +30,15 @@ def gate(
     """Test the candidate for non-inferiority on the named data. It never trains."""
     (exam,) = exams(benchmark, data, options, guess_specimens=fixed_set)
     contenders = (baseline, candidate)
-    entries = [enter(contender, exam, may_train=False) for contender in contenders]
+    entries = [
+        enter(contender, exam, may_train=False, role_needed=True) for contender in contenders
+    ]
     before, after = score_all(exam, contenders, entries)
     _require_fair_test("baseline", before)
     _require_fair_test("candidate", after)
     if before.entry.failures:
         raise InputError(f"The baseline cannot be scored on {_failures(before)}")
+    _require_working(before)
     comparison = paired(before, after, margins, fixed_set=fixed_set)
     if after.entry.failures:
         return _failed(comparison, f"the candidate gave no usable output on {_failures(after)}")
@@ -66,6 +71,19 @@ def _require_fair_test(role: str, scored: Scored) -> None:
             f"The {role} does not cover {counted(len(missing), exam.image_noun)} "
             f"({some_of(missing, 3)}). {why}"
         )
+
+
+def _require_working(baseline: Scored) -> None:
+    """Any candidate would pass against a baseline that finds almost nothing."""
+    for name in ("recall", next(iter(baseline.exam.margins))):
+        found, metric = baseline.result.metrics.get(name), baseline.evidence.METRICS.get(name)
+        if found is None or metric is None or found.value is None or metric.better != "higher":
+            continue
+        if found.value < _LEAST_OF_A_BASELINE:
+            raise InputError(
+                f"The baseline finds almost nothing: its {metric.title} is {found.value:.3f}. "
+                "Any candidate would pass against it. Check it with `bench score`."
+            )
 
 
 def _failures(scored: Scored) -> str:

@@ -30,7 +30,9 @@ def describe_training(dataset: Dataset) -> TrainingData:
     return TrainingData(
         name=dataset.name,
         simulated=dataset.simulated,
-        images=tuple(sorted({each for sample in dataset.samples for each in _hashes(sample.path)})),
+        images=tuple(
+            sorted({each for sample in dataset.samples for each in hashes_of(sample.path)})
+        ),
         specimens=tuple(sorted({each.specimen for each in dataset.samples if each.specimen})),
     )
 
@@ -79,7 +81,7 @@ def _check(
     same_image = [
         each.id
         for each in samples
-        if each.id in names or (hashes and not hashes.isdisjoint(_hashes(each.path)))
+        if each.id in names or (hashes and not hashes.isdisjoint(hashes_of(each.path)))
     ]
     same_specimen = [each.id for each in samples if each.specimen in specimens]
     if same_image:
@@ -96,7 +98,7 @@ def _check(
     return Leakage("found", f"{detail} ({some_of(same_image or same_specimen, 3)})", leaked)
 
 
-def _hashes(path: Path | None) -> tuple[str, ...]:
+def hashes_of(path: Path | None) -> tuple[str, ...]:
     # An unreadable image is reported where it is needed, by the model or by the audit.
     with suppress(InputError, OSError):
         return _remembered_hashes(file_stamp(path)) if path else ()

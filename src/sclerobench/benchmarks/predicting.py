@@ -106,7 +106,7 @@ def _batches(
         if isinstance(image, str):
             failures[sample.id] = f"Not scored: {image}"
             continue
-        batch.append((Sample(sample.id, sample.file, sample.key), image))
+        batch.append((Sample(sample.id, sample.file, sample.key, image.shape[1::-1]), image))
         if len(batch) == _BATCH_IMAGES or sum(each.size for _, each in batch) > _BATCH_VALUES:
             yield batch
             batch = []

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from sclerobench.benchmarks.entry import Entry, Kind
+from sclerobench.benchmarks.leakage import hashes_of
 from sclerobench.benchmarks.result import Result, Scored
 from sclerobench.catalog.code import named_module
 from sclerobench.core.annotations import Sample
@@ -52,6 +53,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     packed_evidence: dict[str, Any] = msgspec.field(name="evidence")
     predictions: dict[str, Any] | None
     """None for predictions that someone else published."""
+    image_hashes: dict[str, tuple[str, ...]] = {}
+    unlisted: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -89,6 +92,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             cross_validated=self.cross_validated,
             seconds_per_image=self.seconds_per_image,
             failures=self.result.failures,
+            image_hashes=self.image_hashes,
+            unlisted=self.unlisted,
         )
 
 
@@ -125,6 +130,13 @@ def record(scored: Scored) -> Run:
         model=entry.info,
         packed_evidence=encode(scored.evidence),
         predictions=None if entry.kind == "published" else encode(marks),
+        # A simulator's pixels may round differently on another machine.
+        image_hashes={
+            each.id: hashes_of(each.path)
+            for each in scored.truth.samples
+            if each.path and not exam.dataset.simulated
+        },
+        unlisted=scored.unlisted,
     )
 
 
@@ -161,7 +173,7 @@ def read_runs(path: Path) -> list[Run]:
 
 def _bare(sample: Sample) -> Sample:
     """Annotation files may name an image by its whole path."""
-    return Sample(sample.id, sample.file and sample.id, sample.key)
+    return Sample(sample.id, sample.file and sample.id, sample.key, sample.size)
 
 
 def _file_name(text: str) -> str:

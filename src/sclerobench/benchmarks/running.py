@@ -5,7 +5,7 @@ from math import isfinite
 from pathlib import Path
 from typing import TypeVar
 
-from sclerobench.benchmarks.contenders import Contender, as_person, enter
+from sclerobench.benchmarks.contenders import Contender, enter
 from sclerobench.benchmarks.data import Data, DataOptions, card_of, load_data
 from sclerobench.benchmarks.entry import Entry
 from sclerobench.benchmarks.exam import Exam, Options, data_options, exam_on, exams
@@ -33,7 +33,7 @@ def run(
         contender = exam.benchmark.recommended if model is None and exam.benchmark else model
         if contender is None:
             raise InputError("Name a benchmark, or give a model with --model.")
-        return score_all(exam, [contender], [as_person(enter(contender, exam))])[0]
+        return score_all(exam, [contender], [enter(contender, exam)])[0]
 
     return on_each(exams(benchmark, data, options), on)
 

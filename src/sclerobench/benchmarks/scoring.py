@@ -10,15 +10,19 @@ import numpy as np
 from sclerobench.benchmarks.data import id_pattern, of_classes
 from sclerobench.benchmarks.entry import Entry
 from sclerobench.benchmarks.exam import Exam
+from sclerobench.benchmarks.fit import check_fit
 from sclerobench.benchmarks.leakage import Leakage
 from sclerobench.benchmarks.result import Metrics, RankTest, Result, Scored, Values
 from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.arrays import Bools
 from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.evidence import Evidence
-from sclerobench.core.joining import Aligned, align
+from sclerobench.core.joining import align, find_samples
 from sclerobench.core.labels import Labels
 from sclerobench.core.naming import fold
+from sclerobench.evaluators import box_fit
+from sclerobench.evaluators.detection import DetectionEvidence
 from sclerobench.stats.estimates import estimate
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 from sclerobench.stats.strata import kruskal_wallis
@@ -31,16 +35,23 @@ class Threshold(NamedTuple):
     source: str | None = None
 
 
-def align_entry(exam: Exam, entry: Entry) -> Aligned:
+def align_entry(exam: Exam, entry: Entry) -> tuple[Annotations, Annotations, Bools]:
     """The entry on the exam's truth, less the images that it never looked at."""
     truth, marks = exam.dataset.truth, entry.marks
     if exam.benchmark:
         marks = of_classes(marks, exam.benchmark)
         if entry.kind == "model" and len(exam.benchmark.classes) == 1:
             marks = _under_the_truths_name(marks, truth, exam.benchmark.classes[0])
-    truth, marks, covered = align(truth, marks, exam.image_noun)
+    aligned = align(truth, marks, exam.image_noun)
+    check_fit(truth, entry, find_samples(truth.samples, marks.samples))
+    truth, marks, covered = aligned.truth, aligned.other, aligned.covered
+    if isinstance(truth, Boxes) and isinstance(marks, Boxes):
+        truth = box_fit.without_repeats(truth, "the truth")
+        if entry.kind != "model":
+            marks = box_fit.without_repeats(marks, entry.info.name)
+            marks = marks.with_notices(*box_fit.check_coordinates(truth, marks, entry.info.name))
     if covered.all() or not entry.partial:
-        return Aligned(truth, marks, covered)
+        return truth, marks, covered
     kept = np.flatnonzero(covered).tolist()
     if not kept:
         raise InputError(f"{entry.info.name} marked none of {exam.dataset.name}'s images.")
@@ -48,7 +59,7 @@ def align_entry(exam: Exam, entry: Entry) -> Aligned:
         f"{entry.info.name} covers {len(kept):,} of {counted(len(covered), exam.image_noun)}, "
         "and only those in common are scored."
     )
-    return Aligned(truth.select(kept), marks, covered[kept])
+    return truth.select(kept), marks, covered[kept]
 
 
 def score_entry(exam: Exam, entry: Entry, threshold: Threshold, leakage: Leakage | None) -> Scored:
@@ -57,7 +68,14 @@ def score_entry(exam: Exam, entry: Entry, threshold: Threshold, leakage: Leakage
     specimens = replace(exam.dataset, truth=truth).specimens
     count = specimens and len(set(specimens))
     unlisted = tuple(truth.samples[index].id for index in np.flatnonzero(~covered))
+    unlisted += tuple(sorted({each.id for each in truth.samples}.intersection(entry.unlisted)))
     notices = [*truth.notices, *marks.notices]
+    if isinstance(truth, Boxes) and isinstance(marks, Boxes):
+        stated = threshold.source != "the benchmark's card"
+        if entry.info.threshold is None or threshold.source == "--threshold":
+            box_fit.check_scores(marks, entry.info.name, threshold.value, stated=stated)
+        if isinstance(evidence, DetectionEvidence):
+            notices += box_fit.check_misses(truth, marks, evidence, entry.info.name)
     if unlisted:
         scored_as = "wrong" if isinstance(truth, Labels) else "finding nothing there"
         notices.append(

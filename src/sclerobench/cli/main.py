@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import pkgutil
 import sys
@@ -63,6 +64,9 @@ def program() -> None:
     # them on the way out, took two fifths of a short command's time.
     gc.set_threshold(30_000)
     status: object = None
+    # A console that lacks a letter of the user's text must not cost them the result.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     # Registered first, so that it runs after the libraries' own handlers.
     @atexit.register

@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 import msgspec
 import numpy as np
 
+from sclerobench.core.arrays import Array
 from sclerobench.core.files import hash_bytes
 
 
@@ -61,6 +62,16 @@ class Annotations(ABC):
     def has_scores(self) -> bool:
         """Whether a threshold applies."""
         return False
+
+    @property
+    def scores(self) -> Array | None:
+        """Every score, in any order. People give none."""
+        return getattr(self, "score", getattr(self, "probability", None))
+
+    @property
+    def has_varied_scores(self) -> bool:
+        """Some labelling tools give every mark of a person's the same score."""
+        return self.scores is not None and len(np.unique(self.scores)) > 1
 
     def joined_to(self, truth: Self) -> tuple[Self, Self]:
         """The truth and these marks, already on its samples, with their classes numbered alike."""

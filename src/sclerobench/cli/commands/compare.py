@@ -27,7 +27,7 @@ def command(
     """Which is better, or is it as good as a person?
 
     The first contender is set beside each of the others. Differences are second minus first.
-    A folder of boxes with no scores is taken as a second person's.
+    Write labeller:PATH for a person's marks, and model:PATH for a model's that have no scores.
 
     Example: bench compare circuli ringnet labeller:second
     """
