@@ -64,14 +64,17 @@ def test_fixed_set_and_margins(gate):
     assert "no claim about new specimens" in outcome.out
 
 
-def test_no_output_or_nan_never_passes(gate):
+def test_no_output_or_nan_never_passes(gate, tmp_path):
     truth = ring_truth(25)
     nothing = found(truth, 1.0)
-    assert gate(truth, nothing, nothing, "--fixed-set").status == 1
+    assert gate(truth, found(truth), nothing, "--fixed-set").status == 1
+    assert "finds almost nothing" in gate(truth, found(truth, 0.95), found(truth)).err
     broken = found(truth)
     broken["fish3_0"][1][0] = np.nan
     assert gate(truth, found(truth), broken).status == 2
-    assert gate(truth, found(truth), truth).status == 3, "marks with no scores have no AP"
+    assert "model:" in gate(truth, found(truth), truth).err
+    unscored = write_coco(tmp_path / "unscored.json", truth)
+    assert gate(truth, found(truth), f"model:{unscored}").status == 3, "no scores, so no AP"
 
 
 def test_a_stale_baseline_cannot_let_a_worse_candidate_pass(gate):
@@ -153,6 +156,7 @@ def test_against_people_who_read_some_of_the_images(bench, tmp_path):
         write_coco(tmp_path / f"{name}.json", marks)
         for name, marks in (("model", found(truth, 0.1)), ("careless", careless), ("exact", truth))
     ]
+    contenders[1:] = [f"labeller:{each}" for each in contenders[1:]]
     data = ("--data", write_coco(tmp_path / "t.json", truth), *SPECIMEN)
     first, second = bench("compare", "circuli", *contenders, *data, "--json").json["results"]
     assert (first["samples"], first["baseline"]["samples"], second["samples"]) == (44, 44, 60)
