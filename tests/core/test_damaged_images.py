@@ -36,6 +36,7 @@ def test_a_cameras_padding_and_trailers_change_nothing(tmp_path, mode):
     expected, table = read_image(path), sound.index(b"\xff\xdb")
     for quirky in (
         sound[:-2] + bytes(300) + sound[-2:],
+        sound[:-2] + b"spare\x01\x02\x03" + sound[-2:],
         sound + b"maker's trailer",
         sound[:table] + bytes(20) + sound[table:],
     ):

@@ -6,7 +6,7 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sclerobench.measure.calibration import tiff_calibration
+from sclerobench.core.images import stated_calibration
 from sclerobench.measure.tucson import tucson_lines
 
 
@@ -29,6 +29,11 @@ def tags(across, unit, down=None):
         (imagej("micron", 0.4), 0.0025, "ImageJ TIFF"),
         (imagej("\\u00B5m", 0.4), 0.0025, "ImageJ TIFF"),
         (imagej("mm", 13), 1 / 13, "ImageJ TIFF"),
+        (imagej("mm", 10), 0.1, "ImageJ TIFF"),
+        (imagej("cm", 100), 0.1, "ImageJ TIFF"),
+        (imagej("micron", 1 / 127), 0.127, "ImageJ TIFF"),
+        (ome(100), 0.1, "OME-TIFF"),
+        (ome(0.127, "mm"), 0.127, "OME-TIFF"),
         (ome(2.5), 0.0025, "OME-TIFF"),
         (ome(2.5, "µm"), 0.0025, "OME-TIFF"),
         (ome(0.08, "mm"), 0.08, "OME-TIFF"),
@@ -38,7 +43,7 @@ def tags(across, unit, down=None):
 )
 def test_real_calibrations_are_read(tmp_path, written, mm, source):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((4, 4), np.uint8), **written)
-    assert tiff_calibration(tmp_path / "a.tif") == (pytest.approx(mm), source)
+    assert stated_calibration(tmp_path / "a.tif") == (pytest.approx(mm), source)
 
 
 @pytest.mark.parametrize(
@@ -53,11 +58,14 @@ def test_real_calibrations_are_read(tmp_path, written, mm, source):
         imagej("pixel", 3),
         imagej("micron", 1),
         ome(352.7778),
+        ome(25_400 / 300),
+        imagej("inch", 200),
+        tags(254, "INCH"),
     ],
 )
 def test_defaults_and_oblong_pixels_are_no_calibration(tmp_path, written):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((4, 4), np.uint8), **written)
-    assert tiff_calibration(tmp_path / "a.tif") is None
+    assert stated_calibration(tmp_path / "a.tif") is None
 
 
 @given(st.lists(st.integers(0, 99_999), min_size=1, max_size=40), st.integers(1, 2030))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sclerobench.core.arrays import Array, Bools
+from sclerobench.core.bit_depth import standard_depth
 from sclerobench.core.filters import blurred, shrunk, split_level
 from sclerobench.core.opencv import cv2
 
@@ -14,7 +15,8 @@ _SURFACE_PX = 6
 
 def find_air(image: Array) -> Bools:
     """Large areas under half as bright as the skeleton. A crop from inside a colony has none."""
-    smooth = blurred(shrunk(image, _STEP), 1)
+    # Signed values, such as Hounsfield units, have air below zero already.
+    smooth = blurred(shrunk(image if image.min() < 0 else standard_depth(image), _STEP), 1)
     dark = smooth < split_level(smooth)
     low, high = (smooth[side].mean() if side.any() else np.nan for side in (dark, ~dark))
     if not low < high / 2:

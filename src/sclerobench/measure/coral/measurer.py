@@ -12,6 +12,7 @@ import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Bools
+from sclerobench.core.bit_depth import standard_depth
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes
 from sclerobench.core.images import MAX_PIXELS, png_bytes
@@ -118,15 +119,11 @@ class CoralMeasurer:
                 f"At the scale that models work at, the slice is {image.shape[1] * zoom:,.0f}x"
                 f"{image.shape[0] * zoom:,.0f} px, which is too small or too large to measure."
             )
+        picture = standard_depth(image)
         if zoom != 1:
-            method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
-            image = cv2.resize(
-                image.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=method
-            )
+            image, picture = _zoomed(image, zoom), standard_depth(_zoomed(picture, zoom))
         # In one step, so that the floats are freed: they are the largest array of a large slice.
-        strength = cv2.convertScaleAbs(
-            np.asarray(self._model.predict([_as_integers(image)])[0]), alpha=255
-        )
+        strength = cv2.convertScaleAbs(np.asarray(self._model.predict([picture])[0]), alpha=255)
         air = find_air(image)
         lines = band_lines(thinned(above_otsu(strength)), air)
         return Bands(lines, air, image, job.curve, zoom), strength
@@ -138,12 +135,9 @@ class CoralMeasurer:
         return voxel_mm / _USUAL_VOXEL_MM if voxel_mm and voxel_mm < _FINEST_VOXEL_MM else 1.0
 
 
-def _as_integers(image: Array) -> Array:
-    """Models take 8 or 16 bits, and a slab's means or Hounsfield units are neither."""
-    if image.dtype in (np.uint8, np.uint16):
-        return image
-    grey = image.astype(np.float32)
-    return cv2.normalize(grey, grey, 0, 65_535, cv2.NORM_MINMAX).astype(np.uint16)
+def _zoomed(image: Array, zoom: float) -> Array:
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+    return cv2.resize(image.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=method)
 
 
 def _drawn_bands(job: Job, image: Array) -> tuple[Bands, Array]:

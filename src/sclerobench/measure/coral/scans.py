@@ -9,12 +9,12 @@ from pathlib import Path
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing, list_files
+from sclerobench.core.images import stated_calibration
 from sclerobench.core.naming import IMAGE_SUFFIXES
 from sclerobench.core.progress import notify
 from sclerobench.datasets import table_columns
 from sclerobench.datasets.locating import stem_key
 from sclerobench.datasets.tables import Table, read_table
-from sclerobench.measure.calibration import tiff_calibration
 from sclerobench.measure.coral.regions import DEFAULT_WIDTH_PX, Region
 from sclerobench.measure.coral.rois import ROI_SUFFIXES, as_region, rois_on
 from sclerobench.measure.coral.slices import Slice
@@ -121,7 +121,7 @@ def _voxel_sizes(
 
 def _stored_size(scan: Sample) -> float | None:
     try:
-        stored = tiff_calibration(scan.path) if scan.path else None
+        stored = stated_calibration(scan.path) if scan.path else None
     except InputError:
         return None  # The image fails on its own when it is read, and the others go on.
     return stored.mm_per_pixel if stored else None

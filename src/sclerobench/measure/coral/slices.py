@@ -1,7 +1,6 @@
 """What is measured as one picture: an image, a page of a stack, or the mean of several."""
 
 import re
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +8,17 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import tifffile
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted
-from sclerobench.core.images import MAX_PIXELS, opened, read_image
+from sclerobench.core.images import count_planes, read_grey_values
 from sclerobench.core.progress import notify
 
 
 class Page(NamedTuple):
     path: Path
-    number: int | None
-    """From 0, in a TIFF. None in any other file."""
+    number: int
 
 
 @dataclass(frozen=True)
@@ -93,40 +90,14 @@ def _slabs(scan: Sample, pages: list[Page], slab: int) -> list[Slice]:
 
 def _pages(path: Path) -> list[Page]:
     try:
-        with tifffile.TiffFile(path) as file:
-            count = _stack_depth(file)
-    except (OSError, ValueError, IndexError, struct.error):
-        # Another format, or a damaged file, which is reported when it is read.
-        count = 1
-    return [Page(path, number) for number in range(count)] if count > 1 else [Page(path, None)]
-
-
-def _stack_depth(file: tifffile.TiffFile) -> int:
-    """Slices in the first series: thumbnails and pyramid levels are none."""
-    series = file.series[0]
-    return int(series.size // series.keyframe.size)
+        count = count_planes(path)
+    except InputError:
+        count = 1  # It fails on its own when it is read, and the others go on.
+    return [Page(path, number) for number in range(count)]
 
 
 def _read_page(page: Page) -> Array:
-    pixels = read_image(page.path, grey=True) if page.number is None else _stack_page(page)
+    pixels = read_grey_values(*page)
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise InputError(f"{page.path}: some pixels are not numbers. Set them to the grey of air.")
     return pixels
-
-
-def _stack_page(page: Page) -> Array:
-    with tifffile.TiffFile(page.path) as file:
-        series = file.series[0]
-        shape = series.keyframe.shape
-        if series.keyframe.size > MAX_PIXELS:
-            raise InputError(f"{page.path}: more than {MAX_PIXELS:,} pixels. Crop or shrink it.")
-        if len(shape) != 2 or "C" in series.axes:
-            raise InputError(f"{page.path}: a stack must be grey, with one channel.")
-        if series.dataoffset is None:
-            # Pillow, since tifffile needs a further package for LZW, the usual compression.
-            with opened(page.path) as image:
-                image.seek(page.number or 0)
-                return np.asarray(image).astype(series.dtype)
-    # ImageJ's stacks past 4 GB list only their first page, so the pixels are found by position.
-    stack = tifffile.memmap(page.path, mode="r").reshape(-1, *shape)
-    return np.array(stack[page.number], dtype=series.dtype)

@@ -8,16 +8,15 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
+from sclerobench.core.bit_depth import eight_bit
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes
-from sclerobench.core.images import read_image
+from sclerobench.core.images import read_image, stated_calibration
 from sclerobench.datasets.transects import Point
 from sclerobench.measure.batch import Measured, content_hash
-from sclerobench.measure.calibration import tiff_calibration
 from sclerobench.measure.scales import marks, transects
 from sclerobench.measure.scales.annuli import with_annuli
 from sclerobench.measure.scales.fading import ring_fading
@@ -25,7 +24,6 @@ from sclerobench.measure.scales.options import ScaleOptions
 from sclerobench.measure.scales.reading import Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
 from sclerobench.zoo.model import Model, ModelSource
-from sclerobench.zoo.rings.field import grey_range
 from sclerobench.zoo.rings.survey import CLEAR_FOCUS, Scale, find_scales
 
 Draw = Callable[[str, Array, Reading], Mapping[str, bytes]]
@@ -60,10 +58,10 @@ class ScaleReader:
 
     def measure(self, sample: Sample) -> Measured[Reading]:
         assert sample.path is not None
-        grey = _eight_bit(read_image(sample.path, grey=True))
+        grey = eight_bit(read_image(sample.path, grey=True))
         review, image_hash = Review(self.root, sample.id), content_hash(sample.path)
         reading = self.read(grey, self.foci.get(sample.id), review.corrected(image_hash))
-        reading = msgspec.structs.replace(reading, calibration=tiff_calibration(sample.path))
+        reading = msgspec.structs.replace(reading, calibration=stated_calibration(sample.path))
         pictures = self.draw(sample.id, grey, reading) if self.draw else {}
         return Measured(
             reading,
@@ -124,15 +122,6 @@ class ScaleReader:
             str((*chosen, self.threshold, self.draw is not None)),
             *(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))),
         )
-
-
-def _eight_bit(grey: Array) -> Array:
-    """Deep images seldom fill their range (12 bits in 16, say), so they are stretched."""
-    if grey.dtype == np.uint8:
-        return grey
-    black, white = grey_range(grey)
-    stretched = (grey.astype(np.float32) - black) * np.float32(235 / white) + 10.5
-    return np.clip(np.nan_to_num(stretched), 0, 255).astype(np.uint8)
 
 
 def _survey(

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from sclerobench.core.arrays import Floats
+from sclerobench.core.images import Calibration
 from sclerobench.datasets.transects import Point, strip_to_image
-from sclerobench.measure.calibration import Calibration
 
 LONGEST = "longest"
 Box = tuple[float, float, float, float]

@@ -12,9 +12,9 @@ from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import counted, some_of
 from sclerobench.core.files import existing
+from sclerobench.core.images import Calibration
 from sclerobench.core.progress import notify
 from sclerobench.measure.batch import run_batch
-from sclerobench.measure.calibration import Calibration
 from sclerobench.measure.inputs import find_images
 from sclerobench.measure.output import output_folder
 from sclerobench.measure.scales.exports import write_exports

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from sclerobench.core.annotations import Sample
+from sclerobench.core.images import Calibration
 from sclerobench.datasets.adapters import sscd
 from sclerobench.datasets.table_writing import write_table
 from sclerobench.measure.batch import Batch
-from sclerobench.measure.calibration import Calibration
 from sclerobench.measure.scales.marks import strip_boxes
 from sclerobench.measure.scales.reading import Flag, Reading, Transect, transect_id
 from sclerobench.measure.user_tables import user_columns
