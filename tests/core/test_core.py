@@ -59,7 +59,7 @@ def test_classes_join_by_name_and_strangers_are_named():
     assert [str(truth.classes[label]) for label in marks.label] == ["ring", "debris"]
     assert "debris" in marks.notices[0]
     numbered = [replace(api.boxes({"a": [BOX]}), classes=(Category(key=key),)) for key in "10"]
-    with pytest.raises(InputError, match="No class in common"):
+    with pytest.raises(InputError, match="--first-class-id 0"):
         align(*numbered)
 
 

@@ -9,22 +9,37 @@ from pathlib import Path
 
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files
-from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
+from sclerobench.core.naming import (
+    IMAGE_FOLDER,
+    IMAGE_SUFFIXES,
+    SPLITS,
+    ImageIndex,
+    Name,
+    fold,
+    name_parts,
+    split_named,
+    stem_key,
+)
 from sclerobench.datasets.parsing import read_text
 
-SPLITS = ("train", "val", "test")
-IMAGE_FOLDER = re.compile(r"(jpeg)?(images?|imgs?)(_dir)?|.*[-_ ](images|imgs)", re.IGNORECASE)
+__all__ = [
+    "IMAGE_FOLDER",
+    "MASK_FOLDER",
+    "SPLITS",
+    "ImageFinder",
+    "children",
+    "full_path",
+    "listed_splits",
+    "name_parts",
+    "split_among",
+    "split_named",
+    "stem_key",
+]
+
 MASK_FOLDER = re.compile(
     r"(.*[-_ ])?(masks?|labels?|ann(otation)?s?|gt|gtfine|segmentation(class)?)(_dir)?",
     re.IGNORECASE,
 )
-_SPLIT_WORD = re.compile(r"(train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?)(?:\d{4})?")
-
-
-def split_named(word: str) -> str | None:
-    """'val' for val, Valid, validation or val2017, and so on."""
-    found = _SPLIT_WORD.fullmatch(fold(word))
-    return next(split for split in SPLITS if found[1].startswith(split)) if found else None
 
 
 def split_among(words: Iterable[str]) -> str | None:
@@ -34,16 +49,6 @@ def split_among(words: Iterable[str]) -> str | None:
 def full_path(path: Path) -> Path:
     """Absolute and with no '..', but with links left as they are: their names are the user's."""
     return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def name_parts(file_name: str) -> list[str]:
-    """The folders and name in a path written on any system."""
-    return file_name.strip().replace("\\", "/").split("/")
-
-
-def stem_key(file_name: str) -> str:
-    """What two spellings of one image's name have in common."""
-    return fold(without_image_suffix(name_parts(file_name)[-1]))
 
 
 def listed_splits(root: Path) -> dict[str, str]:
@@ -68,14 +73,22 @@ class ImageFinder:
     def exclude(self, masks: Iterable[Path]) -> None:
         """Say which image files are themselves labels."""
         self._excluded = set(map(full_path, masks))
-        vars(self).pop("by_stem", None)
+        for cached in ("_paths", "_index", "by_stem"):
+            vars(self).pop(cached, None)
+
+    @cached_property
+    def _paths(self) -> list[Path]:
+        return [path for path in dict.fromkeys(self._candidates()) if path not in self._excluded]
+
+    @cached_property
+    def _index(self) -> ImageIndex:
+        return ImageIndex([Name.of(str(path)) for path in self._paths])
 
     @cached_property
     def by_stem(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
-        for path in dict.fromkeys(self._candidates()):
-            if path not in self._excluded:
-                found[stem_key(path.name)].append(path)
+        for path in self._paths:
+            found[stem_key(path.name)].append(path)
         return dict(found)
 
     def _candidates(self) -> list[Path]:
@@ -100,9 +113,11 @@ class ImageFinder:
             stated = label_file.parent.joinpath(*parts)
             if stated.suffix.lower() in IMAGE_SUFFIXES and os.path.isfile(stated):  # noqa: PTH113
                 return full_path(stated)
-        if not self.by_stem:
+        if not self._paths:
             return None
-        candidates = self.by_stem.get(stem_key(file_name), [])
+        name = Name.of(file_name)
+        name = name._replace(stem=self._index.stems_for([name]).get(name.stem, name.stem))
+        candidates = [self._paths[index] for index in self._index.find(name)]
         if len(candidates) < 2:
             return next(iter(candidates), None)
         ranks = {path: _likeness(path, parts, full_path(label_file)) for path in candidates}

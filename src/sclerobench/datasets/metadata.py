@@ -1,6 +1,5 @@
 """Joins the user's own columns (fish, river, length) to images by file name."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +7,9 @@ import msgspec
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.naming import fold
+from sclerobench.core.joining import no_image_named, rows_of
+from sclerobench.core.naming import fold, stem_key
 from sclerobench.datasets import table_columns
-from sclerobench.datasets.locating import name_parts, stem_key
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.tables import Table, column_key, read_table
 
@@ -25,7 +24,10 @@ def with_metadata(
     A row may also name the start of an id, so that the row 'scale7' serves 'scale7_90'.
     """
     table = read_table(table_path)
-    key, matches = _best_column(table, samples)
+    key = _names_column(table, samples)
+    matches = rows_of(samples, table.texts(key), by_start=True, shared=True)
+    if not any(matches):
+        raise no_image_named(table.path, table.texts(key), samples)
     joined, spellings = [], dict[tuple[str, str], str]()
     for sample, rows in zip(samples, matches, strict=True):
         values = [_values(table, row, key) for row in rows]
@@ -64,39 +66,30 @@ def _is_image(heading: str) -> bool:
     return column_key(heading) in table_columns.IMAGE
 
 
-def _best_column(table: Table, samples: Sequence[Sample]) -> tuple[int, list[list[int]]]:
-    """The column that names the most images, and each sample's rows in it."""
+def _names_column(table: Table, samples: Sequence[Sample]) -> int:
+    """The column that names the most images. One headed 'image' or the like goes first."""
     every = range(len(table.header))
-    candidates = [column for column in every if _is_image(table.header[column])]
-    for columns, by_start in ((candidates, True), (every, False), (every, True)):
-        found = [(column, _rows(table.texts(column), samples, by_start)) for column in columns]
-        best = max(found, key=lambda each: sum(map(bool, each[1])), default=None)
-        if best and any(best[1]):
-            return best
-    example = some_of(table.texts((candidates or [0])[0]), 3)
+    headed = [column for column in every if _is_image(table.header[column])]
+    stems = [Sample(stem) for stem in {stem_key(each.file or each.id) for each in samples}]
+    for columns, by_start in ((headed, True), (every, False), (every, True)):
+        found = {
+            column: rows_of(stems, list(map(stem_key, table.texts(column))), by_start=by_start)
+            for column in columns
+        }
+        counts = {column: sum(map(bool, rows)) for column, rows in found.items()}
+        if not any(counts.values()):
+            continue
+        best = max(counts, key=counts.__getitem__)
+        for column, rows in found.items():
+            pairs = zip(rows, found[best], strict=True)
+            if 2 * sum(bool(a and b and {*a}.isdisjoint(b)) for a, b in pairs) > counts[best]:
+                raise InputError(
+                    f"{table.path}: both '{table.header[best]}' and '{table.header[column]}' "
+                    "could name the images. Give the heading 'image' to the right one only."
+                )
+        return best
     raise InputError(
-        f"{table.path}: no column names the images. The table has {example}; "
-        f"the images are {some_of((sample.id for sample in samples), 3)}."
+        f"{table.path}: no column names the images. The table has "
+        f"{some_of(table.texts((headed or [0])[0]), 3)}, and the images are "
+        f"{some_of((sample.id for sample in samples), 3)}."
     )
-
-
-def _rows(names: Sequence[str], samples: Sequence[Sample], by_start: bool) -> list[list[int]]:
-    by_stem = defaultdict(list)
-    for row, name in enumerate(names):
-        by_stem[stem_key(name)].append(row)
-    by_stem.pop("", None)
-    matches = []
-    for sample in samples:
-        stem = stem_key(sample.file or sample.id)
-        rows = by_stem.get(stem, [])
-        while by_start and not rows and "_" in stem:
-            stem = stem.rpartition("_")[0]
-            rows = by_stem.get(stem, [])
-        matches.append([row for row in rows if _same_folder(names[row], sample)])
-    return matches
-
-
-def _same_folder(name: str, sample: Sample) -> bool:
-    """Where an id needs its folder to be unique, a row that gives a folder must agree."""
-    pairs = zip(name_parts(name)[-2::-1], name_parts(sample.id)[-2::-1], strict=False)
-    return all(fold(ours) == fold(theirs) for ours, theirs in pairs)

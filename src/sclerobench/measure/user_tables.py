@@ -4,12 +4,9 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.joining import find_samples
-from sclerobench.core.naming import sample_ids
+from sclerobench.core.joining import no_image_named, rows_of
 from sclerobench.core.progress import notify
 from sclerobench.datasets import table_columns
 from sclerobench.datasets.metadata import with_metadata
@@ -27,19 +24,10 @@ def with_user_columns(samples: Sequence[Sample], metadata: Path | None) -> list[
     """Fill each sample's strata from the --metadata table."""
     if metadata is None:
         return list(samples)
-    # Equal stems are told apart by their folders, which file-safe ids no longer show.
-    with_folders = sample_ids([str(sample.path) for sample in samples])
-    named = [
-        msgspec.structs.replace(sample, id=name)
-        for sample, name in zip(samples, with_folders, strict=True)
-    ]
-    joined, notices = with_metadata(named, metadata)
+    joined, notices = with_metadata(samples, metadata)
     for notice in notices:
         notify(notice)
-    return [
-        msgspec.structs.replace(sample, strata=each.strata)
-        for sample, each in zip(samples, joined, strict=True)
-    ]
+    return list(joined)
 
 
 def user_columns(samples: Sequence[Sample], ours: Sequence[str]) -> dict[str, str]:
@@ -49,19 +37,16 @@ def user_columns(samples: Sequence[Sample], ours: Sequence[str]) -> dict[str, st
     return {each: f"metadata_{each}" if column_key(each) in taken else each for each in headings}
 
 
-def rows_for(samples: Sequence[Sample], listed: Sequence[Sample], source: Path) -> dict[str, int]:
-    """By sample id, where the same image is among those that a user's file lists."""
-    found = find_samples(samples, listed)
-    used = set(found)
-    spare = [each.file or each.id for row, each in enumerate(listed) if row not in used]
-    if len(spare) == len(listed):
-        raise InputError(
-            f"{source} names none of the images. It has {some_of(spare, 3)}; "
-            f"the images are {some_of((sample.id for sample in samples), 3)}."
-        )
+def rows_for(samples: Sequence[Sample], names: Sequence[str], source: Path) -> dict[str, list[int]]:
+    """By sample id, the rows of a user's file that name the image. Spare rows get a notice."""
+    found = rows_of(samples, names)
+    used = {row for rows in found for row in rows}
+    spare = dict.fromkeys(name for row, name in enumerate(names) if row not in used)
+    if not used:
+        raise no_image_named(source, names, samples)
     if spare:
         notify(f"{source.name}: no image for {counted(len(spare), 'name')}: {some_of(spare)}.")
-    return {sample.id: row for sample, row in zip(samples, found, strict=True) if row >= 0}
+    return {sample.id: rows for sample, rows in zip(samples, found, strict=True) if rows}
 
 
 def read_pixel_sizes(path: Path, samples: Sequence[Sample]) -> dict[str, float]:
@@ -75,17 +60,21 @@ def read_pixel_sizes(path: Path, samples: Sequence[Sample]) -> dict[str, float]:
             f"Its columns are {some_of(table.header, 12)}."
         )
     factor, power = _PIXEL_SIZES[headings[0]]
-    sizes: dict[str, float] = {}
-    for row, (name, value) in enumerate(zip(names, table.numbers(headings[0]), strict=True)):
-        if math.isnan(value):
-            continue
-        if not name:
-            raise InputError(f"{table.place(row)}: it names no image. Mend or remove the row.")
-        if value <= 0:
-            raise InputError(f"{table.place(row)}: {headings[0]} must be above 0, not {value:g}.")
-        size = factor * float(value) ** power
-        if sizes.setdefault(name, size) != size:
-            raise InputError(f"{table.place(row)}: '{name}' has another value above. Keep one.")
-    listed = [Sample(id=i, file=name) for i, name in zip(sample_ids([*sizes]), sizes, strict=True)]
-    values = list(sizes.values())
-    return {name: values[row] for name, row in rows_for(samples, listed, path).items()}
+    values = table.numbers(headings[0]).tolist()
+    filled = [row for row, value in enumerate(values) if not math.isnan(value)]
+    for row in filled:
+        if not names[row]:
+            raise InputError(f"{table.place(row)}: it names no image. Fix or remove the row.")
+        if values[row] <= 0:
+            raise InputError(
+                f"{table.place(row)}: {headings[0]} must be above 0, not {values[row]:g}."
+            )
+    sizes = {}
+    for image, found in rows_for(samples, [names[row] for row in filled], path).items():
+        first, *others = (filled[each] for each in found)
+        if clash := [row for row in others if values[row] != values[first]]:
+            raise InputError(
+                f"{table.place(clash[0])}: '{image}' has another value above. Keep one."
+            )
+        sizes[image] = factor * values[first] ** power
+    return sizes

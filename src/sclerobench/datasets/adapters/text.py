@@ -1,24 +1,31 @@
 """One text file an image and one line an object: YOLO, and layouts in pixels such as Padilla's."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
+from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Floats
 from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.datasets.class_lists import find_class_list
+from sclerobench.core.images import image_size
+from sclerobench.core.naming import stem_key
+from sclerobench.datasets.adapters.yolo import label_file_of, listed_images
+from sclerobench.datasets.class_lists import YAML_SUFFIXES, find_class_list, names_in
 from sclerobench.datasets.collecting import UNNAMED, Collector
 from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_within
-from sclerobench.datasets.locating import stem_key
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsing import read_text
 from sclerobench.datasets.source import Part, Source
 
 _EDGE_SLACK = 0.02
 _OVERSHOOT = 1.1
+_LARGEST_FRACTION = 1.5
+_TAKEN_AS_EMPTY = "with no text file taken to be empty:"
 _SCORE_COLUMN = {"second": 0, "last": 4}
 
 
@@ -49,18 +56,52 @@ class _Layout(NamedTuple):
 
 
 def read(source: Source) -> Iterator[Part]:
-    lines = {file: list(_lines(file)) for file in source.files}
-    every = [line for each in lines.values() for line in each]
-    layout = _layout(source, [line for line in every if len(line.numbers) <= 5])
-    listed, classes = _classes(source, every)
-    for file, own in lines.items():
-        marks = Collector(listed)
-        marks.image(file.stem, source.size_of(file.stem, file) if layout.box == "yolo" else None)
-        for line in own:
-            _add(source, marks, line, layout, classes[line.label])
-        yield Part(file, marks.boxes())
+    if source.files[0].suffix.lower() in YAML_SUFFIXES:
+        yield _read_data_yaml(source, source.files[0])
+        return
+    images = {file: Sample(file.stem, file.stem) for file in source.files}
+    layout, marks = _read(source, images, None)
+    yield from map(Part, source.files, marks)
     if source.as_truth and layout.box == "yolo" and source.root.is_dir():
         yield from _backgrounds(source)
+
+
+def _read_data_yaml(source: Source, file: Path) -> Part:
+    images: dict[Path, Sample] = {}
+    for sample in listed_images(file):
+        assert sample.path
+        labels = label_file_of(sample.path)
+        if (first := images.get(labels)) and first.split != sample.split:
+            source.remark("image", "listed in two splits, and kept in the later one:", sample.id)
+        images[labels] = msgspec.structs.replace(sample, size=image_size(sample.path))
+    if len(absent := [each for each in images if not each.is_file()]) == len(images):
+        raise InputError(f"{file}: its images have no label files, such as {absent[0]}.")
+    for labels in absent:
+        source.remark("image", _TAKEN_AS_EMPTY, images[labels].id)
+    return Part(file, Boxes.concatenate(_read(replace(source, layout="yolo"), images, file)[1]))
+
+
+def _read(
+    source: Source, images: dict[Path, Sample], class_list: Path | None
+) -> tuple[_Layout, list[Boxes]]:
+    """The layout of the text files, and the marks in each."""
+    lines = {file: list(_lines(file)) if file.is_file() else [] for file in images}
+    if _have_track_ids(source, lines):
+        lines = {file: _without_track_ids(source, own) for file, own in lines.items()}
+        scored = any(len(line.numbers) == 5 for own in lines.values() for line in own)
+        source = replace(source, layout="yolo-score-last" if scored else "yolo")
+    every = [line for each in lines.values() for line in each]
+    layout = _layout(source, [line for line in every if len(line.numbers) <= 5])
+    listed, classes = _classes(source, every, class_list)
+    parts = []
+    for file, sample in images.items():
+        size = sample.size or (source.size_of(file.stem, file) if layout.box == "yolo" else None)
+        marks = Collector(listed)
+        marks.sample(msgspec.structs.replace(sample, size=size))
+        for line in lines[file]:
+            _add(source, marks, line, layout, classes[line.label])
+        parts.append(marks.boxes())
+    return layout, parts
 
 
 def _lines(file: Path) -> Iterator[_Line]:
@@ -73,7 +114,7 @@ def _lines(file: Path) -> Iterator[_Line]:
                 start = next((i for i, word in enumerate(words) if i and _is_numeric(word)), 1)
             numbers = [machine_number(word, place) for word in words[start:]]
             if len(numbers) < 4:
-                raise InputError(f"{place}: a line needs a class and four numbers. Mend it.")
+                raise InputError(f"{place}: a line needs a class and four numbers. Fix it.")
             yield _Line(file, place, " ".join(words[:start]), numbers)
 
 
@@ -81,11 +122,52 @@ def _is_numeric(word: str) -> bool:
     return word[0] in "0123456789.-+" or word.lower() in ("nan", "inf")
 
 
+def _end_in_ids(lines: Sequence[_Line]) -> bool:
+    """Whether each line is a YOLO object followed by a whole number."""
+    return bool(lines) and all(
+        len(numbers) > 4 and numbers[-1] % 1 == 0 and max(numbers[:-1]) <= _LARGEST_FRACTION
+        for *_, numbers in lines
+    )
+
+
+def _have_track_ids(source: Source, lines: dict[Path, list[_Line]]) -> bool:
+    """`yolo track` and CVAT end a line with the track's number, except on untracked frames."""
+    if source.layout not in ("", "yolo"):
+        return source.layout == "yolo-track"
+    tracked = [own for own in lines.values() if _end_in_ids(own)]
+    ids = {line.numbers[-1] for own in tracked for line in own}
+    lengths = {len(line.numbers) for own in tracked for line in own}
+    once_a_frame = all(len({line.numbers[-1] for line in own}) == len(own) for own in tracked)
+    if max(ids, default=0) > 1:
+        # With no score before it, the number could be a score in percent.
+        if once_a_frame and (min(ids) <= 1 or not any(length % 2 for length in lengths)):
+            return True
+    elif source.as_truth or not once_a_frame or len(tracked) < sum(map(bool, lines.values())):
+        return False
+    elif lengths == {6}:
+        return True
+    elif source.layout or not ids or (ids == {1} and all(length % 2 for length in lengths)):
+        return False
+    raise InputError(
+        f"{tracked[0][0].place}: the lines end in whole numbers. If those are track ids, pass "
+        "--format yolo-track. If they are scores or coordinates, pass --format yolo-score-last."
+    )
+
+
+def _without_track_ids(source: Source, lines: list[_Line]) -> list[_Line]:
+    if not _end_in_ids(lines):
+        return lines
+    source.remark("file", "with track ids, which are not scored:", lines[0].file.name)
+    return [line._replace(numbers=line.numbers[:-1]) for line in lines]
+
+
 def _layout(source: Source, lines: Sequence[_Line]) -> _Layout:
     """The one layout that fits every line of every file, among those that `--format` allows."""
     box, _, score = source.layout.partition("-score-")
     if not lines:
         return _Layout("yolo", None)
+    if source.as_truth and len(lines[0].numbers) == 4:
+        score = ""  # The flag was meant for the predictions.
     width = 5 if score else len(lines[0].numbers)
     if odd := next((line for line in lines if len(line.numbers) != width), None):
         raise InputError(
@@ -131,7 +213,9 @@ def _fits(layout: _Layout, rows: Floats, sizes: Floats) -> bool:
     return not are_fractions(values) and lie_within(layout.corners(values), sizes * _OVERSHOOT)
 
 
-def _classes(source: Source, lines: Sequence[_Line]) -> tuple[list[Category], dict[str, Category]]:
+def _classes(
+    source: Source, lines: Sequence[_Line], class_list: Path | None
+) -> tuple[list[Category], dict[str, Category]]:
     """The listed classes, and the class that each line's first word stands for."""
     labels = {line.label: line for line in reversed(lines)}
     if not all(label.removesuffix(".0").isdecimal() for label in labels):
@@ -140,14 +224,15 @@ def _classes(source: Source, lines: Sequence[_Line]) -> tuple[list[Category], di
     theirs = source.like.classes if isinstance(source.like, Boxes) else ()
     listed = {int(each.key[1:]): each for each in theirs if each.key and each.key[0] == "#"}
     origin = "the truth's class list"
-    if found := find_class_list(source.root, source.files[0]):
+    stated = class_list and (class_list, names_in(class_list) or {})
+    if (found := stated or find_class_list(source.root, source.files[0])) and found[1]:
         origin, listed = str(found[0]), {i: Category(n, f"#{i}") for i, n in found[1].items()}
     elif not any(each.name for each in listed.values()):
         return [], _without_names(source, indices, numbered_alike=bool(listed))
     if beyond := [label for label in labels if indices[label] not in listed]:
         raise InputError(
             f"{labels[beyond[-1]].place}: class {beyond[-1]} is beyond {origin}, which has "
-            f"{counted(len(listed), 'class', 'classes')}, counted from 0. Mend one or the other."
+            f"{counted(len(listed), 'class', 'classes')}, counted from 0. Fix one or the other."
         )
     return list(listed.values()), {label: listed[index] for label, index in indices.items()}
 
@@ -177,11 +262,11 @@ def _add(source: Source, marks: Collector, line: _Line, layout: _Layout, kind: C
         values, column = layout.split(numbers)
         score = None if column is None else column.item()
         if layout.box != "xyxy" and values[0, 2:].min() < 0:
-            raise InputError(f"{line.place}: its box has a negative size. Mend the line.")
+            raise InputError(f"{line.place}: its box has a negative size. Fix the line.")
     xy = values if is_outline else layout.corners(values)
     if is_outline or layout.box == "yolo" or (source.layout and are_fractions(values)):
         if values.max() > 1 and not are_fractions(values):
-            raise InputError(f"{line.place}: YOLO coordinates run from 0 to 1. Mend the line.")
+            raise InputError(f"{line.place}: YOLO coordinates run from 0 to 1. Fix the line.")
         xy = in_pixels(xy, marks.size or source.scale_of(line.file.stem, line.file))
     if is_outline:
         marks.region(line.place, kind, xy, score=score)
@@ -197,7 +282,7 @@ def _backgrounds(source: Source) -> Iterator[Part]:
     for stem, paths in source.images.by_stem.items():
         for path in paths:
             if (folder := label_folders.get(path.parent)) and (folder, stem) not in labelled:
-                source.remark("image", "with no text file taken to be empty:", path.name)
+                source.remark("image", _TAKEN_AS_EMPTY, path.name)
                 marks = Collector()
                 marks.image(path.name, path=path)
                 yield Part(folder / f"{path.stem}.txt", marks.boxes())

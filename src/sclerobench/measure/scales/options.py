@@ -89,8 +89,8 @@ def read_foci(path: Path, samples: Sequence[Sample]) -> dict[str, Point]:
         marks = marks.rows(marks.label == named[0])
     rows, centres = rows_by_sample(marks), marks.centres.tolist()
     foci = {}
-    for name, index in rows_for(samples, marks.samples, path).items():
-        points = {(centres[row][0], centres[row][1]) for row in rows[index]}
+    for name, found in rows_for(samples, [x.file or x.id for x in marks.samples], path).items():
+        points = {(centres[row][0], centres[row][1]) for index in found for row in rows[index]}
         if len(points) > 1:
             raise InputError(f"{path}: '{name}' has {len(points)} foci. Keep one.")
         if points:
