@@ -39,8 +39,16 @@ def above_otsu(probabilities: Array) -> Bools:
     return above
 
 
-def binarised(output: Array, threshold: float | None) -> Bools:
-    """A model's boundary pixels: from a threshold between 0 and 1, or with none, from Otsu's."""
+def binarised(output: Array, threshold: float | None, counted: Bools | None = None) -> Bools:
+    """A model's boundary pixels: from a threshold between 0 and 1, or with none, from Otsu's.
+
+    Pixels that are not `counted` are never boundaries, and do not move Otsu's threshold.
+    """
+    if counted is not None and not counted.all():
+        kept = np.zeros_like(counted)
+        if threshold is None and counted.any():
+            kept[counted] = above_otsu(output[counted][np.newaxis])[0]
+        return kept if threshold is None else binarised(output, threshold) & counted
     if threshold is None:
         return above_otsu(output)
     certain = 1 if output.max() <= 1 else 65_535 if output.dtype == np.uint16 else 255

@@ -33,7 +33,7 @@ def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
         by_labeller[part.labeller].append(part)
     truth, labellers, taken = [], {}, set[str]()
     for name, own in by_labeller.items():
-        marks = _joined(own)
+        marks = _joined(source, own)
         first = [index for index, each in enumerate(marks.samples) if each.id not in taken]
         again = [index for index, each in enumerate(marks.samples) if each.id in taken]
         taken.update(each.id for each in marks.samples)
@@ -42,7 +42,7 @@ def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
             labellers[str(name)] = marks.select(again)
     name = full_path(source.root).name if source.root.is_dir() else source.root.stem
     simulated = any(part.simulated for part in parts)
-    dataset = Dataset(name=name, truth=_joined(truth), labellers=labellers, simulated=simulated)
+    dataset = Dataset(name=name, truth=_joined(source, truth), labellers=labellers, simulated=simulated)
     if source.as_truth:
         _remark_on_unlabelled(source, dataset.samples)
     if not labellers:
@@ -100,7 +100,7 @@ def _located(source: Source, part: Part, sample: Sample, name: str, split: str |
     return msgspec.structs.replace(sample, id=name, path=path, split=sample.split or split)
 
 
-def _joined(parts: Sequence[Part]) -> Annotations:
+def _joined(source: Source, parts: Sequence[Part]) -> Annotations:
     files: dict[str, Path] = {}
     for part in parts:
         for sample in part.marks.samples:
@@ -118,11 +118,17 @@ def _joined(parts: Sequence[Part]) -> Annotations:
         return marks
     if marks.score is not None and len(unscored := np.flatnonzero(np.isnan(marks.score))):
         image = marks.samples[marks.sample[unscored[0]]].id
-        raise InputError(
-            f"{files[image]}: an object on '{image}' has no score, though others do. "
-            "Give every object a score, or none."
+        if not source.by_person:
+            raise InputError(
+                f"{files[image]}: an object on '{image}' has no score, though others do. "
+                "Give every object a score, or none."
+            )
+        # Labelling tools keep the score of a suggestion that the person accepted.
+        marks = replace(marks, score=None).with_notices(
+            f"{source.root.name}: only some objects have a score, so no score was used."
         )
-    return _one_class_a_name(marks)
+    lists = {part.marks.classes for part in parts if isinstance(part.marks, Boxes)}
+    return _one_class_a_name(marks) if len(lists) > 1 else marks
 
 
 def _one_class_a_name(boxes: Boxes) -> Boxes:

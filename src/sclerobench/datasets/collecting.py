@@ -20,6 +20,7 @@ _ELLIPSE_VERTICES = 64
 class Traits(TypedDict, total=False):
     score: float | None
     ignore: bool
+    crowd: bool
 
 
 class _Row(NamedTuple):
@@ -30,6 +31,7 @@ class _Row(NamedTuple):
     outline: str | None
     score: float | None = None
     ignore: bool = False
+    crowd: bool = False
 
 
 def category(name: object) -> Category:
@@ -39,7 +41,9 @@ def category(name: object) -> Category:
 
 def known_size(width: float | None, height: float | None) -> tuple[int, int] | None:
     """Tools write 0 for a size that they could not read."""
-    return (round(width), round(height)) if width and height and min(width, height) >= 1 else None
+    if width and height and min(width, height) >= 1 and math.isfinite(width + height):
+        return round(width), round(height)
+    return None
 
 
 class Collector:
@@ -84,13 +88,20 @@ class Collector:
         for x, y in _vertices(place, xy).tolist():
             self._add(place, kind, (x, y, x, y), Shape.POINT, None, traits)
 
-    def line(self, place: str, kind: Category, xy: ArrayLike, **traits: Unpack[Traits]) -> None:
-        self._drawn(place, kind, [xy], Shape.LINE, traits)
+    def line(self, place: str, kind: Category, *paths: ArrayLike, **traits: Unpack[Traits]) -> None:
+        self._drawn(place, kind, paths, Shape.LINE, traits)
 
     def region(
         self, place: str, kind: Category, *polygons: ArrayLike, **traits: Unpack[Traits]
     ) -> None:
         self._drawn(place, kind, polygons, Shape.REGION, traits)
+
+    def rings(
+        self, place: str, kind: Category, rings: Sequence[ArrayLike], **traits: Unpack[Traits]
+    ) -> None:
+        """A region in which a ring that lies inside another is a hole."""
+        closed = [_vertices(place, each) for each in rings]
+        self.region(place, kind, *(_with_holes(closed) if len(closed) > 1 else closed), **traits)
 
     def patch(
         self,
@@ -107,19 +118,24 @@ class Collector:
             self.runs(place, kind, runs, **traits)
 
     def runs(
-        self, place: str, kind: Category, runs: dict[str, Any], **traits: Unpack[Traits]
+        self,
+        place: str,
+        kind: Category,
+        runs: dict[str, Any],
+        corners: tuple[float, ...] | None = None,
+        **traits: Unpack[Traits],
     ) -> None:
-        """A region as COCO's run lengths."""
+        """A region as COCO's run lengths, with its box where the file gives one."""
         from sclerobench.datasets.rle import bounds
 
-        self._add(
-            place, kind, bounds(runs), Shape.REGION, msgspec.json.encode(runs).decode(), traits
-        )
+        xyxy, outline = corners or bounds(runs), msgspec.json.encode(runs).decode()
+        _require_finite(place, sum(xyxy))
+        self._add(place, kind, xyxy, Shape.REGION, outline, traits)
 
     def _drawn(
         self, place: str, kind: Category, paths: Sequence[ArrayLike], shape: Shape, traits: Traits
     ) -> None:
-        vertices = [_vertices(place, path) for path in paths]
+        vertices = [_vertices(place, path) for path in paths or [[]]]
         every = np.concatenate(vertices)
         outline = msgspec.json.encode([each.ravel().tolist() for each in vertices]).decode()
         self._add(place, kind, (*every.min(axis=0), *every.max(axis=0)), shape, outline, traits)
@@ -138,7 +154,7 @@ class Collector:
         self._rows.append(_Row(len(self._samples) - 1, label, xyxy, shape, outline, **traits))
 
     def boxes(self) -> Boxes:
-        sample, label, xyxy, shape, outline, score, ignore = (
+        sample, label, xyxy, shape, outline, score, ignore, crowd = (
             zip(*self._rows, strict=True) if self._rows else [()] * len(_Row._fields)
         )
         scored = any(each is not None for each in score)
@@ -150,6 +166,7 @@ class Collector:
             label=np.array(label, dtype=np.int64),
             score=np.array(score, dtype=np.float64) if scored else None,
             ignore=np.array(ignore, dtype=np.bool_) if any(ignore) else None,
+            crowd=np.array(crowd, dtype=np.bool_) if any(crowd) else None,
             shape=np.array(shape, dtype=np.int64) if any(shape) else None,
             outline=np.array(outline, dtype=object) if any(outline) else None,
         )
@@ -164,7 +181,8 @@ def turned(xy: Floats, about: ArrayLike, degrees: float) -> Floats:
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     pivot = np.asarray(about, dtype=np.float64)
     moved: Floats = (xy - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
-    return moved
+    # Without the noise of sines, a quarter turn lands on whole pixels.
+    return moved.round(9) + 0.0
 
 
 def ellipse(x: float, y: float, radius_x: float, radius_y: float, degrees: float = 0) -> Floats:
@@ -175,6 +193,20 @@ def ellipse(x: float, y: float, radius_x: float, radius_y: float, degrees: float
     angles = np.unique(np.concatenate([even, extremes, extremes + np.pi]) % (2 * np.pi))
     upright = np.column_stack([x + radius_x * np.cos(angles), y + radius_y * np.sin(angles)])
     return turned(upright, (x, y), degrees)
+
+
+def _with_holes(rings: Sequence[Floats]) -> list[Floats]:
+    """COCO's polygons have no holes, so each hole is joined to its outline by a cut of no width."""
+    import shapely
+    from shapely.geometry.polygon import orient
+
+    every = shapely.MultiPolygon([shapely.Polygon(ring) for ring in rings if len(ring) > 2])
+    paths = []
+    for part in shapely.get_parts(shapely.get_parts(shapely.make_valid(every))):
+        if isinstance(part, shapely.Polygon):
+            outer, *holes = map(shapely.get_coordinates, shapely.get_rings(orient(part)))
+            paths.append(np.vstack([outer, *(np.vstack([hole, outer[:1]]) for hole in holes)]))
+    return paths
 
 
 def _vertices(place: str, xy: ArrayLike) -> Floats:

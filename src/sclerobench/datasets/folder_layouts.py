@@ -137,6 +137,8 @@ def fitted(marks: Annotations, to: str, origin: Path) -> tuple[Annotations, list
 
 def _as_class_indices(masks: Masks) -> Masks:
     """White on black becomes 1 on 0, since mmseg ignores 255 and stray greys are no classes."""
+    if masks.ignore_value is not None:
+        return masks
     arrays = [each for each in masks.arrays if each is not None]
     white = max((int(each.max(initial=0)) for each in arrays), default=0)
     whites = sum(np.count_nonzero(each == white) for each in arrays)
@@ -159,7 +161,7 @@ def _losses(boxes: Boxes, to: str) -> list[str]:
     # ImageJ gets one polygon an object.
     intricate = sum("{" in text or text.count("[") > 2 for text in outlines if text)
     as_bounds = {"voc": shapes[Shape.REGION], "yolo": shapes[Shape.REGION], "imagej": intricate}
-    unflagged = uncounted(boxes).sum() if to in ("yolo", "masks", "mmseg") else 0
+    unflagged = uncounted(boxes).sum() if to == "yolo" else 0
     crowds = boxes.crowd.sum() if to in ("voc", "imagej") and boxes.crowd is not None else 0
     unscored = len(boxes) if to in ("masks", "mmseg") and boxes.score is not None else 0
     return [

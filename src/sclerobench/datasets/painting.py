@@ -12,14 +12,16 @@ from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
 from sclerobench.core.joining import find_samples
-from sclerobench.core.masks import Masks
+from sclerobench.core.masks import IGNORED, Masks
 from sclerobench.core.naming import fold
 from sclerobench.datasets import rle
 from sclerobench.datasets.collecting import Collector, rectangle
-from sclerobench.datasets.output_names import rows_by_sample
+from sclerobench.datasets.output_names import rows_by_sample, uncounted
 
 # Filling a polygon costs its perimeter, so one wild vertex could exhaust memory.
 _FURTHEST_IN_IMAGE_SIDES = 10
+# An ignored line must also hide a prediction that runs beside it, within the widest tolerance.
+_IGNORED_LINE_PX = 9
 
 
 class _Runs(msgspec.Struct):
@@ -59,6 +61,12 @@ def outline_bounds(text: str, place: str) -> tuple[float, ...]:
     return left, top, right - left, bottom - top
 
 
+def outline_size(text: str, place: str) -> tuple[int, int] | None:
+    """The image's width and height, which run lengths state."""
+    outline = parse_outline(text, place) if text.startswith("{") else None
+    return (outline["size"][1], outline["size"][0]) if isinstance(outline, dict) else None
+
+
 def pixel_values(boxes: Boxes) -> dict[int, int]:
     """Each used class's value in a mask: its name if that is a number, else 1, 2... by name."""
     names = {label: str(boxes.classes[label]) for label in np.unique(boxes.label).tolist()}
@@ -69,8 +77,12 @@ def pixel_values(boxes: Boxes) -> dict[int, int]:
 
 
 def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Masks:
-    """Fill regions and boxes, and draw lines and points one pixel wide, later over earlier."""
+    """Fill regions and boxes, and draw lines and points one pixel wide, later over earlier.
+
+    Difficult and crowd objects become ignored areas, where the classes leave 255 free for that.
+    """
     values = pixel_values(boxes)
+    ignored = uncounted(boxes) & (max(values.values(), default=0) < IGNORED)
     twins = find_samples(boxes.samples, like.samples) if like else [-1] * len(boxes.samples)
     arrays: list[Array | None] = []
     samples = []
@@ -83,7 +95,9 @@ def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Mask
             continue
         size = rle.require_size(size, place)
         canvas = np.zeros(size[::-1], np.min_scalar_type(max(values.values(), default=0)))
-        for row in rows:
+        for row in rows[ignored[rows]]:
+            canvas[_covered(boxes, row, size, place, _IGNORED_LINE_PX)] = IGNORED
+        for row in rows[~ignored[rows]]:
             canvas[_covered(boxes, row, size, place)] = values[boxes.label[row]]
         arrays.append(canvas)
     notices = list(boxes.notices)
@@ -92,14 +106,14 @@ def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Mask
     if len(values) > 1:
         legend = (f"{value} is {boxes.classes[label]}" for label, value in values.items())
         notices.append(f"{origin.name}: in the masks, {some_of(legend)}.")
-    return Masks(samples=tuple(samples), arrays=tuple(arrays), notices=tuple(notices))
+    return Masks(samples=tuple(samples), arrays=tuple(arrays), notices=tuple(notices), ignore_value=IGNORED if ignored.any() else None)
 
 
 def size_of(sample: Sample) -> tuple[int, int] | None:
     return sample.size or (image_size(sample.path) if sample.path else None)
 
 
-def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str) -> Array:
+def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str, line_px: int = 1) -> Array:
     shape = Shape.BOX if boxes.shape is None else boxes.shape[row]
     text = None if boxes.outline is None else boxes.outline[row]
     outline = parse_outline(text, place) if text else [rectangle(*boxes.xyxy[row]).ravel().tolist()]
@@ -108,7 +122,7 @@ def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str) -> Array
             raise InputError(f"{place}: an outline lies far outside the image. Mend or remove it.")
         polygons = [path for path in outline if len(path) >= 6]
         if shape in (Shape.POINT, Shape.LINE) or not polygons:
-            return _stroked(outline, size)
+            return _stroked(outline, size, line_px)
         outline = rle.of_polygons(polygons, size)
     if tuple(outline["size"]) != size[::-1]:
         raise InputError(f"{place}: a mask is not the size of its image. Export it again.")
@@ -118,11 +132,11 @@ def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str) -> Array
         raise InputError(f"{place}: a damaged mask ({error}). Export it again.") from error
 
 
-def _stroked(paths: list[list[float]], size: tuple[int, int]) -> Array:
+def _stroked(paths: list[list[float]], size: tuple[int, int], width: int) -> Array:
     canvas = Image.new("1", size)
     for path in paths:
         whole = np.floor(path).tolist()
-        ImageDraw.Draw(canvas).line([*whole, *whole[-2:]], fill=1)
+        ImageDraw.Draw(canvas).line([*whole, *whole[-2:]], fill=1, width=width)
     return np.asarray(canvas)
 
 
@@ -132,5 +146,7 @@ def outlined(masks: Masks) -> Boxes:
     for sample, array in zip(masks.samples, masks.arrays, strict=True):
         marks.sample(sample)
         for value, runs in rle.of_values(array) if array is not None else ():
-            marks.runs(sample.id, Category(str(value), str(value)), runs)
+            is_ignored = value == masks.ignore_value
+            name = "1" if is_ignored else str(value)
+            marks.runs(sample.id, Category(name, name), runs, ignore=is_ignored)
     return marks.boxes().with_notices(*masks.notices)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +17,10 @@ _SCORE_AT = ("", "-score-second", "-score-last")
 FORMATS: dict[str, tuple[str, str]] = {
     **{name: (name, "") for name in ("coco", "voc", "cvat", "labelme", "label-studio", "via")},
     **{name: (name, "") for name in ("imagej", "masks", "table", "text")},
+    **{name: (name, "") for name in ("mmdet", "qupath")},
+    **{f"qupath-{kind}": ("qupath", kind) for kind in ("annotations", "detections")},
     "sscd": ("table", ""),
-    "mmseg": ("masks", ""),
+    "mmseg": ("masks", "mmseg"),
     **{f"table-{box}": ("table", box) for box in ("xywh", "cxcywh")},
     **{f"yolo{at}": ("text", f"yolo{at}") for at in _SCORE_AT},
     **{
@@ -30,7 +33,17 @@ FORMATS: dict[str, tuple[str, str]] = {
 
 MANIFEST = "sclerobench-samples.json"
 _OPENING_BYTES = 2**14
-_SUFFIXES = TABLE_SUFFIXES | {".json", ".xml", ".roi", ".zip"}
+_SUFFIXES = TABLE_SUFFIXES | {".json", ".geojson", ".xml", ".roi", ".zip"}
+_PICKLE = (
+    "a pickle file can run code, so it is never opened. Export JSON from mmdet: run tools/test.py "
+    "with --cfg-options test_evaluator.outfile_prefix=results, or DetInferencer with "
+    "no_save_pred=False"
+)
+_NEVER_READ = {
+    ".pkl": _PICKLE,
+    ".pickle": _PICKLE,
+    ".qpdata": "only QuPath reads this file. In QuPath, choose File > Export objects as GeoJSON",
+}
 _COMPANION = re.compile(
     r"(classes|labels|train|trainval|val|valid|test|readme.*|licen[cs]e.*)\.txt|notes\.json", re.I
 )
@@ -39,6 +52,8 @@ _SIGNS = [
     for name, sign in (
         ("voc", r"\s*(<[?!][^>]*>\s*)*<annotation[\s>/]"),
         ("cvat", r"\s*(<[?!][^>]*>\s*)*<annotations[\s>/]"),
+        ("qupath", r'\s*[\[{].*"type"\s*:\s*"Feature(Collection)?"'),
+        ("mmdet", r'\s*\{\s*"(labels|scores|bboxes)"\s*:\s*\[\s*[-\d\[\]]'),
         ("via", r'\s*\{.*"(_via_\w+|shape_attributes|base64_img_data)"\s*:'),
         ("labelme", r'\s*\{.*"(shape_type|imagePath|imageData)"\s*:'),
         ("label-studio", r'\s*[\[{].*"(from_name|completed_by|original_width|drafts)"\s*:'),
@@ -47,7 +62,9 @@ _SIGNS = [
         ("via", r'\s*\{.*"regions"\s*:'),
         ("coco", r'\s*\[\s*(\]|.*"image_id"\s*:)'),
         ("label-studio", r'\s*\[.*"data"\s*:\s*\{'),
-        ("coco", r'\s*\{.*"(images|annotations|categories|licenses)"\s*:\s*\['),
+        ("coco", r'\s*\{.*"(images|annotations)"\s*:\s*\['),
+        # Its images may lie beyond the opening. A short list of categories alone holds no labels.
+        ("coco", r'(?=.{8000})\s*\{.*"(categories|licenses)"\s*:\s*\['),
     )
 ]
 _TEXT_LINE = re.compile(r"^[ \t]*\S.*?([ \t]+[-+]?[\d.][\d.,eE+-]*){4}\s*$", re.MULTILINE)
@@ -68,18 +85,26 @@ class Recognised(NamedTuple):
     notices: list[str]
 
 
-def recognise(path: Path, files: list[Path], wanted: str | None, *, as_truth: bool) -> Recognised:
-    """The adapter and its files. `wanted` settles a doubt, and yields where there is none."""
+def recognise(
+    path: Path, files: list[Path], wanted: str | None, *, as_truth: bool, roles: Collection[str] = ()
+) -> Recognised:
+    """The adapter and its files. `wanted` settles a doubt, and yields where there is none.
+
+    `roles` are those of the columns that the user named.
+    """
     adapter, layout = FORMATS[wanted.lower()] if wanted else (None, "")
-    kinds = _kinds(path, files)
+    kinds = _kinds(path, files, roles)
     groups: dict[Kind, list[Path]] = defaultdict(list)
     for file, kind in kinds.items():
         if kind is not None:
             groups[kind].append(file)
     images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    closed = [file for file in files if file.suffix.lower() in _NEVER_READ]
+    if closed and not groups and not images:
+        raise InputError(f"{closed[0]}: {_NEVER_READ[closed[0].suffix.lower()]}.")
     if images and (adapter == "masks" or not groups):
         _refuse_malformed([file for file, kind in kinds.items() if kind is None])
-        return Recognised("masks", "", images, [])
+        return Recognised("masks", layout * (adapter == "masks"), images, [])
     if not groups:
         if adapter is None or not kinds:
             _refuse_malformed(list(kinds))
@@ -94,12 +119,12 @@ def recognise(path: Path, files: list[Path], wanted: str | None, *, as_truth: bo
     return Recognised(kind.adapter, layout * (kind.adapter == adapter), groups[kind], notices)
 
 
-def _kinds(path: Path, files: list[Path]) -> dict[Path, Kind | None]:
+def _kinds(path: Path, files: list[Path], roles: Collection[str]) -> dict[Path, Kind | None]:
     """What each file that might hold labels does hold."""
     if not path.is_dir():
-        return {path: Kind("text") if (kind := _kind(path)) == _EMPTY_TEXT else kind}
+        return {path: Kind("text") if (kind := _kind(path, roles)) == _EMPTY_TEXT else kind}
     kinds = {
-        file: _kind(file)
+        file: _kind(file, roles)
         for file in files
         if file.suffix.lower() in _SUFFIXES and file.name != MANIFEST
     }
@@ -125,13 +150,15 @@ def _choose(path: Path, groups: dict[Kind, list[Path]], adapter: str | None, tru
     return kinds[0]
 
 
-def _kind(file: Path) -> Kind | None:
+def _kind(file: Path, roles: Collection[str]) -> Kind | None:
     suffix = file.suffix.lower()
-    if suffix in IMAGE_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES or suffix in _NEVER_READ:
         return None
+    if suffix == ".geojson":
+        return Kind("qupath")
     if suffix in WORKBOOK_SUFFIXES:
         is_lock_file = file.name.startswith("~$")
-        return None if is_lock_file else _table_kind(read_table(file).header)
+        return None if is_lock_file else _table_kind(read_table(file).header, roles)
     with file.open("rb") as stream:
         start = stream.read(_OPENING_BYTES)
     if suffix in (".roi", ".zip"):
@@ -144,14 +171,14 @@ def _kind(file: Path) -> Kind | None:
         return None
     if adapter := next((name for name, sign in _SIGNS if sign.match(opening)), None):
         results = opening.lstrip().startswith("[") or '"score"' in opening
-        return Kind(adapter, adapter == "coco" and results)
+        return Kind(adapter, adapter == "mmdet" or (adapter == "coco" and results))
     if suffix in (".json", ".xml"):
         return None
     if suffix == ".txt" and not opening.strip():
         return _EMPTY_TEXT
     if suffix == ".txt" and _TEXT_LINE.match(opening.lstrip()[:400].partition("\n")[0]):
         return Kind("text")
-    return _table_kind(header_of(opening)) or _late_text(file, opening)
+    return _table_kind(header_of(opening), roles) or _late_text(file, opening)
 
 
 def _late_text(file: Path, opening: str) -> Kind | None:
@@ -161,11 +188,11 @@ def _late_text(file: Path, opening: str) -> Kind | None:
     return Kind("text") if file.suffix.lower() == ".txt" and looks_so else None
 
 
-def _table_kind(header: tuple[str, ...]) -> Kind | None:
+def _table_kind(header: tuple[str, ...], roles: Collection[str]) -> Kind | None:
     keys = set(map(column_key, header))
     if "regionshapeattributes" in keys:
         return Kind("via")
-    return Kind("table", not keys.isdisjoint(SCORE)) if has_marks(keys) else None
+    return Kind("table", not keys.isdisjoint(SCORE)) if has_marks(keys | {*roles}) else None
 
 
 def _refuse_malformed(files: list[Path]) -> None:

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
+from sclerobench.datasets.attributes import Attributes
+from sclerobench.datasets.table_columns import Columns
 from sclerobench.datasets.locating import ImageFinder, name_parts, stem_key
 
 
@@ -37,7 +39,15 @@ class Source:
     like: Annotations | None = None
     """The truth, when these are predictions or a second labeller."""
     as_truth: bool = True
+    by_person: bool = True
+    """True of the truth and of a second labeller. False of a model's predictions."""
+    columns: Columns = field(default_factory=dict)
+    """The columns or attributes that the user named for each role."""
     _remarks: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    @cached_property
+    def attributes(self) -> Attributes:
+        return Attributes(self.columns, as_truth=self.as_truth, by_person=self.by_person)
 
     def remark(self, noun: str, what: str, where: str) -> None:
         """Count something for a notice that reads '3 <noun>s <what>: <where>, ...'."""
@@ -51,7 +61,7 @@ class Source:
             f"{self.root.name}: {counted(len(places), noun)} {what} "
             f"{some_of(dict.fromkeys(places))}."
             for (noun, what), places in self._remarks.items()
-        ]
+        ] + self.attributes.notices(self.root)
 
     @cached_property
     def _known_by_stem(self) -> dict[str, list[Sample]]:

@@ -9,7 +9,7 @@ import numpy as np
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence, Metric
-from sclerobench.core.lines import binarised, drawn_pixels, thinned
+from sclerobench.core.lines import binarised, thinned
 from sclerobench.core.masks import Masks
 from sclerobench.evaluators.pixel_matching import matched_pixels, nearest_distances
 
@@ -65,7 +65,8 @@ EVIDENCE = BoundaryEvidence
 def evaluate(truth: Masks, predicted: Masks, *, threshold: float | None) -> BoundaryEvidence:
     """A threshold, from 0 to 1, takes the place of Otsu's. A missing prediction is an empty one."""
     rows = []
-    for sample, label, output in zip(truth.samples, truth.arrays, predicted.arrays, strict=True):
+    for index, sample in enumerate(truth.samples):
+        label, output = truth.arrays[index], predicted.arrays[index]
         if label is None:
             raise InputError(f"{sample.id}: the truth has no mask for this image.")
         if output is not None and output.shape != label.shape:
@@ -73,8 +74,10 @@ def evaluate(truth: Masks, predicted: Masks, *, threshold: float | None) -> Boun
                 f"{sample.id}: the prediction is {_size(output)} px, but the truth is "
                 f"{_size(label)}. Both must be the size of the image."
             )
-        drawn = drawn_pixels(label, sample.id)
-        found = np.zeros_like(drawn) if output is None else binarised(output, threshold)
+        drawn, counted = truth.boundaries(index)
+        found = np.zeros_like(drawn)
+        if output is not None:
+            found = binarised(predicted.labelled(index)[0], threshold, counted)
         rows.append(_image_sums(drawn, found))
     return BoundaryEvidence(np.array(rows, dtype=np.float64).reshape(-1, len(_COLUMNS)))
 

@@ -2,21 +2,24 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec import Raw, Struct, msgpack
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Bools, Floats, Ints
 from sclerobench.core.boxes import Boxes, Category, Shape, stacked
-from sclerobench.core.errors import InputError
+from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import read_bytes
-from sclerobench.datasets.collecting import known_size
+from sclerobench.datasets.collecting import known_size, rectangle, turned
 from sclerobench.datasets.locating import split_named
-from sclerobench.datasets.parsing import json_batches, parse_json
+from sclerobench.datasets.numerals import machine_number
+from sclerobench.datasets.parsing import read_json
 from sclerobench.datasets.source import Part, Source
 
 Id = int | float | str
@@ -24,7 +27,9 @@ _ABSENT = Raw()
 _PACKED_BOX = np.dtype([("tag", "u1"), ("numbers", [("tag", "u1"), ("value", ">f8")], 4)])
 _ARRAY_OF_FOUR, _LONGEST_HEADER = 0x94, 5
 _DIGIT = re.compile(rb"\d")
-_LIST = re.compile(rb"[^{]*?\[")
+_LIST = re.compile(rb"\s*\[")
+_BETWEEN_OBJECTS = re.compile(rb"\}\s*,(?=\s*\{)")
+_BATCH_BYTES = 2**17
 
 
 class _Image(Struct, gc=False):
@@ -42,7 +47,7 @@ class _Category(Struct, gc=False):
     name: Id | None = None
 
 
-class _Object(Struct, gc=False):
+class _Object(Struct, gc=False, forbid_unknown_fields=True):
     image_id: Id
     category_id: Id = ""
     bbox: tuple[float, ...] = ()
@@ -53,6 +58,12 @@ class _Object(Struct, gc=False):
     segmentation: Raw = _ABSENT
     vertices: Raw = _ABSENT
     """Our own field for a point or line, which COCO has no way to tell from a region."""
+    file_name: str | None = None
+    """Ultralytics gives it in a results list, where its `image_id` is only the file's stem."""
+    id: Any = None
+
+
+_PLAIN_KEYS = frozenset(_Object.__struct_fields__) - {"score", "iscrowd", "ignore"}
 
 
 class _Document(Struct):
@@ -83,20 +94,105 @@ class _Keys(dict[Id, int]):
 
 def read(source: Source) -> Iterator[Part]:
     for file in source.files:
-        data = read_bytes(file)
-        is_list = _LIST.match(data)
-        document = _Document() if is_list else parse_json(data, _Document, file, "COCO")
-        if source.as_truth and document.images is None:
-            raise InputError(f"{file} lists no images, so it is results and not truth.")
-        array, at = (data, "$") if is_list else (document.annotations, "$.annotations")
-        boxes = _boxes(document, json_batches(array, list[_Object], file, "COCO", at), file)
-        simulated = isinstance(document.info, dict) and document.info.get("simulated") is True
-        yield Part(file, boxes, simulated=simulated)
+        part = None if "score" in source.columns else _plain_file(source, file)
+        yield part or _file_with_attributes(source, file)
 
 
-def _boxes(document: _Document, batches: Iterator[list[_Object]], file: Path) -> Boxes:
+def _plain_file(source: Source, file: Path) -> Part | None:
+    """The fast way, for a file that has only COCO's own keys. None for any other."""
+    data = read_bytes(file)
+    try:
+        document = _Document(annotations=Raw(data)) if _LIST.match(data) else _decode(data)
+        return _part(source, file, document, _batches(memoryview(document.annotations)))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+
+
+def _decode(data: bytes) -> _Document:
+    return msgspec.json.decode(data, type=_Document, strict=False)
+
+
+def _batches(array: memoryview) -> Iterator[list[_Object]]:
+    """A few objects at a time: twice as fast, as they stay in the CPU's cache."""
+    decoder, start, opening = msgspec.json.Decoder(list[_Object], strict=False), 0, b""
+    while cut := _BETWEEN_OBJECTS.search(array, start + _BATCH_BYTES):
+        yield decoder.decode(b"".join((opening, array[start : cut.start()], b"}]")))
+        start, opening = cut.end(), b"["
+    yield decoder.decode(opening + array[start:])
+
+
+def _file_with_attributes(source: Source, file: Path) -> Part:
+    schema: Any = list[Any] | dict[str, Any]
+    whole = read_json(file, schema, "COCO")
+    whole = {"annotations": whole} if isinstance(whole, list) else whole
+    where, objects = str(file), list[_Object]()
+    try:
+        listed = msgspec.convert(whole.pop("annotations", []), list[dict[str, Any]])
+        document = _decode(msgspec.json.encode(whole))
+        for number, item in enumerate(listed, 1):
+            where = f"{file}, annotation {number}"
+            plain = msgspec.json.encode(_plain_object(source, item, where, file))
+            objects.append(msgspec.json.decode(plain, type=_Object, strict=False))
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"{where}: not valid COCO: {error}. Fix it. NaN and infinity count as null."
+        ) from error
+    return _part(source, file, document, [objects])
+
+
+def _plain_object(source: Source, item: dict[str, Any], place: str, file: Path) -> dict[str, Any]:
+    """The object in COCO's own keys, with what its further keys and `attributes` say."""
+    plain = {key: item.pop(key) for key in _PLAIN_KEYS & item.keys()}
+    stated = item.pop("attributes") if isinstance(item.get("attributes"), dict) else {}
+    outline = plain.get("segmentation")
+    if "occluded" in stated and isinstance(outline, dict) and item.pop("iscrowd", None):
+        source.remark("mask", "that CVAT marked iscrowd read as single objects, in", file.name)
+    # CVAT saves a rotated box upright, with its angle beside it.
+    degrees = machine_number(str(stated.pop("rotation", None) or 0), place)
+    if degrees % 360 and not outline:
+        left, top, width, height = msgspec.convert(
+            plain.pop("bbox", None), tuple[float, float, float, float], strict=False
+        )
+        upright = rectangle(left, top, left + width, top + height)
+        plain["segmentation"] = [turned(upright, upright.mean(axis=0), degrees).ravel().tolist()]
+    traits: dict[str, Any] = {**source.attributes.traits(stated | item, place)}
+    return plain | {"iscrowd": traits.pop("crowd", None)} | traits
+
+
+def _part(
+    source: Source, file: Path, document: _Document, batches: Iterable[list[_Object]]
+) -> Part:
+    if source.as_truth and document.images is None:
+        raise InputError(
+            f"{file} lists no images, so it is results and not truth. Give it to --predictions."
+        )
+    boxes = _crowds_checked(_boxes(document, batches, file), file)
+    simulated = isinstance(document.info, dict) and document.info.get("simulated") is True
+    return Part(file, boxes, simulated=simulated)
+
+
+def _crowds_checked(boxes: Boxes, file: Path) -> Boxes:
+    """Several tools set `iscrowd` on every painted mask, only to say that it is run lengths."""
+    if boxes.crowd is None:
+        return boxes
+    count = counted(int(boxes.crowd.sum()), "object")
+    painted = boxes.outline is not None and all(str(each)[0] == "{" for each in boxes.outline)
+    if painted and boxes.crowd.all():
+        return replace(boxes, crowd=None).with_notices(
+            f"{file.name}: every object is a mask marked iscrowd, so each was read as one object."
+        )
+    return boxes.with_notices(
+        f"{file.name}: {count} marked iscrowd will count as neither found nor missed. "
+        "If they are single objects, set iscrowd to 0."
+    )
+
+
+def _boxes(document: _Document, batches: Iterable[list[_Object]], file: Path) -> Boxes:
     images = _Keys(document.images or (), "image id", file)
     classes = _Keys(document.categories or (), "category id", file)
+    named: dict[str, Id] = {}
+    if document.images is None:
+        batches = (_by_file_name(batch, named) for batch in batches)
     columns = stacked([_columns(batch, images, classes) for batch in batches])
     image_keys, class_keys = list(images.positions), list(classes.positions)
 
@@ -105,18 +201,29 @@ def _boxes(document: _Document, batches: Iterator[list[_Object]], file: Path) ->
 
     def refuse(faulty: Bools, fault: str) -> None:
         if faulty.any():
-            raise InputError(f"{place(int(faulty.argmax()))}: {fault}. Mend or remove it.")
+            raise InputError(f"{place(int(faulty.argmax()))}: {fault}. Fix or remove it.")
 
     if document.images is not None:
         refuse(columns["sample"] >= len(document.images), "its image is not among the images")
+        samples = list(map(_sample, document.images, image_keys))
+    else:
+        samples = [
+            Sample(key, key, _text(named[key])) if key in named else Sample(key, key=key)
+            for key in image_keys
+        ]
     if document.categories:
         refuse(columns["label"] >= len(document.categories), "its category_id is not listed")
     xywh = columns.pop("xywh")
-    for row in np.flatnonzero(np.isnan(xywh[:, 0])).tolist() if "outline" in columns else ():
-        from sclerobench.datasets.painting import outline_bounds
+    if "outline" in columns:
+        from sclerobench.datasets.painting import outline_bounds, outline_size
 
-        if outline := columns["outline"][row]:
-            xywh[row] = outline_bounds(outline, place(row))
+        outlines = columns["outline"]
+        for row in np.flatnonzero(np.isnan(xywh[:, 0]) & outlines.astype(bool)).tolist():
+            xywh[row] = outline_bounds(outlines[row], place(row))
+        for index, row in zip(*np.unique(columns["sample"], return_index=True), strict=True):
+            if samples[index].size is None and outlines[row]:
+                size = outline_size(outlines[row], place(row))
+                samples[index] = msgspec.structs.replace(samples[index], size=size)
     left, top, width, height = xywh.T
     refuse(np.minimum(width, height) < 0, "its box has a negative width or height")
     box_area = width * height
@@ -124,19 +231,23 @@ def _boxes(document: _Document, batches: Iterator[list[_Object]], file: Path) ->
     height += top
     refuse(~np.isfinite(width + height), "its bbox is not four finite numbers")
     if "score" in columns:
-        refuse(~np.isfinite(columns["score"]), "its score is missing or not finite")
+        refuse(np.isinf(columns["score"]), "its score is infinite")
     names = [_text(each.name) for each in document.categories or ()] or [None] * len(class_keys)
     return Boxes(
-        samples=tuple(
-            [Sample(key, key=key) for key in image_keys]
-            if document.images is None
-            else map(_sample, document.images, image_keys)
-        ),
+        samples=tuple(samples),
         classes=(Category(),) if names == [""] else tuple(map(_category, names, class_keys)),
         xyxy=xywh,
         box_area=box_area,
         **columns,
     )
+
+
+def _by_file_name(objects: list[_Object], named: dict[str, Id]) -> list[_Object]:
+    """Where results name their images, the name is the id. `named` gains each name's old id."""
+    for each in [each for each in objects if each.file_name]:
+        name = str(each.file_name).strip()
+        named[name], each.image_id = each.image_id, name
+    return objects
 
 
 def _columns(objects: list[_Object], images: _Keys, classes: _Keys) -> dict[str, Array]:

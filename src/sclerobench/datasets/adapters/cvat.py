@@ -10,13 +10,18 @@ import numpy as np
 
 from sclerobench.core.boxes import Category
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
+from sclerobench.datasets.collecting import Collector, category, ellipse, known_size
 from sclerobench.datasets.locating import split_named
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsing import read_xml
 from sclerobench.datasets.source import Part, Source
 
 MAX_FRAMES = 1_000_000
+_SHAPES = ("box", "polygon", "polyline", "points", "ellipse", "mask")
+_GEOMETRY = frozenset({
+    *("label", "frame", "outside", "rotation", "points", "xtl", "ytl", "xbr", "ybr"),
+    *("cx", "cy", "rx", "ry", "rle", "left", "top", "width", "height"),
+})  # fmt: skip
 
 
 def read(source: Source) -> Iterator[Part]:
@@ -94,7 +99,13 @@ def _add(
 
     if shape.get("outside") == "1":
         return
-    traits, degrees = _traits(shape, place), machine_number(shape.get("rotation", "0"), place)
+    if shape.tag not in _SHAPES:
+        source.pass_over(shape.tag, image)
+        return
+    attributes = {name: text for name, text in shape.items() if name not in _GEOMETRY}
+    attributes |= {each.get("name", ""): each.text or "" for each in shape.iterfind("attribute")}
+    traits = source.attributes.traits(attributes, place)
+    degrees = machine_number(shape.get("rotation", "0"), place)
     match shape.tag:
         case "box":
             marks.box(place, kind, numbers("xtl", "ytl", "xbr", "ybr"), degrees, **traits)
@@ -117,17 +128,3 @@ def _add(
                 raise InputError(f"{place}: its runs do not fill the mask. Export it again.")
             patch = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
             marks.patch(place, kind, patch, (left, top), **traits)
-        case _:
-            source.pass_over(shape.tag, image)
-
-
-def _traits(shape: Element, place: str) -> Traits:
-    values = {
-        each.get("name", "").lower(): (each.text or "").strip().lower()
-        for each in shape.iterfind("attribute")
-    }
-    score = values.get("score") or values.get("confidence")
-    return Traits(
-        score=machine_number(score, place) if score else None,
-        ignore=any(values.get(name) in ("1", "true") for name in ("difficult", "ignore")),
-    )

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
+from sclerobench.core.arrays import Floats
 from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import read_bytes, write_file
-from sclerobench.datasets.collecting import Collector, Traits, category, ellipse
+from sclerobench.datasets.collecting import Collector, category, ellipse
 from sclerobench.datasets.locating import full_path
-from sclerobench.datasets.numerals import machine_number, shortest
+from sclerobench.datasets.numerals import shortest
 from sclerobench.datasets.output_names import each_sample, image_names, uncounted
 from sclerobench.datasets.parsing import read_archive
 from sclerobench.datasets.source import Part, Source
@@ -25,6 +26,9 @@ _SET_WORD = re.compile(r"[-_. ]*roi[-_ ]?set$|[-_. ]+rois?$|^roi[-_ ]?set[-_. ]+
 _AUTOMATIC_NAME = re.compile(r"\d{4,5}(-\d{4,5}){1,2}(-\d+)?")
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
 _REGIONS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
+# ImageJ counts points and lines from the middle of a pixel, but areas from its corner, as we do.
+_PIXEL_CENTRE = 0.5
+_CLOSE_PATH, _CURVE_STEPS = 4, 16
 
 
 def read_rois(path: Path) -> list[ImagejRoi]:
@@ -42,6 +46,12 @@ def read_rois(path: Path) -> list[ImagejRoi]:
     return rois
 
 
+def vertices(roi: ImagejRoi) -> Floats:
+    """Shape (n, 2): a ROI's x and y, counted from the top left corner of the image."""
+    shift = _PIXEL_CENTRE if roi.roitype in (ROI_TYPE.POINT, *_LINES) else 0
+    return np.asarray(roi.coordinates(), dtype=np.float64) + shift
+
+
 def read(source: Source) -> Iterator[Part]:
     by_image: dict[tuple[Path, str], list[tuple[Path, ImagejRoi]]] = defaultdict(list)
     first_file: dict[tuple[Path, str], Path] = {}
@@ -57,7 +67,7 @@ def read(source: Source) -> Iterator[Part]:
                 # A ROI with no position shows on every slice.
                 if not number or _slice(roi) in (0, number):
                     place = f"{file}, ROI {roi.name or index}"
-                    if unread := _add(marks, place, roi, several_kinds=len(kinds) > 1):
+                    if unread := _add(source, marks, place, roi, several_kinds=len(kinds) > 1):
                         source.pass_over(unread, file.name)
         yield Part(first_file[image], marks.boxes())
 
@@ -89,13 +99,12 @@ def _kinds(roi: ImagejRoi) -> list[str]:
     return [f"group {roi.group}" if roi.group else f"counter {each}" for each in counters]
 
 
-def _add(marks: Collector, place: str, roi: ImagejRoi, *, several_kinds: bool) -> str | None:
+def _add(source: Source, marks: Collector, place: str, roi: ImagejRoi, *, several_kinds: bool) -> str | None:
     """Add the ROI, or name its kind if that is not scored."""
     properties = _properties(roi)
-    score = properties.get("score")
-    traits = Traits(score=machine_number(score, place) if score else None)
-    traits["ignore"] = properties.get("ignore") == "1"
-    names = [properties.get("class") or (each if several_kinds else "") for each in _kinds(roi)]
+    stated = properties.pop("class", None)
+    traits = source.attributes.traits(properties, place)
+    names = [stated or (each if several_kinds else "") for each in _kinds(roi)]
     kind = category(names[0] if names else None)
     corners = (roi.left, roi.top, roi.right, roi.bottom)
     left, top, right, bottom = (
@@ -103,26 +112,46 @@ def _add(marks: Collector, place: str, roi: ImagejRoi, *, several_kinds: bool) -
     )
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
         return roi.subtype.name.lower()
+    if roi.options & ROI_OPTIONS.SPLINE_FIT:
+        source.remark("spline", "read as straight lines between the handles:", roi.name)
     if roi.composite:
-        try:
-            marks.region(place, kind, *roi.coordinates(multi=True), **traits)
-        except (NotImplementedError, RuntimeError):
-            return "curved composite"
+        marks.rings(place, kind, _composite_rings(roi, place), **traits)
     elif roi.roitype == ROI_TYPE.RECT:
         marks.box(place, kind, (left, top, right, bottom), **traits)
     elif roi.roitype == ROI_TYPE.OVAL:
         across, down = (right - left) / 2, (bottom - top) / 2
         marks.region(place, kind, ellipse(left + across, top + down, across, down), **traits)
     elif roi.roitype == ROI_TYPE.POINT:
-        for index, point in enumerate(roi.coordinates()):
+        for index, point in enumerate(vertices(roi)):
             marks.points(place, category(names[index % len(names)]), point, **traits)
     elif roi.roitype in _LINES:
-        marks.line(place, kind, roi.coordinates(), **traits)
+        marks.line(place, kind, vertices(roi), **traits)
     elif roi.roitype in _REGIONS:
-        marks.region(place, kind, roi.coordinates(), **traits)
+        marks.region(place, kind, vertices(roi), **traits)
     else:
         return roi.roitype.name.lower()
     return None
+
+
+def _composite_rings(roi: ImagejRoi, place: str) -> list[Floats]:
+    """A composite is a Java path: each segment's type, then its points."""
+    from matplotlib.path import Path as Curve
+
+    segments = {0: (Curve.MOVETO, 1), 1: (Curve.LINETO, 1), 2: (Curve.CURVE3, 2), 3: (Curve.CURVE4, 3)}
+    numbers = iter(np.asarray(roi.multi_coordinates).tolist())
+    codes, points = [], []
+    try:
+        for segment in numbers:
+            if segment != _CLOSE_PATH:
+                code, count = segments[segment]
+                codes += [code] * count
+                points += [(next(numbers), next(numbers)) for _ in range(count)]
+        # Curves are cut into lines to within a fraction of a unit, so the unit is made small.
+        path = Curve(np.array(points) * _CURVE_STEPS, codes)
+        path.should_simplify = False
+        return [np.asarray(ring) / _CURVE_STEPS for ring in path.to_polygons()]
+    except (KeyError, StopIteration, ValueError) as error:
+        raise InputError(f"{place}: its outline is damaged. Save it again.") from error
 
 
 def write_rois(boxes: Boxes, folder: Path, *, overwrite: bool = False) -> list[Path]:
@@ -164,8 +193,9 @@ def _roi(boxes: Boxes, row: int, ignored: bool) -> ImagejRoi:
         roi.left, roi.top, roi.right, roi.bottom = map(round, (left, top, right, bottom))
         roi.xd, roi.yd, roi.widthd, roi.heightd = left, top, right - left, bottom - top
     else:
-        roi = ImagejRoi.frompoints(np.array(path, dtype=np.float64).reshape(-1, 2))
         types = {Shape.POINT: ROI_TYPE.POINT, Shape.LINE: ROI_TYPE.POLYLINE}
+        shift = _PIXEL_CENTRE if shape in types else 0
+        roi = ImagejRoi.frompoints(np.array(path, dtype=np.float64).reshape(-1, 2) - shift)
         roi.roitype, roi.version = types.get(Shape(shape), ROI_TYPE.POLYGON), 228
     roi.options = ROI_OPTIONS.SUB_PIXEL_RESOLUTION
     properties = {

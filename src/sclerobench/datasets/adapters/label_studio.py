@@ -7,21 +7,27 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 
 from sclerobench.core.arrays import Array
-from sclerobench.core.errors import InputError
+from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.naming import IMAGE_SUFFIXES
 from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
 from sclerobench.datasets.layouts import in_pixels
 from sclerobench.datasets.numerals import machine_number
-from sclerobench.datasets.parsing import read_json
+from sclerobench.datasets.parsing import converted, read_json
 from sclerobench.datasets.source import Part, Source
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 _GROUND_TRUTH = "ground-truth"
+_TOOLS = ("rectangle", "polygon", "ellipse", "keypoint", "brush")
+_GEOMETRY = frozenset({
+    *("x", "y", "width", "height", "rotation", "radiusX", "radiusY", "points", "closed"),
+    *("format", "rle", "original_width", "original_height"),
+})  # fmt: skip
+# What a result says about itself, and not about its region.
+_BOOKKEEPING = ("from_name", "to_name", "origin", "readonly", "hidden", "parentID")
 
 
 class _Result(Struct):
@@ -30,11 +36,10 @@ class _Result(Struct):
     value: dict[str, Any] = {}
     original_width: float | None = None
     original_height: float | None = None
-    score: float | None = None
 
 
 class _Annotation(Struct):
-    result: list[_Result] = []
+    result: list[dict[str, Any]] = []
     completed_by: Any = None
     model_version: Any = None
     was_cancelled: bool | None = None
@@ -80,17 +85,15 @@ def _tasks(file: Path) -> list[_Task]:
     schema: Any = list[dict[str, Any]] | dict[str, Any]
     document = read_json(file, schema, "Label Studio")
     listed = document if isinstance(document, list) else [document]
-    try:
-        whole = [task if "data" in task else _from_minimal(task) for task in listed]
-        return msgspec.convert(whole, list[_Task], strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{file}: not valid Label Studio: {error}. Export it again.") from error
+    whole = [task if "data" in task else _from_minimal(task) for task in listed]
+    return converted(whole, list[_Task], str(file), "Label Studio")
 
 
 def _from_minimal(row: dict[str, Any]) -> dict[str, Any]:
     """JSON-MIN has one row an annotation, with its regions under the name of their tool."""
     regions = [
-        {"value": each, "type": next((key for key in each if key.endswith("labels")), "")} | each
+        {"value": each, "type": next((key for key in each if key.endswith("labels")), "")}
+        | {side: each.get(side) for side in ("original_width", "original_height")}
         for cell in row.values()
         if isinstance(cell, list)
         for each in cell
@@ -110,10 +113,24 @@ def _labeller(annotation: _Annotation) -> str:
 
 def _image_name(source: Source, task: _Task, file: Path) -> str:
     texts = [each for each in task.data.values() if isinstance(each, str)]
-    images = (text for text in texts if any(suffix in text.lower() for suffix in IMAGE_SUFFIXES))
-    address = task.data.get("image") or next(images, None) or next(iter(texts), None)
+    images = [text for text in texts if any(suffix in text.lower() for suffix in IMAGE_SUFFIXES)]
+    # The same image is often given twice: as an address, and as a name.
+    if "image" not in task.data and len({_file_name(source, e) for e in images or texts}) > 1:
+        raise InputError(
+            f"{file}: a task has several fields that may be its image: {some_of(task.data)}. "
+            "Rename the right one to 'image'."
+        )
+    address = task.data.get("image") or next(iter(images or texts), None)
     if not isinstance(address, str):
         raise InputError(f"{file}: a task names no single image in its data. Export it again.")
+    return _image_path(source, address)
+
+
+def _file_name(source: Source, address: str) -> str:
+    return _image_path(source, address).rpartition("/")[2]
+
+
+def _image_path(source: Source, address: str) -> str:
     if "://" in address or address.startswith("/data/"):
         parts = urlsplit(address)
         address = parse_qs(parts.query).get("d", [unquote(parts.path)])[0]
@@ -127,24 +144,40 @@ def _image_name(source: Source, task: _Task, file: Path) -> str:
 def _add_image(
     source: Source, marks: Collector, file: Path, image: str, annotation: _Annotation
 ) -> None:
-    sizes = (known_size(r.original_width, r.original_height) for r in annotation.result)
-    size = next(filter(None, sizes), None)
+    results = converted(annotation.result, list[_Result], f"{file}, image '{image}'", "Label Studio")
+    size = next(filter(None, (known_size(r.original_width, r.original_height) for r in results)), None)
     marks.image(image, size)
-    # A region and the label given to it by another tool are two results with one id.
-    regions: dict[object, list[_Result]] = defaultdict(list)
-    for number, result in enumerate(annotation.result):
-        regions[result.id or number].append(result)
-    for number, results in enumerate(regions.values(), 1):
-        value = {key: each for result in results for key, each in result.value.items()}
-        score = next((r.score for r in results if r.score is not None), annotation.score)
-        tool = next((r.type for r in results if r.type != "labels"), "").removesuffix("labels")
-        if tool in ("rectangle", "polygon", "ellipse", "keypoint", "brush"):
-            place = f"{file}, image '{image}', region {number}"
-            _add(
-                marks, place, tool, value, size or source.scale_of(image, file), Traits(score=score)
-            )
-        else:
-            source.pass_over(tool or "label", image)
+    # A region and what other tools say about it are several results with one id.
+    regions: dict[object, list[int]] = defaultdict(list)
+    for index, result in enumerate(results):
+        regions[result.id or index].append(index)
+    for number, indices in enumerate(regions.values(), 1):
+        tools = [results[index].type.removesuffix("labels") for index in indices]
+        if not (tool := next((each for each in tools if each in _TOOLS), None)):
+            source.pass_over(tools[0] or "label", image)
+            continue
+        place = f"{file}, image '{image}', region {number}"
+        value = {key: each for index in indices for key, each in results[index].value.items()}
+        attributes = {k: v for index in indices for k, v in _attributes(annotation.result[index])}
+        if annotation.score is not None and not source.attributes.has_score(attributes):
+            source.remark("region", "given the score of the whole prediction, on", image)
+            attributes["score"] = annotation.score
+        traits = source.attributes.traits(attributes, place)
+        _add(marks, place, tool, value, size or source.scale_of(image, file), traits)
+
+
+def _attributes(result: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    """A result's further keys, and the answer of a tool such as Number or Choices, by its name."""
+    meta = result.get("meta")
+    stated = result | result.get("value", {}) | (meta if isinstance(meta, dict) else {})
+    for key, value in stated.items():
+        value = value[0] if isinstance(value, list) and len(value) == 1 else value
+        if key in ("number", "rating", "choices", "text"):
+            yield str(result.get("from_name", key)), value
+        elif key == "image_rotation":
+            yield key, f"{value} degrees" if value else None
+        elif not (key in (*_GEOMETRY, *_BOOKKEEPING, "type", "value", "meta") or key.endswith("labels")):
+            yield key, value
 
 
 def _add(

@@ -2,6 +2,9 @@
 
 import io
 import math
+from contextlib import suppress
+from typing import Any
+import msgspec
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -13,7 +16,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.naming import fold
 from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
-from sclerobench.datasets.parsing import read_json
+from sclerobench.datasets.parsing import converted, read_json
 from sclerobench.datasets.source import Part, Source
 
 
@@ -22,14 +25,11 @@ class _Shape(Struct):
     label: str | int | None = None
     shape_type: str | None = None
     group_id: int | str | None = None
-    flags: dict[str, bool] | None = None
-    difficult: bool | None = None
-    score: float | None = None
     mask: bytes | None = None
 
 
 class _File(Struct, rename="camel"):
-    shapes: list[_Shape]
+    shapes: list[dict[str, Any]]
     image_path: str | None = None
     image_width: float | None = None
     image_height: float | None = None
@@ -41,22 +41,37 @@ def read(source: Source) -> Iterator[Part]:
         size = known_size(parsed.image_width, parsed.image_height)
         marks.image(source.image_of(file, parsed.image_path), size)
         # Polygons that share a label and a group are the pieces of one object.
-        objects: dict[object, list[tuple[int, _Shape]]] = defaultdict(list)
-        for number, shape in enumerate(parsed.shapes, 1):
+        objects: dict[object, list[tuple[str, _Shape]]] = defaultdict(list)
+        attributes = {}
+        for number, stated in enumerate(parsed.shapes, 1):
+            place = f"{file}, shape {number}"
+            shape, attributes[place] = converted(stated, _Shape, place, "LabelMe"), _attributes(stated)
             is_piece = shape.group_id is not None and shape.shape_type in (None, "polygon")
-            objects[(shape.label, shape.group_id) if is_piece else number].append((number, shape))
+            objects[(shape.label, shape.group_id) if is_piece else number].append((place, shape))
         for pieces in objects.values():
-            number, shape = pieces[0]
-            if not _add(marks, f"{file}, shape {number}", [each for _, each in pieces]):
+            place, shape = pieces[0]
+            traits = source.attributes.traits(attributes[place], place)
+            if not _add(marks, place, [each for _, each in pieces], traits):
                 source.pass_over(str(shape.shape_type), file.name)
         yield Part(file, marks.boxes())
 
 
-def _add(marks: Collector, place: str, pieces: list[_Shape]) -> bool:
+def _attributes(shape: dict[str, Any]) -> dict[str, Any]:
+    """All that a shape states beyond its geometry, with the groups of attributes opened."""
+    found = {}
+    for name, value in shape.items():
+        if name == "description" and isinstance(value, str):
+            # LabelMe's own detector keeps its score there, as JSON.
+            with suppress(msgspec.DecodeError, RecursionError):
+                value = msgspec.json.decode(value, type=dict)
+        # X-AnyLabeling repeats a rotated box's angle as its direction.
+        if name not in (*_Shape.__struct_fields__, "direction"):
+            found |= value if isinstance(value, dict) else {name: value}
+    return found
+
+
+def _add(marks: Collector, place: str, pieces: list[_Shape], traits: Traits) -> bool:
     shape, kind = pieces[0], category(pieces[0].label)
-    flags = shape.flags or {}
-    ignore = bool(shape.difficult or flags.get("difficult") or flags.get("ignore"))
-    traits = Traits(score=shape.score, ignore=ignore)
     match fold(shape.shape_type or "polygon"), shape.points:
         case "rectangle", [_, _, *_]:
             xs, ys = zip(*shape.points, strict=True)

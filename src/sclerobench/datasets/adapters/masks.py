@@ -11,7 +11,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import image_size, opened
-from sclerobench.core.masks import Masks
+from sclerobench.core.masks import IGNORED, Masks
 from sclerobench.datasets.locating import IMAGE_FOLDER, MASK_FOLDER
 from sclerobench.datasets.source import Part, Source
 
@@ -20,6 +20,8 @@ _MASK_NAME = re.compile(
 )
 _LOSSY = (".jpg", ".jpeg")
 _WHITE_IS_ZERO = 0
+# Above this, a value beside 255 is more likely a grey than the index of a class.
+_HIGHEST_CLASS = 31
 
 
 def read(source: Source) -> Iterator[Part]:
@@ -28,8 +30,9 @@ def read(source: Source) -> Iterator[Part]:
     if not files:
         raise _no_labels(source.root)
     source.images.exclude(files)
-    for file in files:
-        mask = stored_values(file)
+    masks = {file: stored_values(file) for file in files}
+    ignore_value = _ignore_value(source, masks)
+    for file, mask in masks.items():
         if source.as_truth and not marked and _is_photograph(mask):
             raise _no_labels(source.root)
         bare = _MASK_NAME.fullmatch(file.stem)
@@ -39,7 +42,42 @@ def read(source: Source) -> Iterator[Part]:
         if image is not None:
             _require_same_size(file, size, image)
         sample = Sample(name, image.name if image else name, size=size, path=image)
-        yield Part(file, Masks(samples=(sample,), arrays=(mask,)))
+        yield Part(file, Masks(samples=(sample,), arrays=(mask,), ignore_value=ignore_value))
+
+
+def _ignore_value(source: Source, masks: dict[Path, Array]) -> int | None:
+    """Among class indices, 255 means 'not labelled'. Anywhere else it is white."""
+    # A model's probabilities may take any low value, but never only 0, 1 and 255.
+    highest = _HIGHEST_CLASS if source.as_truth else 1
+    if any(((mask > highest) & (mask != IGNORED)).any() for mask in masks.values()):
+        return None
+    white = {file for file, mask in masks.items() if (mask == IGNORED).any()}
+    indexed = {f for f, mask in masks.items() if _is_more_than_specks((mask > 0) & (mask <= highest))}
+    if not (white and indexed):
+        return None
+    in_mmseg_folder = all("ann_dir" in file.parts for file in masks)
+    if not (white & indexed or source.layout == "mmseg" or in_mmseg_folder):
+        if not source.as_truth:
+            return None
+        raise InputError(
+            f"{min(indexed)} has class numbers such as 1, but {min(white)} has only 0 and 255. "
+            "If 255 marks areas to ignore, pass --format mmseg. If it marks lines, save every "
+            "mask with the same values."
+        )
+    for file in sorted(white):
+        source.remark("mask", "with areas of the value 255, which are ignored:", file.name)
+    return IGNORED
+
+
+def _is_more_than_specks(pixels: Array) -> bool:
+    """Whether any three of these pixels touch in a row, column or diagonal."""
+    height, width = pixels.shape
+    padded = np.pad(pixels, 1)
+    return any(
+        (pixels & padded[row : row + height, column : column + width]
+         & padded[2 - row : 2 - row + height, 2 - column : 2 - column + width]).any()
+        for row, column in ((0, 0), (0, 1), (0, 2), (1, 0))
+    )
 
 
 def _is_marked(source: Source, file: Path) -> bool:

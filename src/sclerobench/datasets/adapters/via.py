@@ -9,9 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from sclerobench.core.errors import InputError, some_of
-from sclerobench.datasets import table_columns
-from sclerobench.datasets.collecting import Collector, Traits, category, ellipse
-from sclerobench.datasets.numerals import machine_number
+from sclerobench.datasets.collecting import Collector, category, ellipse
+from sclerobench.datasets.numerals import is_number, machine_number
 from sclerobench.datasets.parsing import read_json
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.tables import column_key, read_table
@@ -45,7 +44,7 @@ def read(source: Source) -> Iterator[Part]:
             marks.image(image.filename)
             for number, region in enumerate(image.listed, 1):
                 place = f"{file}, image '{image.filename}', region {number}"
-                if not _add(marks, place, region, attribute):
+                if not _add(source, marks, place, region, attribute):
                     source.pass_over(str(region.shape_attributes.get("name")), image.filename)
         yield Part(file, marks.boxes())
 
@@ -67,20 +66,33 @@ def _from_table(file: Path) -> list[_Image]:
 
 
 def _class_attribute(source: Source, images: list[_Image]) -> str | None:
-    """Users name their own attributes, so the class is the likeliest name or the only one."""
-    names = dict.fromkeys(n for i in images for r in i.listed for n in r.region_attributes)
-    others = {column_key(n): n for n in names if column_key(n) not in table_columns.SCORE}
-    if chosen := next((others[key] for key in _CLASS_ATTRIBUTES if key in others), None):
-        return chosen
-    if len(others) > 1:
+    """The attribute that the user names, the one with a documented name, or the only one."""
+    stated = [region.region_attributes for image in images for region in image.listed]
+    names = dict.fromkeys(name for each in stated for name in each)
+    if "class" in source.columns:
+        chosen = source.attributes.chosen("class", names)
+        if chosen or source.columns["class"] == "none":
+            return chosen
+    # A number with decimals is a measurement or a score, never a class.
+    measured = {name for each in stated for name, value in each.items() if _has_decimals(value)}
+    others = [n for n in names if n not in measured and not source.attributes.is_score_or_flag(n)]
+    documented = [name for name in others if column_key(name) in _CLASS_ATTRIBUTES]
+    found = [name for name in documented if column_key(name) == "class"] or documented or others
+    if len(found) > 1:
         raise InputError(
-            f"{source.root}: which attribute is the class, of {some_of(others.values())}? "
-            "Rename it to 'class' in VIA."
+            f"{source.root}: the class could be any of the attributes {some_of(found)}. "
+            f"Name it, as in {source.attributes.flag} 'class={found[0]}', or pass class=none."
         )
-    return next(iter(others.values()), None)
+    return next(iter(found), None)
 
 
-def _add(marks: Collector, place: str, region: _Region, attribute: str | None) -> bool:
+def _has_decimals(value: object) -> bool:
+    return is_number(text := str(value)) and not text.lstrip("+-").isdecimal()
+
+
+def _add(
+    source: Source, marks: Collector, place: str, region: _Region, attribute: str | None
+) -> bool:
     shape = region.shape_attributes
 
     def numbers(*names: str) -> list[float]:
@@ -93,13 +105,13 @@ def _add(marks: Collector, place: str, region: _Region, attribute: str | None) -
         pairs = zip(xs, ys, strict=True)
         return [(machine_number(str(x), place), machine_number(str(y), place)) for x, y in pairs]
 
-    name = region.region_attributes.get(attribute or "")
     # A checkbox attribute holds the names that are ticked.
-    kind = category(", ".join(k for k in name if name[k]) if isinstance(name, dict) else name)
-    scores = (
-        v for k, v in region.region_attributes.items() if column_key(k) in table_columns.SCORE
-    )
-    traits = Traits(score=next((machine_number(str(s), place) for s in scores if s != ""), None))
+    attributes = {
+        name: ", ".join(key for key in value if value[key]) if isinstance(value, dict) else value
+        for name, value in region.region_attributes.items()
+    }
+    kind = category(attributes.pop(attribute or "", None))
+    traits = source.attributes.traits(attributes, place)
     match str(shape.get("name")).strip().lower():
         case "rect":
             x, y, width, height = numbers("x", "y", "width", "height")

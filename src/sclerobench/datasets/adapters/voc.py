@@ -1,5 +1,6 @@
-"""Pascal VOC XML, one file an image, as LabelImg and SSCD use it."""
+"""Pascal VOC XML, with one file for each image, as LabelImg and SSCD use it."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -13,6 +14,7 @@ from sclerobench.datasets.parsing import read_xml
 from sclerobench.datasets.source import Part, Source
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_ROTATED = ("cx", "cy", "w", "h", "angle")
 
 
 def read(source: Source) -> Iterator[Part]:
@@ -22,19 +24,29 @@ def read(source: Source) -> Iterator[Part]:
         size = known_size(*(machine_number(side, f"{file}, <size>") for side in sides))
         marks.image(source.image_of(file, root.findtext("filename")), size)
         for number, item in enumerate(root.findall("object"), 1):
-            place = f"{file}, object {number}"
-            if (box := item.find("bndbox")) is None:
+            if item.find("bndbox") is None and item.find("robndbox") is None:
                 source.pass_over("object with no <bndbox>", file.name)
-                continue
-            score = item.findtext("score") or item.findtext("confidence")
-            marks.box(
-                place,
-                category(item.findtext("name")),
-                [machine_number(box.findtext(corner), place) for corner in _CORNERS],
-                score=machine_number(score, place) if score else None,
-                ignore=item.findtext("difficult", "").strip().lower() in ("1", "true"),
-            )
+            else:
+                _add_object(source, marks, item, f"{file}, object {number}")
         yield Part(file, marks.boxes())
+
+
+def _add_object(source: Source, marks: Collector, item: Element, place: str) -> None:
+    values: dict[str, str | None] = {**item.attrib}
+    for each in (*item, *item.iterfind("bndbox/*"), *item.iterfind("robndbox/*")):
+        if each.tag not in ("bndbox", "robndbox", "attributes", "part"):
+            values[each.tag] = each.tag if len(each) else each.text
+    for each in item.iterfind("attributes/attribute"):  # As CVAT writes them.
+        values[each.findtext("name", "")] = each.findtext("value")
+    if item.find("robndbox") is None:
+        corners = [machine_number(values.pop(name, None), place) for name in _CORNERS]
+        degrees = machine_number(values.pop("rotation", None) or "0", place)
+    else:  # As roLabelImg writes it.
+        x, y, w, h, radians = (machine_number(values.pop(name, None), place) for name in _ROTATED)
+        corners, degrees = [x - w / 2, y - h / 2, x + w / 2, y + h / 2], math.degrees(radians)
+    values.pop("name", None)
+    traits = source.attributes.traits(values, place)
+    marks.box(place, category(item.findtext("name")), corners, degrees, **traits)
 
 
 def write_voc(boxes: Boxes, folder: Path, *, overwrite: bool = False) -> list[Path]:

@@ -1,12 +1,6 @@
-"""A transect's marks as LabelImg and ImageJ files, and back again.
+"""A transect's marks as LabelImg and ImageJ files, and back again."""
 
-A file that we write is sealed with a hash of its marks. Saving it from either program, or
-changing it in any other way, breaks the seal: that is how a reviewed file is known.
-"""
-
-import io
 import re
-import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,18 +10,15 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
-from sclerobench.core.files import hash_bytes, read_bytes
 from sclerobench.core.naming import fold
-from sclerobench.datasets.adapters.imagej import read_rois, roi_zip
+from sclerobench.datasets.adapters.imagej import read_rois, roi_zip, vertices
 from sclerobench.datasets.adapters.voc import voc_xml
+from sclerobench.datasets.drafts import is_draft, sealed_xml, sealed_zip
 from sclerobench.datasets.reading import read_annotations
 from sclerobench.measure.scales.reading import Box, Line, Transect
 
 SUFFIXES = {"voc": ".xml", "imagej": ".zip"}
 _KINDS = ("circulus", "annulus", "edge")
-_SEAL = "Not reviewed: {}"
-# ImageJ draws the point (0, 0) in the middle of the first pixel, where we have (0.5, 0.5).
-_IMAGEJ_OFFSET = 0.5
 
 
 class Marks(NamedTuple):
@@ -55,35 +46,20 @@ def voc_draft(name: str, transect: Transect) -> bytes:
         *((at - 3, width * 2 / 3, at + 3, width) for at in _edge_of(transect)),
     ]
     boxes = _with_kinds(strip_boxes(name, transect).samples[0], transect, np.round(rows))
-    text = voc_xml(boxes, f"{name}.png").encode()
-    return text + _voc_seal(text)
+    return sealed_xml(voc_xml(boxes, f"{name}.png").encode())
 
 
 def imagej_draft(name: str, transect: Transect) -> bytes:
     """Points on the whole photograph."""
     along = [*transect.distances, *transect.annuli, *_edge_of(transect)]
-    points = transect.line.points(along) - _IMAGEJ_OFFSET
+    points = transect.line.points(along)
     boxes = _with_kinds(Sample(id=name), transect, np.tile(points, 2), Shape.POINT)
-    stream = io.BytesIO(roi_zip(boxes))
-    with zipfile.ZipFile(stream, "a") as archive:
-        archive.comment = _zip_seal(archive)
-    return stream.getvalue()
+    return sealed_zip(roi_zip(boxes))
 
 
 def is_reviewed(path: Path) -> bool:
     """Whether the file is there, and is no longer as we wrote it."""
-    if not path.exists():
-        return False
-    content = read_bytes(path)
-    if path.suffix == SUFFIXES["voc"]:
-        # Copying between systems may change the line endings, which is no review.
-        text, opening, rest = content.replace(b"\r\n", b"\n").rpartition(b"<!--")
-        return opening + rest != _voc_seal(text)
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return archive.comment != _zip_seal(archive)
-    except zipfile.BadZipFile:
-        return True  # Reading it will name the fault, and meanwhile it must not be replaced.
+    return path.exists() and not is_draft(path)
 
 
 def read_marks(path: Path, line: Line, drafted: list[Box]) -> Marks:
@@ -121,7 +97,7 @@ def _imagej_marks(path: Path, line: Line, drafted: list[Box]) -> list[tuple[str,
     sideways = np.array([-outward[1], outward[0]])
     found = []
     for roi in read_rois(path):
-        points = np.asarray(roi.coordinates(), dtype=np.float64) + _IMAGEJ_OFFSET - line.focus
+        points = vertices(roi) - line.focus
         if roi.roitype != ROI_TYPE.POINT:
             raise InputError(f"{path}: '{roi.name}' is not a point. Mark with the point tool.")
         if np.any(np.abs(points @ sideways) > 2 * line.width) or np.any(points @ outward < 0):
@@ -165,12 +141,3 @@ def _with_kinds(sample: Sample, transect: Transect, xyxy: Array, shape: Shape = 
         score=np.pad(transect.scores or [], (0, sum(counts[1:])), constant_values=1),
         shape=np.full_like(label, shape),
     )
-
-
-def _voc_seal(text: bytes) -> bytes:
-    return f"<!-- {_SEAL.format(hash_bytes(text))} -->\n".encode()
-
-
-def _zip_seal(archive: zipfile.ZipFile) -> bytes:
-    members = (f"{each.filename} {each.CRC}" for each in archive.infolist())
-    return _SEAL.format(hash_bytes(*members)).encode()

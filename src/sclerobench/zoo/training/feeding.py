@@ -15,7 +15,6 @@ from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.images import image_size
-from sclerobench.core.lines import drawn_pixels
 from sclerobench.core.masks import Masks
 from sclerobench.core.naming import fold
 from sclerobench.zoo.openmmlab.building import scope_of
@@ -78,10 +77,10 @@ def _box_records(boxes: Boxes, classes: Sequence[str]) -> list[Results]:
 
 def _mask_records(masks: Masks) -> list[Results]:
     found = []
-    for sample, array in zip(masks.samples, masks.arrays, strict=True):
+    for index, (sample, array) in enumerate(zip(masks.samples, masks.arrays, strict=True)):
         if array is None or sample.path is None or array.shape[::-1] != image_size(sample.path):
             raise InputError(f"{sample.id}: its mask is missing, or is not the size of its image.")
-        drawn = drawn_pixels(array, sample.id).astype(np.uint8)
+        drawn = masks.boundaries(index)[0].astype(np.uint8)
         found.append({"gt_seg_map": drawn, "seg_fields": ["gt_seg_map"]})
     return found
 
