@@ -42,7 +42,9 @@ def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
             labellers[str(name)] = marks.select(again)
     name = full_path(source.root).name if source.root.is_dir() else source.root.stem
     simulated = any(part.simulated for part in parts)
-    dataset = Dataset(name=name, truth=_joined(source, truth), labellers=labellers, simulated=simulated)
+    dataset = Dataset(
+        name=name, truth=_joined(source, truth), labellers=labellers, simulated=simulated
+    )
     if source.as_truth:
         _remark_on_unlabelled(source, dataset.samples)
     if not labellers:

@@ -106,7 +106,12 @@ def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Mask
     if len(values) > 1:
         legend = (f"{value} is {boxes.classes[label]}" for label, value in values.items())
         notices.append(f"{origin.name}: in the masks, {some_of(legend)}.")
-    return Masks(samples=tuple(samples), arrays=tuple(arrays), notices=tuple(notices), ignore_value=IGNORED if ignored.any() else None)
+    return Masks(
+        samples=tuple(samples),
+        arrays=tuple(arrays),
+        notices=tuple(notices),
+        ignore_value=IGNORED if ignored.any() else None,
+    )
 
 
 def size_of(sample: Sample) -> tuple[int, int] | None:

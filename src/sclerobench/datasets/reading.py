@@ -16,6 +16,7 @@ from sclerobench.core.labels import Labels
 from sclerobench.core.masks import Masks
 from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.assembling import assemble
+from sclerobench.datasets.drafts import is_draft
 from sclerobench.datasets.identities.answers import read_answers
 from sclerobench.datasets.identities.finding import read_identities, reads_identities
 from sclerobench.datasets.labels.crops import cropped
@@ -25,7 +26,6 @@ from sclerobench.datasets.manifest import LABELLERS, read_manifest
 from sclerobench.datasets.recognising import FORMATS, MANIFEST, Recognised, recognise
 from sclerobench.datasets.source import Source
 from sclerobench.datasets.table_columns import Columns
-from sclerobench.datasets.drafts import is_draft
 
 
 def read_dataset(
@@ -54,18 +54,24 @@ def read_dataset(
     dataset = replace(dataset, simulated=dataset.simulated or (ours and manifest.simulated))
     folders = manifest.labellers if ours else {}
     labellers = {
-        name: read_annotations(path / LABELLERS / Path(folder).name, like=dataset.truth, by_person=True)
+        name: read_annotations(
+            path / LABELLERS / Path(folder).name, like=dataset.truth, by_person=True
+        )
         for name, folder in folders.items()
     }
     return replace(dataset, labellers={**dataset.labellers, **labellers})
 
 
-def _read_truth(path: Path, format: str | None, images: Path | None, task: Task | None, columns: Columns) -> Dataset:
+def _read_truth(
+    path: Path, format: str | None, images: Path | None, task: Task | None, columns: Columns
+) -> Dataset:
     if reads_identities(format, task):
         return read_identities(path, format, images, columns)
     if task == "classification" or is_label_format(format):
         labelled = read_labels(path, format, images, None, columns)
-        return labelled or cropped(read_dataset(path, format=format, images=images, columns=columns))
+        return labelled or cropped(
+            read_dataset(path, format=format, images=images, columns=columns)
+        )
     if format and format.lower() not in FORMATS and hasattr(_adapter(format), "read_dataset"):
         dataset: Dataset = _adapter(format).read_dataset(path)
         return dataset
@@ -89,7 +95,9 @@ def read_annotations(
         labelled = read_labels(path, format, None, like, columns)
         return (labelled or cropped(read_dataset(path, format=format, columns=columns))).truth
     task: Task | None = "segmentation" if isinstance(like, Masks) else None
-    return _read(path, format, images, like, task, columns, as_truth=False, by_person=by_person).truth
+    return _read(
+        path, format, images, like, task, columns, as_truth=False, by_person=by_person
+    ).truth
 
 
 def _read(

@@ -86,7 +86,12 @@ class Recognised(NamedTuple):
 
 
 def recognise(
-    path: Path, files: list[Path], wanted: str | None, *, as_truth: bool, roles: Collection[str] = ()
+    path: Path,
+    files: list[Path],
+    wanted: str | None,
+    *,
+    as_truth: bool,
+    roles: Collection[str] = (),
 ) -> Recognised:
     """The adapter and its files. `wanted` settles a doubt, and yields where there is none.
 

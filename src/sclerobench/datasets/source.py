@@ -13,8 +13,8 @@ from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
 from sclerobench.datasets.attributes import Attributes
-from sclerobench.datasets.table_columns import Columns
 from sclerobench.datasets.locating import ImageFinder, name_parts, stem_key
+from sclerobench.datasets.table_columns import Columns
 
 
 class Part(NamedTuple):

@@ -99,7 +99,9 @@ def _kinds(roi: ImagejRoi) -> list[str]:
     return [f"group {roi.group}" if roi.group else f"counter {each}" for each in counters]
 
 
-def _add(source: Source, marks: Collector, place: str, roi: ImagejRoi, *, several_kinds: bool) -> str | None:
+def _add(
+    source: Source, marks: Collector, place: str, roi: ImagejRoi, *, several_kinds: bool
+) -> str | None:
     """Add the ROI, or name its kind if that is not scored."""
     properties = _properties(roi)
     stated = properties.pop("class", None)
@@ -137,7 +139,12 @@ def _composite_rings(roi: ImagejRoi, place: str) -> list[Floats]:
     """A composite is a Java path: each segment's type, then its points."""
     from matplotlib.path import Path as Curve
 
-    segments = {0: (Curve.MOVETO, 1), 1: (Curve.LINETO, 1), 2: (Curve.CURVE3, 2), 3: (Curve.CURVE4, 3)}
+    segments = {
+        0: (Curve.MOVETO, 1),
+        1: (Curve.LINETO, 1),
+        2: (Curve.CURVE3, 2),
+        3: (Curve.CURVE4, 3),
+    }
     numbers = iter(np.asarray(roi.multi_coordinates).tolist())
     codes, points = [], []
     try:

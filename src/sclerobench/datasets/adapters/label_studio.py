@@ -144,8 +144,12 @@ def _image_path(source: Source, address: str) -> str:
 def _add_image(
     source: Source, marks: Collector, file: Path, image: str, annotation: _Annotation
 ) -> None:
-    results = converted(annotation.result, list[_Result], f"{file}, image '{image}'", "Label Studio")
-    size = next(filter(None, (known_size(r.original_width, r.original_height) for r in results)), None)
+    results = converted(
+        annotation.result, list[_Result], f"{file}, image '{image}'", "Label Studio"
+    )
+    size = next(
+        filter(None, (known_size(r.original_width, r.original_height) for r in results)), None
+    )
     marks.image(image, size)
     # A region and what other tools say about it are several results with one id.
     regions: dict[object, list[int]] = defaultdict(list)
@@ -176,7 +180,9 @@ def _attributes(result: dict[str, Any]) -> Iterator[tuple[str, object]]:
             yield str(result.get("from_name", key)), value
         elif key == "image_rotation":
             yield key, f"{value} degrees" if value else None
-        elif not (key in (*_GEOMETRY, *_BOOKKEEPING, "type", "value", "meta") or key.endswith("labels")):
+        elif not (
+            key in (*_GEOMETRY, *_BOOKKEEPING, "type", "value", "meta") or key.endswith("labels")
+        ):
             yield key, value
 
 

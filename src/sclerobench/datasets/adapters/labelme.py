@@ -2,12 +2,12 @@
 
 import io
 import math
-from contextlib import suppress
-from typing import Any
-import msgspec
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec import Struct
 from PIL import Image
@@ -45,7 +45,10 @@ def read(source: Source) -> Iterator[Part]:
         attributes = {}
         for number, stated in enumerate(parsed.shapes, 1):
             place = f"{file}, shape {number}"
-            shape, attributes[place] = converted(stated, _Shape, place, "LabelMe"), _attributes(stated)
+            shape, attributes[place] = (
+                converted(stated, _Shape, place, "LabelMe"),
+                _attributes(stated),
+            )
             is_piece = shape.group_id is not None and shape.shape_type in (None, "polygon")
             objects[(shape.label, shape.group_id) if is_piece else number].append((place, shape))
         for pieces in objects.values():

@@ -52,7 +52,9 @@ def _ignore_value(source: Source, masks: dict[Path, Array]) -> int | None:
     if any(((mask > highest) & (mask != IGNORED)).any() for mask in masks.values()):
         return None
     white = {file for file, mask in masks.items() if (mask == IGNORED).any()}
-    indexed = {f for f, mask in masks.items() if _is_more_than_specks((mask > 0) & (mask <= highest))}
+    indexed = {
+        f for f, mask in masks.items() if _is_more_than_specks((mask > 0) & (mask <= highest))
+    }
     if not (white and indexed):
         return None
     in_mmseg_folder = all("ann_dir" in file.parts for file in masks)
@@ -74,8 +76,11 @@ def _is_more_than_specks(pixels: Array) -> bool:
     height, width = pixels.shape
     padded = np.pad(pixels, 1)
     return any(
-        (pixels & padded[row : row + height, column : column + width]
-         & padded[2 - row : 2 - row + height, 2 - column : 2 - column + width]).any()
+        (
+            pixels
+            & padded[row : row + height, column : column + width]
+            & padded[2 - row : 2 - row + height, 2 - column : 2 - column + width]
+        ).any()
         for row, column in ((0, 0), (0, 1), (0, 2), (1, 0))
     )
 

@@ -105,7 +105,9 @@ def _objects(source: Source, file: Path, features: list[_Feature]) -> Iterator[_
         elif name.endswith("*") and name != _IGNORED_AREA:
             source.remark("object", f"of the class {name} skipped, as QuPath does, in", file.name)
         elif name == _IGNORED_AREA or source.layout in ("", _plural(is_detection)):
-            yield _Object(feature.geometry, category(name), is_detection, _attributes(properties, file))
+            yield _Object(
+                feature.geometry, category(name), is_detection, _attributes(properties, file)
+            )
 
 
 def _plural(is_detection: bool) -> str:
