@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import roifile
 from label_files import (
+    WRITERS,
     coco,
     coco_document,
     objects_of,
@@ -30,7 +31,7 @@ PERFECT = {image: [(*mark, 0.9) for mark in marks] for image, marks in SCENE.ite
 
 def exact(bench, tmp_path, truth, scene, *options):
     """Whether `truth` holds just these boxes, as far as a score can tell."""
-    metrics = score(bench, truth, coco(tmp_path / "expected", scene), *options)
+    metrics = score(bench, truth, WRITERS["csv"](tmp_path / "expected", scene), *options)
     return metrics["f1"] == 1 and metrics["mce"] == pytest.approx(0, abs=1e-6)
 
 

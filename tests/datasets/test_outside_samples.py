@@ -42,7 +42,8 @@ def test_every_shape_is_read_or_named(samples, name):
     marks = read_annotations(samples / name)
     kinds = np.zeros(len(marks), int) if marks.shape is None else marks.shape
     assert (len(marks.samples), np.bincount(kinds, minlength=4).tolist()) == (images, shapes)
-    assert [passed_over in each for each in marks.notices] == [True] * bool(passed_over)
+    about_shapes = [each for each in marks.notices if "attributes" not in each]
+    assert [passed_over in each for each in about_shapes] == [True] * bool(passed_over)
 
 
 @pytest.mark.parametrize(

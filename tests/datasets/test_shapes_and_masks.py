@@ -237,9 +237,9 @@ def test_imagej_names_slices_and_counters(tmp_path):
     counted = clicks("a", counters=np.array([0, 1], np.uint8), counter_positions=np.zeros(2, "u4"))
     roifile.roiwrite(tmp_path / "day 1" / "RoiSet.zip", [counted])
     roifile.roiwrite(tmp_path / "core.zip", [clicks("a", position=2), clicks("b", position=5)])
-    plain = [("counter 0", 1, 2, 1, 2), ("counter 0", 3, 4, 3, 4)]
+    plain = [("counter 0", 1.5, 2.5, 1.5, 2.5), ("counter 0", 3.5, 4.5, 3.5, 4.5)]
     assert objects_of(read_dataset(tmp_path).truth) == {
         "core_slice2": plain,
         "core_slice5": plain,
-        "scale7": [plain[0], ("counter 1", 3, 4, 3, 4)],
+        "scale7": [plain[0], ("counter 1", 3.5, 4.5, 3.5, 4.5)],
     }

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from scipy.ndimage import uniform_filter
 
 from sclerobench.core.arrays import Array, Ints
 from sclerobench.core.errors import InputError
-from sclerobench.core.images import opened
+from sclerobench.core.images import is_tiff, opened, read_image
 from sclerobench.core.progress import progress
 
 # A square thumbnail would blur a transect's rings away, and all transects would look alike.
@@ -54,7 +55,7 @@ def fingerprints(paths: Sequence[Path]) -> list[Fingerprint | InputError]:
 
 def _fingerprint(path: Path) -> Fingerprint | InputError:
     try:
-        with opened(path) as image:
+        with _picture(path) as image:
             upright = image.height > image.width
             rows, columns = (
                 _STRIP if max(image.size) >= _STRIP_ASPECT * min(image.size) else _SQUARE
@@ -69,6 +70,11 @@ def _fingerprint(path: Path) -> Fingerprint | InputError:
     may_be_crop = lossless and grey.width * grey.height <= _LARGEST_CROP_PIXELS
     landmarks = _landmarks(np.asarray(grey) if may_be_crop else np.empty((0, 0)))
     return Fingerprint(_detail(small.T if upright else small), landmarks)
+
+
+def _picture(path: Path) -> AbstractContextManager[Image.Image]:
+    """Through Pillow where it can be, which decodes a JPEG at a fraction of its size."""
+    return Image.fromarray(read_image(path, grey=True)) if is_tiff(path) else opened(path)
 
 
 def _grey(image: Image.Image) -> Image.Image:
@@ -165,7 +171,7 @@ def overlaps(
 
     @lru_cache(maxsize=16)
     def pixels(index: int) -> Array:
-        with opened(paths[index]) as image:
+        with _picture(paths[index]) as image:
             return np.asarray(_grey(image))
 
     pairs, tries = [], Counter[tuple[int, int]]()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.naming import IMAGE_SUFFIXES
+from sclerobench.datasets.class_lists import YAML_SUFFIXES
 from sclerobench.datasets.parsing import decode_text, read_json, read_xml
 from sclerobench.datasets.table_columns import SCORE, has_marks
 from sclerobench.datasets.table_layout import header_of
@@ -19,6 +20,7 @@ FORMATS: dict[str, tuple[str, str]] = {
     **{name: (name, "") for name in ("imagej", "masks", "table", "text")},
     **{name: (name, "") for name in ("mmdet", "qupath")},
     **{f"qupath-{kind}": ("qupath", kind) for kind in ("annotations", "detections")},
+    "yolo-track": ("text", "yolo-track"),
     "sscd": ("table", ""),
     "mmseg": ("masks", "mmseg"),
     **{f"table-{box}": ("table", box) for box in ("xywh", "cxcywh")},
@@ -127,6 +129,8 @@ def recognise(
 def _kinds(path: Path, files: list[Path], roles: Collection[str]) -> dict[Path, Kind | None]:
     """What each file that might hold labels does hold."""
     if not path.is_dir():
+        if path.suffix.lower() in YAML_SUFFIXES:
+            return {path: Kind("text")}
         return {path: Kind("text") if (kind := _kind(path, roles)) == _EMPTY_TEXT else kind}
     kinds = {
         file: _kind(file, roles)
@@ -197,7 +201,7 @@ def _table_kind(header: tuple[str, ...], roles: Collection[str]) -> Kind | None:
     keys = set(map(column_key, header))
     if "regionshapeattributes" in keys:
         return Kind("via")
-    return Kind("table", not keys.isdisjoint(SCORE)) if has_marks(keys | {*roles}) else None
+    return Kind("table", not keys.isdisjoint(SCORE)) if has_marks([*keys, *header, *roles]) else None
 
 
 def _refuse_malformed(files: list[Path]) -> None:

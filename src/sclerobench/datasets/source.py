@@ -13,7 +13,8 @@ from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
 from sclerobench.datasets.attributes import Attributes
-from sclerobench.datasets.locating import ImageFinder, name_parts, stem_key
+from sclerobench.core.naming import ImageIndex, Name, name_parts, stem_key
+from sclerobench.datasets.locating import ImageFinder
 from sclerobench.datasets.table_columns import Columns
 
 
@@ -64,18 +65,17 @@ class Source:
         ] + self.attributes.notices(self.root)
 
     @cached_property
-    def _known_by_stem(self) -> dict[str, list[Sample]]:
-        found = defaultdict(list)
-        for sample in self.known:
-            found[stem_key(sample.file or sample.id)].append(sample)
-        return dict(found)
+    def _index(self) -> ImageIndex:
+        return ImageIndex([Name.of(sample.file or sample.id) for sample in self.known])
 
     def knows(self, image: str) -> bool:
-        return stem_key(image) in self._known_by_stem or stem_key(image) in self.images.by_stem
+        """Whether an image has exactly this stem."""
+        stem, found = stem_key(image), self._index.namesakes(image)
+        return stem in self.images.by_stem or any(self._index.images[i].stem == stem for i in found)
 
     def size_of(self, image: str, label_file: Path) -> tuple[int, int] | None:
         """The size that the truth or the image itself gives."""
-        namesakes = self._known_by_stem.get(stem_key(image), [])
+        namesakes = [self.known[index] for index in self._index.namesakes(image)]
         sizes = {each.size or (image_size(each.path) if each.path else None) for each in namesakes}
         if len(sizes) == 1 and (size := sizes.pop()):
             return size
@@ -86,7 +86,7 @@ class Source:
         """What to multiply fractions of an image by."""
         if size := self.size_of(image, label_file):
             return size
-        if self.like is not None and stem_key(image) not in self._known_by_stem:
+        if self.like is not None and not self._index.namesakes(image):
             return 1, 1  # An image with no truth is counted, and never scored.
         raise InputError(
             f"{label_file}: coordinates are fractions, and the size of '{image}' is unknown. "

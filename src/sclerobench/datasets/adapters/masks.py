@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import ImageOps, TiffImagePlugin
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.core.images import image_size, opened
+from sclerobench.core.images import image_size, read_stored
 from sclerobench.core.masks import IGNORED, Masks
 from sclerobench.datasets.locating import IMAGE_FOLDER, MASK_FOLDER
 from sclerobench.datasets.source import Part, Source
@@ -19,7 +18,6 @@ _MASK_NAME = re.compile(
     r"(.+)[-_. ](labels?|masks?|gt|seg|segmentation|pred|predict|prediction|prob)", re.IGNORECASE
 )
 _LOSSY = (".jpg", ".jpeg")
-_WHITE_IS_ZERO = 0
 # Above this, a value beside 255 is more likely a grey than the index of a class.
 _HIGHEST_CLASS = 31
 
@@ -124,29 +122,10 @@ def _require_same_size(file: Path, size: tuple[int, int], image: Path) -> None:
 
 def stored_values(path: Path) -> Array:
     """One value a pixel: a palette's index, a grey level, or a colour as 0xRRGGBB."""
-    with opened(path) as image:
-        if (pages := getattr(image, "n_frames", 1)) > 1:
-            raise InputError(f"{path}: a stack of {pages} pages. Save one mask a file.")
-        tags = getattr(image, "tag_v2", {})
-        # ImageJ saves binary masks so, and Pillow would hand back the negative.
-        inverted = tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _WHITE_IS_ZERO
-        deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
-        pixels = np.asarray(ImageOps.exif_transpose(image))
-        if inverted and image.mode in ("1", "L"):
-            pixels = ~pixels
+    pixels = read_stored(path)
     if pixels.ndim == 3:
-        pixels = _one_channel(_deep_colour(path) if deep else pixels)
-    if pixels.dtype.kind == "f":
-        return _from_floats(pixels, path)
-    return pixels.astype(np.uint8 if pixels.dtype.kind == "b" else pixels.dtype.newbyteorder("="))
-
-
-def _deep_colour(path: Path) -> Array:
-    """Pillow keeps only the high byte of 16-bit colour."""
-    from sclerobench.core.opencv import cv2
-
-    pixels = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
-    return np.dstack([pixels[..., 2::-1], pixels[..., 3:]])
+        pixels = _one_channel(pixels)
+    return _from_floats(pixels, path) if pixels.dtype.kind == "f" else pixels
 
 
 def _one_channel(pixels: Array) -> Array:

@@ -76,8 +76,8 @@ def _class_attribute(source: Source, images: list[_Image]) -> str | None:
     # A number with decimals is a measurement or a score, never a class.
     measured = {name for each in stated for name, value in each.items() if _has_decimals(value)}
     others = [n for n in names if n not in measured and not source.attributes.is_score_or_flag(n)]
-    documented = [name for name in others if column_key(name) in _CLASS_ATTRIBUTES]
-    found = [name for name in documented if column_key(name) == "class"] or documented or others
+    by_key = {column_key(name): name for name in others}
+    found = [by_key[key] for key in _CLASS_ATTRIBUTES if key in by_key][:1] or others
     if len(found) > 1:
         raise InputError(
             f"{source.root}: the class could be any of the attributes {some_of(found)}. "
