@@ -113,7 +113,9 @@ def test_a_rotated_box_is_the_same_in_every_export(tmp_path):
     upright = {"a": [("ring", 70, 45, 130, 55)]}
     document = coco_document(upright)
     document["annotations"][0] |= {"segmentation": [], "attributes": {"rotation": 90.0}}
-    attribute = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+    attribute = (
+        "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+    )
     sides = "<cx>100</cx><cy>50</cy><w>60</w><h>10</h><angle>1.5707963267948966</angle>"
     files = {
         "coco.json": document,
@@ -138,4 +140,6 @@ def test_brush_masks_are_not_crowds(bench, tmp_path, attributes, crowds, recall)
         runs = {"size": [200, 640], "counts": [before, 4000, 128_000 - 4000 - before]}
         mark |= {"iscrowd": crowd, "segmentation": runs if crowd else [], "attributes": attributes}
     found = coco(tmp_path / "model", {"a": [(*scene["a"][0], 0.9)]})
-    assert score(bench, put(tmp_path / "a.json", document), found)["recall"] == pytest.approx(recall)
+    assert score(bench, put(tmp_path / "a.json", document), found)["recall"] == pytest.approx(
+        recall
+    )

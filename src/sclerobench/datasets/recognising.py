@@ -201,7 +201,9 @@ def _table_kind(header: tuple[str, ...], roles: Collection[str]) -> Kind | None:
     keys = set(map(column_key, header))
     if "regionshapeattributes" in keys:
         return Kind("via")
-    return Kind("table", not keys.isdisjoint(SCORE)) if has_marks([*keys, *header, *roles]) else None
+    return (
+        Kind("table", not keys.isdisjoint(SCORE)) if has_marks([*keys, *header, *roles]) else None
+    )
 
 
 def _refuse_malformed(files: list[Path]) -> None:
