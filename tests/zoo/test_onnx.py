@@ -124,3 +124,38 @@ def test_a_truncated_file_and_an_assumed_scale_are_reported(tmp_path, caplog):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(InputError, match="truncated"):
         file_source(None, str(path)).load()
+
+
+ULTRALYTICS = {"names": "{0: 'egg', 1: 'ring'}", "stride": "32", "imgsz": "[64, 64]"}
+QUERIES = np.float32([[0.25, 0.5, 0.1, 0.5], *[[0.5, 0.5, 0.2, 0.2]] * 9])
+
+
+@pytest.mark.parametrize("shape", [[1, 3, 64, 64], FREE])
+@pytest.mark.parametrize(
+    ("columns", "metadata"),
+    [
+        ([[0.9, 1], *[[0.001, 0]] * 9], {"head": "RTDETRDecoder"}),
+        ([[0.1, 0.9], *[[0.001, 0.002]] * 9], {"description": "Ultralytics rtdetr-l model"}),
+    ],
+)
+def test_rtdetr_gives_fractions_of_a_stretched_image(tmp_path, shape, columns, metadata):
+    outputs = {"output0": np.float32([np.c_[QUERIES, columns]])}
+    [found] = load(tmp_path, outputs, shape, metadata=ULTRALYTICS | metadata).predict([IMAGE])
+    assert found.xyxy[0] == pytest.approx([40, 10, 60, 30])
+    assert (found.scores[0], found.labels[0]) == (pytest.approx(0.9), "ring")
+    with pytest.raises(InputError, match="head: rtdetr"):
+        load(tmp_path, outputs, shape).predict([IMAGE])
+
+
+@pytest.mark.parametrize("metadata", [{}, {"end2end": "True", "names": "['a']", "stride": "8"}])
+def test_one_inverted_box_is_one_false_box(tmp_path, metadata):
+    rows = np.float32([[[10, 2, 20, 30, 0.9, 0]] * 20 + [[70, 30, 50, 4, 0.1, 0]]])
+    [found] = load(tmp_path, {"output0": rows}, metadata=metadata).predict([IMAGE])
+    assert found.xyxy == pytest.approx(np.array([[10, 2, 20, 30]] * 20 + [[70, 30, 70, 30]]))
+
+
+def test_a_device_that_onnxruntime_lacks_is_named(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
+    monkeypatch.setenv("SCLEROBENCH_DEVICE", "cuda:1")
+    load(tmp_path, LAYOUTS["YOLOv8"])
+    assert "runs on the CPU" in caplog.text

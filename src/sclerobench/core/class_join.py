@@ -154,18 +154,18 @@ def _first_id(
     def agreeing(numbering: _Numbering) -> int:
         return sum(pairs[number, merged[index]] for number, index in numbering.items())
 
-    # The boxes may speak against a numbering, but never choose one: that would favour the model.
-    def contradicted(numbering: _Numbering, rivals: Sequence[_Numbering]) -> bool:
-        best = max(map(agreeing, rivals), default=0)
-        return best >= 2 and best > 2 * agreeing(numbering)
+    def beats_own(rival: _Numbering) -> bool:
+        """Only the ids that the two read differently can show which is right."""
+        alike = agreeing(dict(rival.items() & own.items()))
+        return agreeing(rival) >= 2 and agreeing(rival) - alike > 2 * (agreeing(own) - alike)
 
+    # The boxes may speak against a numbering, but never choose one: that would favour the model.
     if fits_as_it_is or (own and not fitting):
-        rivals = [shifted[first] for first in (fitting if fits_as_it_is else shifted)]
-        if not contradicted(own, rivals):
+        if not any(beats_own(shifted[first]) for first in (fitting or shifted)):
             return None
     elif len(fitting) == 1 and (not own or len(ids) == len(order) > 1):
-        likeliest = dict(sorted(pairs, key=pairs.__getitem__))
-        if not contradicted(shifted[fitting[0]], [likeliest]):
+        at_best = agreeing(dict(sorted(pairs, key=pairs.__getitem__)))
+        if at_best < 2 or at_best <= 2 * agreeing(shifted[fitting[0]]):
             return fitting[0]
     choices = " or ".join(f"--first-class-id {first}" for first in sorted({0, 1, *fitting}))
     raise InputError(

@@ -111,7 +111,7 @@ def one_spelling(texts: Sequence[str]) -> list[str]:
     by_stem = defaultdict(list)
     for name in map(Name.of, dict.fromkeys(texts)):
         by_stem[name.stem].append(name)
-    spelling = {}
+    spelling: dict[str, str] = {}
     for namesakes in by_stem.values():
         full_paths = {name.folders for name in namesakes if name.is_absolute}
         by_folder = defaultdict(list)

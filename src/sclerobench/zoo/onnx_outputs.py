@@ -1,6 +1,6 @@
 """Recognising what an ONNX model's outputs for one image mean."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -10,6 +10,24 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.opencv import cv2
 
 Outputs = dict[str, Array]
+Head = Literal["rtdetr", "end-to-end", "yolo-segment"]
+
+_LARGEST_FRACTION = 1.5
+_FRACTIONS = (
+    "its boxes are fractions of the image. Export it to give pixels. For RT-DETR, write "
+    "'head: rtdetr' in its settings file."
+)
+
+
+class Detector(NamedTuple):
+    """What is known about a detector before its outputs are seen."""
+
+    head: Head | None
+    """None: the shapes of the outputs show their layout."""
+    classes: int
+    """0 where their number is not known."""
+    score_floor: float
+    nms_iou: float
 
 
 class RawBoxes(NamedTuple):
@@ -41,19 +59,44 @@ def read_probabilities(outputs: Outputs, kind: str | None) -> Array:
     return probability
 
 
-def read_boxes(outputs: Outputs, classes: int, score_floor: float, nms_iou: float) -> RawBoxes:
-    """`classes` is 0 where their number is not known. NaN anywhere gives one box of NaN."""
+def read_boxes(outputs: Outputs, detector: Detector, input_size: tuple[int, ...]) -> RawBoxes:
+    """NaN anywhere gives one box of NaN."""
     if any(np.isnan(each).any() for each in outputs.values() if each.dtype.kind == "f"):
         return RawBoxes(np.full((1, 4), np.nan), np.full(1, np.nan), np.zeros(1, dtype=int))
-    found = _finished(outputs) or _raw_yolo(outputs, classes, score_floor, nms_iou)
+    first = next(iter(outputs.values()))
+    found: RawBoxes | None
+    if detector.head == "rtdetr":
+        found = _queries(first, detector.classes, input_size)
+    elif detector.head == "end-to-end" and first.ndim == 3 and first.shape[-1] >= 6:
+        found = RawBoxes(first[0, :, :4], first[0, :, 4], first[0, :, 5])
+    elif detector.head == "yolo-segment" and first.ndim == 3:
+        found = _raw_yolo(first[:, : 4 + detector.classes], detector)
+    else:
+        found = _finished(outputs) or _raw_yolo(first, detector)
     if found is None:
         shapes = ", ".join(f"{name} {list(each.shape)}" for name, each in outputs.items())
         raise InputError(f"its outputs ({shapes}) are in no layout that docs/models.md lists.")
     # Outputs of a fixed length are filled up with rows of score 0.
-    xyxy, scores, labels = (column[found.scores > 0] for column in found)
-    if len(xyxy) and xyxy.max() <= 1.5:
-        raise InputError("its boxes are fractions of the image. Export it to give pixels.")
-    return RawBoxes(xyxy.astype(float), scores.astype(float), labels.astype(int))
+    xyxy, scores, labels = (column[found.scores > 0].astype(float) for column in found)
+    if len(xyxy) and xyxy.max() <= _LARGEST_FRACTION:
+        raise InputError(_FRACTIONS)
+    # A network may predict a box of negative size. It matches nothing, and so counts as false.
+    xyxy[:, 2:] = np.maximum(xyxy[:, :2], xyxy[:, 2:])
+    return RawBoxes(xyxy, scores, labels.astype(int))
+
+
+def _queries(output: Array, classes: int, input_size: tuple[int, ...]) -> RawBoxes | None:
+    """RT-DETR: centre and size as fractions, then a score and a class, or a score a class."""
+    if output.ndim != 3:
+        return None
+    table = output[0].astype(float)
+    centre, size = table[:, :2], table[:, 2:4]
+    xyxy = np.hstack([centre - size / 2, centre + size / 2]) * np.tile(input_size[::-1], 2)
+    if table.shape[1] == 6 and (table[:, 5] % 1 == 0).all():
+        return RawBoxes(xyxy, table[:, 4], table[:, 5])
+    if table.shape[1] <= 4 or classes not in (0, table.shape[1] - 4):
+        return None
+    return RawBoxes(xyxy, table[:, 4:].max(axis=1), table[:, 4:].argmax(axis=1))
 
 
 def _finished(outputs: Outputs) -> RawBoxes | None:
@@ -69,18 +112,26 @@ def _finished(outputs: Outputs) -> RawBoxes | None:
     labels = {n: a for n, a in columns.items() if a.dtype.kind != "f" or _names_classes(n)}
     scores = [*table.T[4:5], *(a for n, a in columns.items() if n not in labels)]
     label = [*table.T[5:6], *labels.values(), np.zeros(len(table))][0]
-    are_corners = (table[:, 2:4] >= table[:, :2]).all() and (label % 1 == 0).all()
-    return RawBoxes(table[:, :4], scores[0], label) if scores and are_corners else None
+    if not scores or (label % 1).any():
+        return None
+    # Read as corners, most centres and sizes are inside out. Of real corners, only a few are.
+    in_order = (table[:, 2:4] >= table[:, :2]).all(axis=1)
+    are_corners = in_order.sum() >= 0.75 * len(table)
+    return RawBoxes(table[:, :4], scores[0], label) if are_corners else None
 
 
-def _raw_yolo(outputs: Outputs, classes: int, floor: float, nms_iou: float) -> RawBoxes | None:
+def _raw_yolo(first: Array, detector: Detector) -> RawBoxes | None:
     """Centres and sizes for every anchor: in rows with objectness, or in columns without."""
-    first = next(iter(outputs.values()))
+    _, classes, floor, nms_iou = detector
     if first.ndim != 3 or first.dtype.kind != "f":
         return None
     table = first[0].astype(float)
-    if table.shape[0] < table.shape[1]:
+    if table.shape[0] == 4 + classes or table.shape[0] < table.shape[1]:
         table, by_class = table.T, table.T[:, 4:]
+    elif table[:, :4].max() <= _LARGEST_FRACTION:
+        raise InputError(_FRACTIONS)
+    elif not table[:, 5:].any():
+        return None  # These are class numbers, not class scores.
     else:
         by_class = table[:, 4:5] * table[:, 5:]
     plausible = by_class.size and by_class.min() >= 0 and by_class.max() <= 1

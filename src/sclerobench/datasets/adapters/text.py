@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -189,12 +190,20 @@ def _layout(source: Source, lines: Sequence[_Line]) -> _Layout:
         sizes = {file: source.size_of(file.stem, file) for file in source.files}
         limits = np.array([sizes[line.file] or (np.inf, np.inf) for line in lines])
         fitting = [each for each in candidates if _fits(each, rows, limits)]
+    if len(fitting) > 1 and _sorted_by_last_number(lines):
+        fitting = [each for each in fitting if each.score == "last"] or fitting
     if len(fitting) != 1:
         raise InputError(
             f"{source.root}: the numbers can be read in more than one way. Say which, with "
             f"--format {' or '.join(map(str, fitting or candidates))}."
         )
     return fitting[0]
+
+
+def _sorted_by_last_number(lines: Sequence[_Line]) -> bool:
+    """Detectors write their surest box first. Ten steps down, and none up, are no accident."""
+    steps = [b.numbers[-1] - a.numbers[-1] for a, b in pairwise(lines) if a.file == b.file]
+    return sum(step < 0 for step in steps) >= 10 and max(steps) <= 0
 
 
 def _conventions(values: Floats) -> list[str]:

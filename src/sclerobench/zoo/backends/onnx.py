@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -17,11 +18,20 @@ from sclerobench.core.files import read_bytes
 from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import notify
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.onnx_outputs import RawBoxes, is_map, read_boxes, read_probabilities
+from sclerobench.zoo.onnx_outputs import (
+    Detector,
+    Head,
+    RawBoxes,
+    is_map,
+    read_boxes,
+    read_probabilities,
+)
 from sclerobench.zoo.pixels import on_byte_scale, with_channels
 
 _INPUT_TYPES = {"uint8": np.uint8, "float16": np.float16, "float": np.float32, "double": np.float64}
 _LETTERBOX_GREY = 114
+_NMS_IOU, _ULTRALYTICS_NMS_IOU = 0.45, 0.7
+_PROVIDERS = {"cuda": "CUDAExecutionProvider", "mps": "CoreMLExecutionProvider"}
 _MAX_SETTINGS_BYTES = 2**20
 
 
@@ -40,8 +50,11 @@ class Settings(Strict, frozen=True, kw_only=True):
     output: Literal["logits", "probabilities"] | None = None
     """Of a segmenter."""
     classes: tuple[str, ...] = ()
+    head: Head | None = None
+    size: tuple[int, int] | None = None
+    """The height and width that an image is brought to, where the input's own size is free."""
     score_floor: float = 0.01
-    nms_iou: float = 0.45
+    nms_iou: float | None = None
     """This and the floor apply to raw YOLO output, whose boxes are not yet suppressed."""
 
 
@@ -60,6 +73,8 @@ class OnnxModel:
         self.channels_last = sides[-3] not in (1, 3) and sides[-1] in (1, 3)
         self.channels = sides[-1 if self.channels_last else -3] or 3
         self.size = sides[-3:-1] if self.channels_last else sides[-2:]
+        self.metadata: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
+        self.from_ultralytics = {"names", "stride"} <= set(self.metadata)
         self.settings = self._completed(settings or self._settings_beside())
         self.labels_seen: set[int] = set()
 
@@ -70,13 +85,13 @@ class OnnxModel:
         pixels, (left, top, width, height) = self._fitted(image)
         outputs = self._run(pixels)
         settings = self.settings
-        if is_map(outputs, pixels.shape[:2]):
+        if settings.head is None and is_map(outputs, pixels.shape[:2]):
             whole = cv2.resize(read_probabilities(outputs, settings.output), pixels.shape[1::-1])
             return cv2.resize(whole[top : top + height, left : left + width], image.shape[1::-1])
+        nms_iou = _NMS_IOU if settings.nms_iou is None else settings.nms_iou
+        detector = Detector(settings.head, len(settings.classes), settings.score_floor, nms_iou)
         try:
-            boxes = read_boxes(
-                outputs, len(settings.classes), settings.score_floor, settings.nms_iou
-            )
+            boxes = read_boxes(outputs, detector, pixels.shape[:2])
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
         limits = np.tile(image.shape[1::-1], 2)
@@ -85,9 +100,10 @@ class OnnxModel:
 
     def _fitted(self, image: Array) -> tuple[Array, tuple[int, int, int, int]]:
         """The input's pixels, and the left, top, width and height of the image within them."""
-        pixels = on_byte_scale(with_channels(image, self.channels))
+        pixels = with_channels(image, self.channels)
         own = np.array(pixels.shape[:2])
-        ratios = np.array([(side or np.nan) for side in self.size]) / own
+        wanted = zip(self.size, self.settings.size or (np.nan, np.nan), strict=True)
+        ratios = np.array([fixed or stated for fixed, stated in wanted]) / own
         if self.settings.fit == "letterbox" and not np.isnan(ratios).all():
             ratios[:] = np.nanmin(ratios)
         inner = np.maximum(1, np.round(own * np.nan_to_num(ratios, nan=1))).astype(int)
@@ -95,9 +111,11 @@ class OnnxModel:
         outer = np.array([side or free for side, free in zip(self.size, rounded, strict=True)])
         letterbox = self.settings.fit == "letterbox"
         before = (outer - inner) // 2 * letterbox
-        pixels = cv2.resize(pixels, inner[::-1].tolist()).reshape(*inner, self.channels)
+        resized = cv2.resize(pixels, inner[::-1].tolist()).reshape(*inner, self.channels)
         margins = [*zip(before, outer - inner - before, strict=True), (0, 0)]
-        padded = np.pad(pixels, margins, constant_values=_LETTERBOX_GREY * letterbox)
+        padded = np.pad(
+            on_byte_scale(resized), margins, constant_values=_LETTERBOX_GREY * letterbox
+        )
         return padded, (before[1], before[0], inner[1], inner[0])
 
     def _run(self, pixels: Array) -> dict[str, Array]:
@@ -138,7 +156,7 @@ class OnnxModel:
                 return _checked(yaml.safe_load(read_bytes(beside, _MAX_SETTINGS_BYTES)), beside)
             except yaml.YAMLError as error:
                 raise InputError(f"{beside}: not valid YAML: {_brief(error)}") from error
-        if self.dtype != np.uint8:
+        if self.dtype != np.uint8 and not self.from_ultralytics:
             notify(
                 f"{self.path.name} is given {'grey' if self.channels == 1 else 'RGB'} values from "
                 f"0 to 1. If it was trained on others, set `mean` and `std` in {beside.name}."
@@ -149,23 +167,39 @@ class OnnxModel:
         """Fill in what Ultralytics' exports say about themselves."""
         if not {len(settings.mean), len(settings.std)} <= {1, self.channels} or 0 in settings.std:
             raise InputError(f"{self.path}: give `mean` and a non-zero `std` for each channel.")
-        metadata = self.session.get_modelmeta().custom_metadata_map
-        if metadata.get("task", "detect") != "detect" and "stride" in metadata:
+        metadata = self.metadata
+        if metadata.get("task", "detect") not in ("detect", "segment") and "stride" in metadata:
             raise InputError(f"{self.path}: a YOLO '{metadata['task']}' model is not a detector.")
-        if not {"names", "stride"} <= set(metadata):
+        if not self.from_ultralytics:
             return settings
         try:
             names = ast.literal_eval(metadata["names"])
             classes = tuple(map(str, names.values() if isinstance(names, dict) else names))
             stride = int(metadata["stride"])
-        except (SyntaxError, TypeError, ValueError) as error:
-            raise InputError(f"{self.path}: its `names` or `stride` cannot be read.") from error
+            size = msgspec.json.decode(metadata.get("imgsz", "null"), type=tuple[int, int] | None)
+        except (SyntaxError, TypeError, ValueError, msgspec.DecodeError) as error:
+            raise InputError(
+                f"{self.path}: its `names`, `stride` or `imgsz` cannot be read. Export it again."
+            ) from error
+        head = settings.head or _ultralytics_head(metadata)
         return msgspec.structs.replace(
             settings,
             classes=settings.classes or classes,
-            fit=settings.fit or "letterbox",
+            head=head,
+            size=settings.size or size,
+            fit=settings.fit or ("stretch" if head == "rtdetr" else "letterbox"),
             multiple=settings.multiple or stride,
+            nms_iou=_ULTRALYTICS_NMS_IOU if settings.nms_iou is None else settings.nms_iou,
         )
+
+
+def _ultralytics_head(metadata: dict[str, str]) -> Head | None:
+    # Exports that are too old to name their head name the model's file in their description.
+    if re.search("rt-?detr", metadata.get("head") or metadata.get("description", ""), re.I):
+        return "rtdetr"
+    if metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", ""):
+        return "end-to-end"
+    return "yolo-segment" if metadata.get("task") == "segment" else None
 
 
 def load(card: ModelCard, weights: Path | None) -> OnnxModel:
@@ -188,15 +222,20 @@ def _open(path: Path) -> Any:
         raise SetupError("ONNX models need onnxruntime: pip install onnxruntime") from error
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Failures reach us as exceptions.
-    available = onnxruntime.get_available_providers()
-    wanted = "CPU" if os.getenv("SCLEROBENCH_DEVICE") == "cpu" else ("CUDA", "CPU")
-    local = [each for each in available if each.startswith(wanted)]
+    asked = os.getenv("SCLEROBENCH_DEVICE")
+    kind, _, number = (asked or "cuda").partition(":")
+    providers: list[Any] = ["CPUExecutionProvider"]
+    if (wanted := _PROVIDERS.get(kind)) in onnxruntime.get_available_providers():
+        providers.insert(0, (wanted, {"device_id": number} if number else {}))
     try:
-        return onnxruntime.InferenceSession(path, options, providers=local)
+        session = onnxruntime.InferenceSession(path, options, providers=providers)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise InputError(
             f"{path}: truncated, or not a model that can run ({_brief(error)})."
         ) from error
+    if asked and wanted and wanted not in session.get_providers():
+        notify(f"{path.name} runs on the CPU, because this onnxruntime cannot use {asked}.")
+    return session
 
 
 def _brief(error: Exception) -> str:
