@@ -47,6 +47,8 @@ class Labels(Annotations):
     """Shape (samples, classes). None for people, who give no scores."""
     positive: str | None = None
     """The class that precision and recall are about, where one has been named."""
+    fold: Ints | None = None
+    """After cross-validation, the fold whose model made each prediction; -1 where none did."""
 
     @classmethod
     def from_names(cls, samples: Sequence[Sample], names: Sequence[str | None]) -> Self:
@@ -136,6 +138,7 @@ class Labels(Annotations):
             samples=tuple(samples),
             label=np.append(self.label, NO_LABEL)[rows],
             probability=None if table is None else np.pad(table, ((0, 1), (0, 0)))[rows],
+            fold=None if self.fold is None else np.append(self.fold, -1)[rows],
         )
 
     @classmethod
@@ -148,6 +151,7 @@ class Labels(Annotations):
             np.zeros((len(part.label), len(classes))) if table is None else table
             for part, table in ((part, part.probability) for part in alike)
         )
+        folds = [np.full(len(part.label), -1) if part.fold is None else part.fold for part in parts]
         return cls(
             samples=tuple(sample for part in parts for sample in part.samples),
             notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
@@ -155,6 +159,7 @@ class Labels(Annotations):
             label=np.concatenate([part.label for part in alike]),
             probability=np.concatenate(list(tables)) if scored and classes else None,
             positive=parts[0].positive,
+            fold=np.concatenate(folds) if any(part.fold is not None for part in parts) else None,
         )
 
 

@@ -1,23 +1,29 @@
-"""The headings that tables of marks use, as `tables.column_key` spells them."""
+"""Which column of a table has which role: one with a documented heading, or one that is named."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+
+from sclerobench.core.errors import InputError, UnknownNameError, some_of
+from sclerobench.core.naming import fold, without_image_suffix
+from sclerobench.datasets.locating import split_named, stem_key
+from sclerobench.datasets.tables import Table, column_key, without_unit
 
 Columns = Mapping[str, str | Sequence[str]]
 """Each role's heading, as the user names it. Of several, a table uses the one that it has."""
 
-IMAGE = (
-    *("imgid", "imagepath", "imagefile", "imagename", "filename", "filepath", "image", "img"),
-    *("imageid", "file", "path", "photo", "frame"),
+# Headings are as `column_key` spells them.
+IMAGE_FILE = (
+    *("image", "img", "imgid", "imagename", "imagefile", "imagepath", "photo"),
+    *("file", "filename", "filepath", "path"),
 )
-CLASS = (
-    *("classname", "labelname", "categoryname", "class", "category", "label", "name", "species"),
-    *("classid", "categoryid", "counter"),
+IMAGE = (*IMAGE_FILE, "imageid", "frame")
+CLASS = ("class", "label", "category", "classname", "labelname", "categoryname")
+PREDICTION = (
+    *("prediction", "predicted", "pred", "ypred", "yhat"),
+    *("predictedlabel", "predictedclass", "predictedage", "predlabel", "predclass"),
 )
 SCORE = ("score", "confidence", "conf", "probability", "prob", "scores")
-IGNORE = ("difficult", "ignore")
-CROWD = ("iscrowd", "isgroupof")
-LABELLER = ("labeller", "labeler", "annotator", "reader", "observer")
-IMAGE_SIZE = (("imagewidth", "imageheight"), ("imgwidth", "imgheight"), ("width", "height"))
+# R, pandas and ImageJ number their rows in a column with one of these headings.
+_ROW_NUMBER = ("", "index", "unnamed0")
 
 _SIZES = (("bboxwidth", "bboxheight"), ("bboxw", "bboxh"), ("w", "h"), ("width", "height"))
 _TOP_LEFTS = (("xmin", "ymin"), ("left", "top"), ("bx", "by"), ("bboxx", "bboxy"), ("x1", "y1"))
@@ -32,21 +38,140 @@ GEOMETRIES: list[tuple[str, tuple[str, ...]]] = [
     ("xyxy", ("x1", "y1", "x2", "y2")),
     *(("xywh", corner + size) for corner in _TOP_LEFTS for size in _SIZES),
     *(("cxcywh", centre + size) for centre in _CENTRES for size in _SIZES),
-    *(("doubtful", ("x", "y", *size)) for size in _SIZES),
+    *(("corner or centre", ("x", "y", *size)) for size in _SIZES),
     *(("point", pair) for pair in (("x", "y"), *_CENTRES, ("xm", "ym"))),
+    ("napari", ("axis0", "axis1")),
 ]
 """How to read the coordinates, and their headings. The first that a table has is used."""
 
 
-# What ImageJ's Measure and Cell Counter add. The first, with no heading, numbers the rows.
-_MEASUREMENTS = ("", "area", "mean", "stddev", "min", "max", "angle", "length", "count", "type")
-_COORDINATES = [name for _, names in GEOMETRIES for name in names]
-KNOWN = frozenset((*CLASS, *SCORE, *IGNORE, *CROWD, *LABELLER, *_MEASUREMENTS, *_COORDINATES))
+def geometries_of(headings: Iterable[str]) -> list[tuple[str, tuple[str, ...]]]:
+    keys = set(map(without_unit, headings))
+    return [each for each in GEOMETRIES if keys.issuperset(each[1])]
 
 
-def geometry_of(keys: Collection[str]) -> tuple[str, tuple[str, ...]] | None:
-    return next((each for each in GEOMETRIES if all(name in keys for name in each[1])), None)
+def has_marks(headings: Iterable[str]) -> bool:
+    return bool(geometries_of(headings))
 
 
-def has_marks(keys: Collection[str]) -> bool:
-    return geometry_of(keys) is not None
+def headings_of(named: str | Sequence[str]) -> Sequence[str]:
+    return [named] if isinstance(named, str) else named
+
+
+class Roles:
+    """Gives out a table's columns, and keeps track of those that have no role yet."""
+
+    def __init__(
+        self, table: Table, named: Columns | None, roles: Collection[str], *, truth: bool
+    ) -> None:
+        self.table = table
+        self.flag = "--column" if truth else "--predictions-column"
+        self.named: dict[str, int | None] = {}
+        """By role. None where the user says that the table has no such column."""
+        known = {column_key(role): role for role in roles}
+        for role, headings in (named or {}).items():
+            if column_key(role) not in known:
+                raise UnknownNameError(f"role for {self.flag}", role, roles)
+            self.named[known[column_key(role)]] = self._named_column(role, headings_of(headings))
+        self._keys = [without_unit(heading) for heading in table.header]
+        self._taken = set(self.named.values())
+
+    def _named_column(self, role: str, headings: Sequence[str]) -> int | None:
+        found = {self.table.find(heading) for heading in headings} - {None}
+        if len(found) == 1 or (not found and "none" in map(fold, headings)):
+            return next(iter(found), None)
+        raise InputError(
+            f"{self.table.path}: {self.flag} {role}={some_of(headings)} must name one column of "
+            f"this table. Its columns are {some_of(self.table.header, 12)}."
+        )
+
+    def headed(self, headings: Collection[str]) -> list[int]:
+        """The columns with one of these headings that have no role yet."""
+        return [i for i, key in enumerate(self._keys) if key in headings and i not in self._taken]
+
+    def take(self, columns: Iterable[int]) -> None:
+        self._taken.update(columns)
+
+    def find(
+        self,
+        role: str,
+        *ranks: Collection[str],
+        prefer: Callable[[list[int]], list[int]] = list,
+    ) -> int | None:
+        """The column that the user named, or else the one with a heading of the earliest rank.
+
+        Columns of one rank must hold the same values, once `prefer` has chosen among them.
+        """
+        if role in self.named:
+            return self.named[role]
+        if not (found := next(filter(None, map(self.headed, ranks or [[column_key(role)]])), [])):
+            return None
+        self.take(found)
+        filled = [column for column in found if any(self.table.texts(column))] or found
+        first, *others = prefer(filled) if len(filled) > 1 else filled
+        if any(self.table.texts(other) != self.table.texts(first) for other in others):
+            problem = f"the columns {self.listed([first, *others])} differ"
+            raise self.ask(role, f"{problem}, and each could be the {role}")
+        return first
+
+    def texts(self, role: str, *ranks: Collection[str]) -> list[str]:
+        """The cells of an optional column: all are empty if the table has none."""
+        column = self.find(role, *ranks)
+        return [""] * len(self.table) if column is None else self.table.texts(column)
+
+    def splits(self, *ranks: Collection[str]) -> list[str | None]:
+        """Each row's split. Once one row has a split, all need one."""
+        words = self.texts("split", *ranks)
+        splits = list(map(split_named, words))
+        if any(words) and None in splits:
+            row = splits.index(None)
+            raise InputError(
+                f"{self.table.place(row)}: the split '{words[row]}' is not train, val or test. Fix "
+                f"it, or pass {self.flag} split=none."
+            )
+        return splits
+
+    def unused(self, harmless: Collection[str] = ()) -> list[int]:
+        """The columns that hold something and have no role."""
+        return [
+            column
+            for column, key in enumerate(self._keys)
+            if column not in self._taken
+            and key not in harmless
+            and not (key in _ROW_NUMBER and all(map(str.isdigit, self.table.texts(column))))
+            and any(self.table.texts(column))
+        ]
+
+    def listed(self, columns: Iterable[int]) -> str:
+        return some_of((f"'{self.table.header[column]}'" for column in columns), 12)
+
+    def ask(self, role: str, problem: str, *, optional: bool = False) -> InputError:
+        """The error for a role that only the user can give."""
+        otherwise = f", or pass {self.flag} {role}=none if there is none" if optional else ""
+        return InputError(
+            f"{self.table.path}: {problem}. Name the column with {self.flag} {role}=HEADING"
+            f"{otherwise}. The columns are {some_of(filter(None, self.table.header), 12)}."
+        )
+
+    def image(self, *last_resort: str) -> int | None:
+        """A file's name ranks above an id. A column of image files needs no known heading."""
+        found = self.find("image", IMAGE_FILE, ["imageid"], prefer=self._fullest_path)
+        if found is not None or "image" in self.named:
+            return found
+        files = [self._keys[column] for column in self.unused() if self._lists_files(column)]
+        return self.find("image", files, *([heading] for heading in last_resort))
+
+    def _lists_files(self, column: int) -> bool:
+        return all(without_image_suffix(cell) != cell for cell in self.table.texts(column) if cell)
+
+    def _fullest_path(self, columns: list[int]) -> list[int]:
+        """Of columns that spell the same images in several ways, the one that says most."""
+        if len({tuple(map(stem_key, self.table.texts(column))) for column in columns}) > 1:
+            return columns
+        return [max(columns, key=lambda column: sum(map(len, self.table.texts(column))))]
+
+    def required_image(self, *last_resort: str) -> int:
+        if (column := self.image(*last_resort)) is None:
+            raise self.ask("image", "no column is headed 'image' or 'file_name'")
+        self.table.refuse([not name for name in self.table.texts(column)], "it names no image")
+        return column

@@ -3,19 +3,21 @@
 import csv
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing
 from sclerobench.core.naming import fold
-from sclerobench.datasets.numerals import MISSING, decimal_marks, parse_number
+from sclerobench.datasets.numerals import MISSING, decimal_marks, is_number, parse_number
 from sclerobench.datasets.parsing import read_text
 from sclerobench.datasets.table_layout import (
     NumberedRow,
@@ -30,10 +32,45 @@ WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"}) | WORKBOOK_SUFFIXES
 _SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average|median|count|sd|std ?dev)\W*")
 
+# Each spelling of a unit, and the spelling that `Table.unit` gives.
+_UNITS = {
+    spelling: spellings[0]
+    for spellings in map(
+        str.split,
+        (
+            "px pixel pixels",
+            "um \u03bcm micron microns",
+            "mm millimetres millimeters",
+            "cm",
+            "nm",
+            "m",
+            "in inch inches",
+            "% percent",
+            "years year yr yrs",
+            "g",
+            "kg",
+            "degrees deg \u00b0",
+        ),
+    )
+    for spelling in spellings
+}
+_LENGTHS = ("um", "mm", "cm", "nm")
+# Not 'm' or 'g', which may be a reader's initial.
+_ENDS_IN_UNIT = re.compile(r"(.+?)[\W_]+(px|pixels?|[mcnu\u03bc]m|microns?|inch(?:es)?|percent)\W*")
+
 
 def column_key(name: str) -> str:
     """What is left of a heading without case, spaces and punctuation: 'X min' is 'xmin'."""
     return re.sub(r"[\W_]", "", fold(name))
+
+
+def without_unit(heading: str) -> str:
+    """The `column_key` of a heading such as 'X (mm)' or 'x_px', without its unit."""
+    return column_key(found[1] if (found := _ENDS_IN_UNIT.fullmatch(fold(heading))) else heading)
+
+
+def _units_in(text: str) -> list[str]:
+    return [_UNITS[word] for word in re.findall(r"%|\u00b0|[^\W_]+", fold(text)) if word in _UNITS]
 
 
 def is_summary(cell: str) -> bool:
@@ -51,6 +88,8 @@ class Table:
     lines: list[int]
     """Each row's line in the file, from 1."""
     separator: str = ","
+    units: tuple[str, ...] = ()
+    """The row of units below the header, if there is one. It is not among `rows`."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,6 +131,40 @@ class Table:
             except ValueError:
                 pass  # The slower reading below names the cell.
         return np.array([self._number(row, index) for row in range(len(texts))], dtype=np.float64)
+
+    def holds_numbers(self, column: int) -> bool:
+        """Whether a column has numbers, and nothing else but gaps."""
+        cells = {cell.lower().removesuffix("%").strip() for cell in self.texts(column)} - MISSING
+        return bool(cells) and all(map(is_number, cells))
+
+    def unit(self, column: int) -> str:
+        """Such as 'px', 'um', 'mm' or '%', from the row of units or the heading. Else empty."""
+        heading = self.header[column]
+        if self.units and (stated := _units_in(self.units[column])):
+            return "/".join(stated)
+        if found := _ENDS_IN_UNIT.fullmatch(fold(heading)):
+            return _UNITS[found[2]]
+        return "%" if "%" in heading else ""
+
+    def scores(self, column: int) -> Floats:
+        """As `numbers`, but from 0 to 1 where the table says that they are percentages."""
+        texts = self.texts(column)
+        signed = [text.endswith("%") for text in texts]
+        if not any(signed):
+            return self.numbers(column) / (100 if self.unit(column) == "%" else 1)
+        bare = [(text.removesuffix("%"),) for text in texts]
+        values = replace(self, header=(self.header[column],), rows=bare).numbers(0)
+        self.refuse(~np.isnan(values) & ~np.array(signed), "it has no % sign, but other rows do")
+        return values / 100
+
+    def select(self, rows: Iterable[int]) -> Self:
+        kept = list(rows)
+        return replace(self, rows=[self.rows[i] for i in kept], lines=[self.lines[i] for i in kept])
+
+    def refuse(self, faulty: ArrayLike, fault: str) -> None:
+        """Stop at the first row for which `faulty` is true."""
+        if len(rows := np.flatnonzero(faulty)):
+            raise InputError(f"{self.place(int(rows[0]))}: {fault}. Fix or remove the row.")
 
     def place(self, row: int) -> str:
         """Where a row is, to begin a message with."""
@@ -145,4 +218,27 @@ def _table(path: Path, rows: list[NumberedRow], separator: str) -> Table:
             cells += ("",) * (len(header) - len(cells))
             lines.append(line)
             body.append(tuple(map(unguarded, cells)) if "'" in "".join(cells) else cells)
-    return Table(path, tuple(map(unguarded, header)), body, lines, separator)
+    return _with_units(Table(path, tuple(map(unguarded, header)), body, lines, separator))
+
+
+def _with_units(table: Table) -> Table:
+    """Move a first row such as `, mm, mm` out of the data."""
+    cells = dict(enumerate(table.rows[0])) if len(table) else {}
+    blank = {*MISSING, "unit", "units", "\u2013"}
+    filled = {
+        i: text for i, cell in cells.items() if (text := fold(cell).strip("()[]")) not in blank
+    }
+    if not filled or not all(set(text.split("/")) <= _UNITS.keys() for text in filled.values()):
+        return table
+    below = replace(table, rows=table.rows[1:], lines=table.lines[1:], units=tuple(table.rows[0]))
+    # The sex 'M' and the reader 'MM' are no units.
+    if not all(below.holds_numbers(column) or not any(below.texts(column)) for column in filled):
+        return table
+    for column, text in filled.items():
+        heading = table.header[column]
+        if len({*_units_in(heading), *_units_in(text)}.intersection(_LENGTHS)) > 1:
+            raise InputError(
+                f"{table.place(0)}: the column '{heading}' has the unit '{cells[column]}'. Convert "
+                "its values to the unit in the heading."
+            )
+    return below

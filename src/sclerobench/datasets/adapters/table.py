@@ -1,104 +1,160 @@
-"""Tables with one row a box or point: SSCD's, DeepForest's, Open Images', ImageJ's results."""
+"""Tables with one row a box or point: SSCD's, DeepForest's, Open Images', ImageJ's, napari's."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Array, Bools, Floats, Ints
-from sclerobench.core.boxes import Boxes, Shape
-from sclerobench.core.errors import InputError, some_of
-from sclerobench.core.naming import IMAGE_SUFFIXES
-from sclerobench.datasets import table_columns as columns
+from sclerobench.core.arrays import Bools, Floats, Ints
+from sclerobench.core.boxes import Boxes, Category, Shape
+from sclerobench.core.errors import InputError
+from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
+from sclerobench.datasets.adapters import napari
 from sclerobench.datasets.collecting import category, known_size
 from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_within
 from sclerobench.datasets.locating import split_named
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.source import Part, Source
-from sclerobench.datasets.tables import Table, column_key, is_summary, read_table
+from sclerobench.datasets.table_columns import (
+    CLASS,
+    GEOMETRIES,
+    PREDICTION,
+    SCORE,
+    Roles,
+    geometries_of,
+)
+from sclerobench.datasets.tables import Table, column_key, is_summary, read_table, without_unit
 
+_COORDINATES = ("xmin", "ymin", "xmax", "ymax", "x", "y", "x_center", "y_center", "width", "height")
+_ROLES = (
+    *("image", "class", "score", *_COORDINATES, "image_width", "image_height", "slice", "frame"),
+    *("difficult", "iscrowd", "labeller", "specimen", "split"),
+)
+_LABELLER = ("labeller", "labeler", "annotator", "reader", "observer")
+_CLASS_NUMBER = ("classid", "categoryid", "counter")
+_IMAGEJ_MEASUREMENTS = (
+    *("area", "mean", "stddev", "mode", "min", "max", "perim", "major", "minor", "angle", "circ"),
+    *("feret", "feretx", "ferety", "feretangle", "minferet", "intden", "rawintden", "median"),
+    *("skew", "kurt", "ar", "round", "solidity", "length", "count", "ch", "minthr", "maxthr"),
+)
+# What the documented tools write beside their marks. None of it changes a result.
+_HARMLESS = frozenset(
+    (
+        *("id", "imageid", "detectionnr", "imgprop", "area", "geometry", "source", "depth"),
+        *("isoccluded", "istruncated", "isdepiction", "isinside", "occluded", "truncated", "pose"),
+        *_CLASS_NUMBER,
+        *(heading for _, headings in GEOMETRIES for heading in headings),
+    )
+)
 # ImageJ's Label column reads 'scale.tif', or 'scale.tif:0012-0345' with the ROI's name.
 _IMAGEJ_LABEL = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))}))(:.*)?", re.I)
-_UNIT = re.compile(r"[(\[]?(px|pixels?|-)[)\]]?", re.IGNORECASE)
+_IMAGEJ_SUMMARY = ["Mean", "SD", "Min", "Max"]
 _TRUE, _FALSE = {"1", "1.0", "true", "yes", "y"}, {"0", "0.0", "-1", "false", "no", "n", *MISSING}
+
+
+class _Coordinates(NamedTuple):
+    layout: str
+    values: Floats
+    """One row for each row of the table. NaN says that the image has no marks."""
+    in_pixels: bool
+    """Whether the table says so. Otherwise they may be fractions of the image."""
 
 
 def read(source: Source) -> Iterator[Part]:
     for file in source.files:
-        table = _marks_only(read_table(file), source)
-        boxes, rows, sample_of_row = _read(table, source)
-        if (column := table.find(*columns.LABELLER)) is None or not len(table):
+        table, shapes = _without_totals(read_table(file), source), None
+        if table.find("axis-0") is not None:
+            shapes, table = napari.read_layer(table)
+        roles = Roles(table, source.columns, _ROLES, truth=source.as_truth)
+        names, labeller = _numbered(roles.texts("labeller", _LABELLER))
+        boxes, rows, sample_of_row = _read(roles, source, shapes)
+        if not any(names):
             yield Part(file, boxes)
             continue
-        names, labeller = _numbered(table.texts(column))
         for index, name in enumerate(names):
             seen = np.unique(sample_of_row[labeller == index]).tolist()
             yield Part(file, boxes.rows(labeller[rows] == index).select(seen), name or "unnamed")
 
 
-def _marks_only(table: Table, source: Source) -> Table:
-    """Without a row of units below the header, or of totals at the foot."""
-    start, end = 0, len(table)
-    if end and (cells := set(filter(None, table.rows[0]))) and all(map(_UNIT.fullmatch, cells)):
-        start = 1
-    while end > start and is_summary(next(filter(None, table.rows[end - 1]))):
+def _is_imagej(table: Table) -> bool:
+    """A Results table has ImageJ's own headings, in its own letter case."""
+    placed = any({x, y} <= set(table.header) for x, y in (("X", "Y"), ("BX", "BY"), ("XM", "YM")))
+    return placed and (table.header[0] in ("", "Label", "Area") or "BX" in table.header)
+
+
+def _without_totals(table: Table, source: Source) -> Table:
+    end = len(table)
+    if any([row[at] for row in table.rows[-4:]] == _IMAGEJ_SUMMARY for at in (0, 1)):
+        end -= len(_IMAGEJ_SUMMARY)
+    while end and is_summary(next(filter(None, table.rows[end - 1]))):
         end -= 1
-    for line in (*table.lines[:start], *table.lines[end:]):
-        source.remark("row", "of units or totals passed over:", f"line {line}")
-    return replace(table, rows=table.rows[start:end], lines=table.lines[start:end])
+    for line in table.lines[end:]:
+        source.remark("row", "of totals skipped:", f"line {line}")
+    return table.select(range(end))
 
 
-def _read(table: Table, source: Source) -> tuple[Boxes, Ints, Ints]:
+def _read(roles: Roles, source: Source, shapes: Boxes | None) -> tuple[Boxes, Ints, Ints]:
     """The marks, the table row that each came from, and every table row's sample."""
-    geometry = columns.geometry_of([column_key(heading) for heading in table.header])
-    if geometry is None:
-        raise InputError(
-            f"{table.path}: no columns xmin, ymin, xmax, ymax or x, y: {some_of(table.header, 12)}."
-        )
-    layout, headings = geometry
-    values = np.column_stack([table.numbers(heading) for heading in headings])
-    # A row with no coordinates says that its image was looked at and is empty.
-    blank = np.isnan(values)
-    _refuse(table, blank.any(axis=1) & ~blank.all(axis=1), "a coordinate is missing")
-    if layout not in ("xyxy", "point"):
-        _refuse(table, (values[:, 2:] < 0).any(axis=1), "its box has a negative width or height")
-    rows = np.flatnonzero(~blank.all(axis=1))
-    images, image_column = _images(table, source)
-    files, sample = _numbered(images)
-    samples = _samples(table, files, sample, headings)
-    values = values[rows]
-    scale = None
-    if are_fractions(values):
-        sizes = [each.size or source.scale_of(each.id, table.path) for each in samples]
-        scale = np.array(sizes)[sample[rows]]
-    if layout == "doubtful":
-        pixels = values if scale is None else in_pixels(values, scale)
-        layout = source.layout or _corner_or_centre(table, source, pixels, samples, sample[rows])
-    xyxy = corners(values, layout)
-    taken = None if image_column is None else column_key(table.header[image_column])
-    class_column = table.find(*(name for name in columns.CLASS if name != taken))
-    names = [""] * len(table) if class_column is None else table.texts(class_column)
-    classes, label = _numbered([names[row] for row in rows.tolist()])
+    table = roles.table
+    given = _coordinates(roles) if shapes is None else _Coordinates("xyxy", shapes.xyxy, True)
+    rows = np.flatnonzero(~np.isnan(given.values[:, 0]))
+    images = _images(roles)
+    files, sample = _numbered(_by_slice(roles, images or [table.path.stem] * len(table)))
+    samples = _samples(roles, files, sample, given)
+    if not len(table) and images is None and (shapes is not None or source.knows(table.path.stem)):
+        samples = (Sample(table.path.stem, table.path.stem),)
+    class_column, score_column = _class_column(roles), roles.find("score", SCORE)
+    classes, label = _classes(table, class_column, rows)
+    points = np.full(len(rows), Shape.POINT, dtype=np.int64) if given.layout == "point" else None
     boxes = Boxes(
         samples=samples,
-        classes=tuple(map(category, classes)),
+        classes=classes,
         sample=sample[rows],
-        xyxy=xyxy if scale is None else in_pixels(xyxy, scale),
+        xyxy=_corners(
+            table, source, given._replace(values=given.values[rows]), samples, sample[rows]
+        ),
         label=label,
-        score=_scores(table, rows),
-        ignore=_flags(table, columns.IGNORE, rows),
-        crowd=_flags(table, columns.CROWD, rows),
+        score=_scores(table, score_column, rows),
+        ignore=_flags(table, roles.find("difficult", ("difficult", "ignore")), rows),
+        crowd=_flags(table, roles.find("iscrowd", ("iscrowd", "isgroupof")), rows),
+        shape=points if shapes is None else shapes.shape,
+        outline=None if shapes is None else shapes.outline,
     )
-    if layout == "point":
-        boxes = replace(boxes, shape=np.full(len(rows), Shape.POINT, dtype=np.int64))
+    found = {
+        "image": images is not None,
+        "class": class_column is not None,
+        "score": score_column is not None or source.as_truth,
+    }
+    lacking = [role for role in found if not found[role] and role not in roles.named]
+    _check_other_columns(roles, source, lacking, sample)
+    if images is None and shapes is None:
+        source.remark("table", "with no image column, read as one image:", table.path.name)
     return boxes, rows, sample
 
 
-def _refuse(table: Table, faulty: Bools | np.bool_, fault: str) -> None:
-    if faulty.any():
-        raise InputError(f"{table.place(int(faulty.argmax()))}: {fault}. Mend or remove the row.")
+def _check_other_columns(roles: Roles, source: Source, lacking: list[str], sample: Ints) -> None:
+    """Stop at a column that could have one of the `lacking` roles, and name the rest."""
+    table = roles.table
+    for column in roles.unused({*_HARMLESS, *(_IMAGEJ_MEASUREMENTS if _is_imagej(table) else ())}):
+        texts, heading = table.texts(column), table.header[column]
+        names, value = _numbered(texts)
+        numbers, varies = table.holds_numbers(column), len(names) > 1
+        could_be = {
+            "score": numbers and (varies or not names[0].isdigit()),
+            "image": varies,
+            "class": not numbers
+            and all(names)
+            and len(names) < len(texts)
+            and _varies_within(sample, value).any(),
+        }
+        if role := next((role for role in could_be if could_be[role] and role in lacking), None):
+            problem = f"no column is headed '{role}', but '{heading}' could be the {role}"
+            raise roles.ask(role, problem, optional=True)
+        source.remark("column", "not used:", f"'{heading}'")
 
 
 def _numbered(texts: Sequence[str]) -> tuple[list[str], Ints]:
@@ -106,66 +162,156 @@ def _numbered(texts: Sequence[str]) -> tuple[list[str], Ints]:
     return list(index), np.fromiter(map(index.__getitem__, texts), np.int64, len(texts))
 
 
-def _images(table: Table, source: Source) -> tuple[list[str], int | None]:
-    """Each row's image. A table with no such column is about the image that it is named after."""
-    if (column := table.find(*columns.IMAGE)) is not None:
-        names = table.texts(column)
-        _refuse(table, np.array([not name for name in names], dtype=bool), "it names no image")
-        return names, column
-    for column in range(len(table.header)):
-        if len(table) and all(_IMAGEJ_LABEL.fullmatch(row[column]) for row in table.rows):
-            return [_IMAGEJ_LABEL.sub(r"\1", text) for text in table.texts(column)], column
-    for column, heading in enumerate(table.header):
-        # Were it the image, every image's marks would be pooled, and match one another.
-        if column_key(heading) not in columns.KNOWN and len(set(table.texts(column))) > 1:
+def _varies_within(group: Ints, value: Ints) -> Bools:
+    """The rows whose value differs from that on their group's first row."""
+    differs: Bools = value != value[np.unique(group, return_index=True)[1]][group]
+    return differs
+
+
+def _coordinates(roles: Roles) -> _Coordinates:
+    table = roles.table
+    layout, columns = _coordinate_columns(roles)
+    for column in columns:
+        if table.unit(column) not in ("", "px"):
             raise InputError(
-                f"{table.path}: no column is headed 'image'. If '{heading}' names the images, "
-                "rename it. If all the marks are on one image, add a column that names it."
+                f"{table.path}: '{table.header[column]}' is in {table.unit(column)}. Coordinates "
+                "must be in pixels, so export them again with no scale set."
             )
-    source.remark("table", "with no image column taken to be about one image:", table.path.name)
-    return [table.path.stem] * len(table), None
+    values = np.column_stack([table.numbers(column) for column in columns])
+    blank = np.isnan(values)
+    table.refuse(blank.any(axis=1) & ~blank.all(axis=1), "a coordinate is missing")
+    if layout not in ("xyxy", "point"):
+        table.refuse((values[:, 2:] < 0).any(axis=1), "its box has a negative width or height")
+    elif layout == "xyxy" and without_unit(table.header[columns[0]]) != "x1":
+        table.refuse(
+            (values[:, 2:] < values[:, :2]).any(axis=1),
+            f"its box ends before it starts. If {roles.listed(columns[2:])} are sizes, head them "
+            "'width' and 'height'",
+        )
+    if _is_imagej(table):
+        return _Coordinates(layout, _imagej_pixels(table, values), True)
+    return _Coordinates(layout, values, any(map(table.unit, columns)))
+
+
+def _coordinate_columns(roles: Roles) -> tuple[str, list[int]]:
+    table = roles.table
+    stated = {column_key(role): role for role in _COORDINATES if role in roles.named}
+    named = {key for key, role in stated.items() if roles.named[role] is not None}
+    absent = stated.keys() - named
+
+    def in_pixels_first(columns: list[int]) -> list[int]:
+        return [column for column in columns if table.unit(column) in ("", "px")] or columns
+
+    for layout, keys in geometries_of([*table.header, *named]):
+        if named.issubset(keys) and absent.isdisjoint(keys):
+            found = [roles.find(stated.get(key, key), prefer=in_pixels_first) for key in keys]
+            if len(columns := [column for column in found if column is not None]) == len(keys):
+                return layout, columns
+    raise roles.ask("xmin", "marks need the columns xmin, ymin, xmax and ymax, or x and y")
+
+
+def _imagej_pixels(table: Table, values: Floats) -> Floats:
+    """ImageJ does not write its unit, but a box in pixels has whole numbers."""
+    known = np.nan_to_num(values)
+    if are_fractions(known) or ("BX" in table.header and (known % 1).any()):
+        raise InputError(
+            f"{table.path}: these ImageJ results are not in pixels. Remove the scale with "
+            "Analyze > Set Scale, and measure again."
+        )
+    # A click has no area, and is counted from the middle of the first pixel. A centroid is not.
+    clicked = np.full(len(table), "Counter" in table.header)
+    if "Area" in table.header:
+        clicked = table.numbers("Area") == 0
+    return values + 0.5 * clicked[:, None] if values.shape[1] == 2 else values
+
+
+def _images(roles: Roles) -> list[str] | None:
+    """Each row's image, or None if the table does not say."""
+    table = roles.table
+    column = roles.image("frame")
+    if column is None and "image" not in roles.named and (labels := roles.headed(["label"])):
+        if all(map(_IMAGEJ_LABEL.fullmatch, table.texts(labels[0]))) and len(table):
+            column = roles.find("image", ["label"])
+        elif _is_imagej(table) and len(set(table.texts(labels[0]))) > 1:
+            raise roles.ask("image", "'Label' could be the image or the class", optional=True)
+    if column is None:
+        return None
+    names = table.texts(column)
+    table.refuse([not name for name in names], "it names no image")
+    if column_key(table.header[column]) != "label":
+        return names
+    return [found[1] if (found := _IMAGEJ_LABEL.fullmatch(name)) else name for name in names]
+
+
+def _by_slice(roles: Roles, images: list[str]) -> list[str]:
+    """Marks on different slices or frames of a file must not match one another."""
+    for role in ("slice", "frame"):
+        if (column := roles.find(role)) is not None:
+            image, places = _numbered(images)[1], roles.table.texts(column)
+            stacks = set(image[_varies_within(image, _numbered(places)[1])].tolist())
+            images = [
+                f"{without_image_suffix(name)}_{role}{place}" if number in stacks else name
+                for name, number, place in zip(images, image.tolist(), places, strict=True)
+            ]
+    return images
 
 
 def _samples(
-    table: Table, files: list[str], sample: Ints, geometry: Sequence[str]
+    roles: Roles, files: list[str], sample: Ints, given: _Coordinates
 ) -> tuple[Sample, ...]:
-    first_rows = np.unique(sample, return_index=True)[1]
+    table = roles.table
 
-    def one_an_image(column: int | None) -> list[str]:
-        if column is None:
-            return [""] * len(files)
-        texts = np.array(table.texts(column), dtype=object)
-        fault = f"its {table.header[column]} differs from that on the image's first row"
-        _refuse(table, texts != texts[first_rows][sample], fault)
-        return list(texts[first_rows])
+    def one_an_image(role: str) -> list[str]:
+        names, value = _numbered(roles.texts(role))
+        table.refuse(
+            _varies_within(sample, value), f"its image has another {role} on an earlier row"
+        )
+        return [names[each] for each in value[np.unique(sample, return_index=True)[1]]]
 
-    specimens, splits = one_an_image(table.find("specimen")), one_an_image(table.find("split"))
-    sizes = _sizes(table, first_rows, sample, geometry)
+    specimens, splits = one_an_image("specimen"), one_an_image("split")
+    sizes = _sizes(roles, sample, given)
     return tuple(
-        Sample(file, file, size=size, specimen=specimen or None, split=split_named(split))
-        for file, size, specimen, split in zip(files, sizes, specimens, splits, strict=True)
+        Sample(file, file, size=sizes.get(at), specimen=specimen or None, split=split_named(split))
+        for at, (file, specimen, split) in enumerate(zip(files, specimens, splits, strict=True))
     )
 
 
-def _sizes(
-    table: Table, first_rows: Ints, sample: Ints, geometry: Sequence[str]
-) -> list[tuple[int, int] | None]:
-    for pair in columns.IMAGE_SIZE:
-        if pair[0] not in geometry and all(table.find(name) is not None for name in pair):
-            sides = np.nan_to_num(np.column_stack([table.numbers(name) for name in pair]))
-            # Plain 'width' and 'height' are the image's in some tools and the box's in others.
-            if pair[0] == "width" and _are_the_boxes(table, sides, geometry):
-                continue
-            if (sides == sides[first_rows][sample]).all():
-                return [known_size(*each) for each in sides[first_rows].tolist()]
-    return [None] * len(first_rows)
+def _sizes(roles: Roles, sample: Ints, given: _Coordinates) -> dict[int, tuple[int, int] | None]:
+    """By sample, where the table states them."""
+    table = roles.table
+    width, height = (
+        roles.find(f"image_{side}", (f"image{side}", f"img{side}"), [side])
+        for side in ("width", "height")
+    )
+    if width is None or height is None or {table.unit(width), table.unit(height)} - {"", "px"}:
+        return {}
+    sides = np.column_stack([table.numbers(width), table.numbers(height)])
+    rows = np.flatnonzero((sides >= 1).all(axis=1))
+    first = dict(zip(sample[rows[::-1]].tolist(), rows[::-1].tolist(), strict=True))
+    differs = np.zeros(len(table), dtype=bool)
+    differs[rows] = (sides[rows] != sides[[first[each] for each in sample[rows]]]).any(axis=1)
+    # Plain 'width' and 'height' are the image's in some tools and the box's in others.
+    if without_unit(table.header[width]) == "width" and "image_width" not in roles.named:
+        extent = abs(given.values[rows, -2:] - given.values[rows, :2])
+        if differs.any() or np.allclose(sides[rows], extent, atol=1):
+            return {}
+    table.refuse(differs, "its image has another size on an earlier row")
+    return {each: known_size(*sides[row].tolist()) for each, row in first.items()}
 
 
-def _are_the_boxes(table: Table, sides: Floats, geometry: Sequence[str]) -> bool:
-    if len(geometry) < 4:
-        return False
-    left, top, right, bottom = (np.nan_to_num(table.numbers(name)) for name in geometry)
-    return bool(np.allclose(sides, np.column_stack([right - left, bottom - top]), atol=1))
+def _corners(
+    table: Table, source: Source, given: _Coordinates, samples: Sequence[Sample], sample: Ints
+) -> Floats:
+    layout, values, _ = given
+    scale = None
+    if not given.in_pixels and are_fractions(values):
+        sizes = [each.size or source.scale_of(each.id, table.path) for each in samples]
+        scale = np.array(sizes)[sample]
+    if layout == "corner or centre":
+        pixels = values if scale is None else in_pixels(values, scale)
+        layout = source.layout or _corner_or_centre(table, source, pixels, samples, sample)
+    xyxy = corners(values, layout)
+    return xyxy if scale is None else in_pixels(xyxy, scale)
 
 
 def _corner_or_centre(
@@ -182,23 +328,51 @@ def _corner_or_centre(
     return fitting[0]
 
 
-def _scores(table: Table, rows: Ints) -> Floats | None:
-    if (column := table.find(*columns.SCORE)) is None:
+def _class_column(roles: Roles) -> int | None:
+    table = roles.table
+    names_first = partial(_names_over_numbers, table)
+    column = roles.find("class", (*CLASS, *PREDICTION), _CLASS_NUMBER, prefer=names_first)
+    if column is None or "class" in roles.named or not table.holds_numbers(column):
+        return column
+    # YOLO's tables have the number under `class`, and the name under `name`.
+    if len(chosen := names_first([column, *roles.headed(["name"])])) > 1:
+        raise roles.ask("class", f"{roles.listed(chosen)} differ, and each could be the class")
+    roles.take(chosen)
+    return chosen[0]
+
+
+def _names_over_numbers(table: Table, columns: list[int]) -> list[int]:
+    """Without the columns that only number another column's classes."""
+    numberings = {tuple(_numbered(list(map(fold, table.texts(each))))[1]) for each in columns}
+    names = [column for column in columns if not table.holds_numbers(column)]
+    return names if names and len(numberings) == 1 else columns
+
+
+def _classes(table: Table, column: int | None, rows: Ints) -> tuple[tuple[Category, ...], Ints]:
+    texts = [""] * len(table) if column is None else table.texts(column)
+    names, label = _numbered([texts[row] for row in rows.tolist()])
+    # pandas writes the class 1 as 1.0 once a row is empty.
+    classes, merged = _numbered([re.sub(r"^(\d+)\.0$", r"\1", name) for name in names])
+    return tuple(map(category, classes)), merged[label]
+
+
+def _scores(table: Table, column: int | None, rows: Ints) -> Floats | None:
+    if column is None:
         return None
-    scores = table.numbers(column)
+    scores = table.scores(column)
     missing = np.zeros(len(table), dtype=bool)
     missing[rows] = np.isnan(scores[rows])
     if len(rows) and missing[rows].all():
         return None
-    _refuse(table, missing, "it has no score, though other rows do")
+    table.refuse(missing, "it has no score, though other rows do")
     return scores[rows]
 
 
-def _flags(table: Table, headings: Sequence[str], rows: Ints) -> Array | None:
-    if (column := table.find(*headings)) is None:
+def _flags(table: Table, column: int | None, rows: Ints) -> Bools | None:
+    if column is None:
         return None
     texts = [text.lower() for text in table.texts(column)]
     flags = np.array([text in _TRUE for text in texts], dtype=bool)
     unset = np.array([text in _FALSE for text in texts], dtype=bool)
-    _refuse(table, ~flags & ~unset, f"its {table.header[column]} is neither 1 nor 0")
+    table.refuse(~flags & ~unset, f"its {table.header[column]} is neither 1 nor 0")
     return flags[rows] if flags.any() else None

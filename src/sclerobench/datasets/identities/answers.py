@@ -16,14 +16,17 @@ from sclerobench.core.joining import find_samples
 from sclerobench.core.naming import sample_ids
 from sclerobench.core.pairing import draw_pairs
 from sclerobench.core.pairs import COPY, SEARCH, Pairs, cosine, gap_name
-from sclerobench.datasets import table_columns
+from sclerobench.datasets.identities import listings
 from sclerobench.datasets.identities.finding import read_identities
-from sclerobench.datasets.identities.listings import IMAGE, lists_identities
+from sclerobench.datasets.table_columns import PREDICTION, SCORE, Columns, Roles
 from sclerobench.datasets.table_writing import write_table
 from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, column_key, read_table
 
-_FIRST = ("image_a", "image1", "first", "query")
-_SECOND = ("image_b", "image2", "second", "gallery")
+_PAIR = {
+    "image_a": ("imagea", "image1", "first", "query"),
+    "image_b": ("imageb", "image2", "second", "gallery"),
+}
+_ROLES = (*listings.ROLES, *_PAIR, "score")
 _FEATURE = re.compile(r"([a-z]*)\d+")
 
 
@@ -34,25 +37,41 @@ def write_questions(truth: Identities, path: Path, *, overwrite: bool = False) -
     names = [sample.file or sample.id for sample in truth.samples]
     columns = zip(pairs.first, pairs.second, pairs.gap.tolist(), strict=True)
     rows = ((names[first], names[second], gap_name(gap), None) for first, second, gap in columns)
-    write_table(path, [_FIRST[0], _SECOND[0], "gap", "score"], rows, overwrite=overwrite)
+    write_table(path, [*_PAIR, "gap", "score"], rows, overwrite=overwrite)
     return pairs
 
 
 def read_answers(
-    path: Path, format: str | None, truth: Identities, columns: table_columns.Columns | None = None
+    path: Path, format: str | None, truth: Identities, columns: Columns | None = None
 ) -> Pairs:
     """From a score for each pair, a vector for each image, or an individual for each image."""
     pairs = _questions(truth)
-    if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
-        table = read_table(path)
-        if table.find(*_FIRST) is not None and table.find(*_SECOND) is not None:
-            return _from_scores(table, pairs)
-        if not lists_identities(table):
-            return _from_features(table, pairs)
-    named = read_identities(path, format, None).truth
-    assert isinstance(named, Identities)
+    if not (path.is_file() and path.suffix.lower() in TABLE_SUFFIXES):
+        named = read_identities(path, format, None, columns).truth
+        assert isinstance(named, Identities)
+        return _from_individuals(named, pairs, path)
+    roles = Roles(read_table(path), columns, _ROLES, truth=False)
+    if all(role in roles.named or roles.headed(keys) for role, keys in _PAIR.items()):
+        return _from_scores(roles, pairs)
+    image = roles.required_image()
+    stated = "individual" in roles.named or roles.headed(PREDICTION)
+    if (individual := listings.individual_column(roles, PREDICTION)) is None:
+        return _from_features(roles, image, pairs)
+    named = listings.from_columns(roles, image, individual, None)
+    facts = {column_key(name) for sample in truth.samples for name in sample.strata}
+    if not stated and (others := roles.unused(facts)):
+        raise roles.ask(
+            "individual",
+            f"{roles.listed([individual])} may be a copy of the truth, with the model's answers in "
+            f"{roles.listed(others[:3])}",
+            optional=True,
+        )
+    return _from_individuals(named, pairs, path)
+
+
+def _from_individuals(named: Identities, pairs: Pairs, path: Path) -> Pairs:
     group = np.unique(named.individuals(), return_inverse=True)[1]
-    group = group[_places(truth.samples, named.samples, path)]
+    group = group[_places(pairs.samples, named.samples, path)]
     same = (group[pairs.first] == group[pairs.second]).astype(np.float32)
     return replace(pairs, score=same, decided=True).with_notices(*named.notices)
 
@@ -79,19 +98,25 @@ def _places(wanted: Sequence[Sample], among: Sequence[Sample], path: Path) -> In
     return places
 
 
-def _from_features(table: Table, pairs: Pairs) -> Pairs:
-    series = defaultdict(list)
-    for column, name in enumerate(table.header):
-        if numbered := _FEATURE.fullmatch(column_key(name)):
+def _from_features(roles: Roles, image: int, pairs: Pairs) -> Pairs:
+    table, series = roles.table, defaultdict(list)
+    for column in roles.unused():
+        if numbered := _FEATURE.fullmatch(column_key(table.header[column])):
             series[numbered[1]].append(column)
-    # The longest series, so that a column such as length2024 is not taken for a feature.
-    columns: list[int] = max(series.values(), key=len, default=[])
-    if table.find(*IMAGE) is None or len(columns) < 2:
+    # A lone column such as length2024 is no vector.
+    vectors = [columns for columns in series.values() if len(columns) > 1]
+    if len(vectors) != 1:
         raise InputError(
             f"{table.path}: the columns must be image_a, image_b and score; or image and "
-            f"individual; or image, f0, f1 and so on. They are {some_of(table.header, 8)}."
+            "individual; or image and one numbered series, such as f0, f1 and so on. They are "
+            f"{some_of(table.header, 8)}. Name a column with {roles.flag} ROLE=HEADING."
         )
-    files = table.texts(table.column(*IMAGE))
+    files, columns = table.texts(image), vectors[0]
+    first_row = {file: row for row, file in reversed(list(enumerate(files)))}
+    repeats = [
+        table.rows[first_row[file]] != row for file, row in zip(files, table.rows, strict=True)
+    ]
+    table.refuse(repeats, "its image has other values on an earlier row")
     features = np.column_stack([_filled(table, column) for column in columns])
     features = features[_places(pairs.samples, _named(files), table.path)]
     score = pairs.score.copy()
@@ -102,13 +127,12 @@ def _from_features(table: Table, pairs: Pairs) -> Pairs:
 
 def _filled(table: Table, column: int) -> Array:
     numbers = table.numbers(column)
-    if len(empty := np.flatnonzero(np.isnan(numbers))):
-        raise InputError(f"{table.place(int(empty[0]))}: '{table.header[column]}' is empty.")
+    table.refuse(np.isnan(numbers), f"'{table.header[column]}' is empty")
     return numbers
 
 
-def _from_scores(table: Table, pairs: Pairs) -> Pairs:
-    given = _given_scores(table, pairs.samples)
+def _from_scores(roles: Roles, pairs: Pairs) -> Pairs:
+    table, given = roles.table, _given_scores(roles, pairs.samples)
     ends = zip(pairs.first.tolist(), pairs.second.tolist(), strict=True)
     score = np.array([given.get(pair, given.get(pair[::-1], np.nan)) for pair in ends])
     pairs, absent = replace(pairs, score=score), np.isnan(score)
@@ -126,9 +150,12 @@ def _from_scores(table: Table, pairs: Pairs) -> Pairs:
     return pairs
 
 
-def _given_scores(table: Table, samples: Sequence[Sample]) -> dict[tuple[int, int], float]:
-    firsts, seconds = (table.texts(table.column(*names)) for names in (_FIRST, _SECOND))
-    scores = table.numbers(table.column(*table_columns.SCORE, "similarity")).tolist()
+def _given_scores(roles: Roles, samples: Sequence[Sample]) -> dict[tuple[int, int], float]:
+    table = roles.table
+    firsts, seconds = (roles.texts(role, keys) for role, keys in _PAIR.items())
+    if (column := roles.find("score", (*SCORE, "similarity"))) is None:
+        raise roles.ask("score", "no column is headed 'score', which is high for the same fish")
+    scores = table.scores(column).tolist()
     files = list(dict.fromkeys([*firsts, *seconds]))
     place = {
         files[at]: index for index, at in enumerate(find_samples(samples, _named(files))) if at >= 0

@@ -32,36 +32,36 @@ def read_identities(
     if not wanted and path.is_dir() and fish4knowledge.recognises(path):
         return fish4knowledge.read_dataset(path)
     name = path.absolute().name if path.is_dir() else path.stem
-    return Dataset(name=name, truth=_read(path, wanted, images))
+    return Dataset(name=name, truth=_read(path, wanted, images, columns))
 
 
-def _read(path: Path, wanted: str, images: Path | None) -> Identities:
+def _read(path: Path, wanted: str, images: Path | None, columns: Columns | None) -> Identities:
     if path.is_file():
         if path.suffix.lower() == ".xml":
             return read_tracks([path], images)
         if path.suffix.lower() in TABLE_SUFFIXES:
-            return listings.from_table(read_table(path), images)
+            return listings.from_table(read_table(path), images, columns)
         raise InputError(f"{path}: identities are read from a table, CVAT's XML, or a folder.")
     exports = list_files(path, {".xml"}) if wanted in ("", _TRACKS) else []
     if exports := list(filter(holds_tracks, exports)):
         return read_tracks(exports, images)
-    tables = _tables_in(path) if wanted in ("", _TABLE) else []
+    tables = _tables_in(path, columns) if wanted in ("", _TABLE) else []
     if len(tables) > 1:
         names = some_of(each.name for each in tables)
         raise InputError(f"{path} holds several tables of identities: {names}. Name one.")
     if tables:
-        truth = listings.from_table(read_table(tables[0]), images or path)
+        truth = listings.from_table(read_table(tables[0]), images or path, columns)
         return truth.with_notices(f"The identities are those in {tables[0].name}.")
     if wanted not in ("", _FOLDERS):
         raise InputError(f"{path}: nothing in the format {wanted} was found there.")
     return listings.from_folders(path)
 
 
-def _tables_in(folder: Path) -> list[Path]:
+def _tables_in(folder: Path, columns: Columns | None) -> list[Path]:
     return [
         file
         for file in sorted(folder.iterdir())
         if file.suffix.lower() in TABLE_SUFFIXES - {".txt"}
         and not file.name.startswith((".", "~"))
-        and listings.lists_identities(read_table(file))
+        and listings.lists_identities(read_table(file), columns)
     ]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +13,24 @@ from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import list_files
 from sclerobench.core.identities import NO_FRAME, Identities, Sighting
 from sclerobench.core.naming import IMAGE_SUFFIXES, fold, sample_ids
-from sclerobench.datasets import table_columns
 from sclerobench.datasets.locating import IMAGE_FOLDER, ImageFinder, split_named
 from sclerobench.datasets.numerals import MISSING
-from sclerobench.datasets.tables import Table, column_key
+from sclerobench.datasets.table_columns import (
+    IMAGE_FILE,
+    Columns,
+    Roles,
+    geometries_of,
+    headings_of,
+)
+from sclerobench.datasets.tables import Table
 
-INDIVIDUAL = ("individual", "individualid", "identity", "fishid", "fish", "animalid", "tag")
-IMAGE = tuple(name for name in table_columns.IMAGE if name != "frame")
-_TRACK = ("track", "trackid", "clip", "video")
+ROLES = ("image", "individual", "track", "frame", "species", "split", "bbox")
+_INDIVIDUAL = (("individual", "individualid", "identity"), ("fishid", "animalid"), ("fish", "tag"))
+_TRACK = (("track", "trackid"), ("clip", "video"))
 _FRAME = ("frame", "framenumber", "framenr")
 _NAMED_FRAME = re.compile(r"(.*?)frame[-_ ]?(\d{1,9})", re.IGNORECASE)
 _UNKNOWN = MISSING | {"unknown", "unidentified", "?"}
+_NO_BOX = MISSING | {"[]"}
 
 
 def identities(samples: Sequence[Sample], sightings: Sequence[Sighting]) -> Identities:
@@ -87,48 +94,58 @@ def from_folders(root: Path) -> Identities:
     return _without_unknown(samples, sightings, root, _UNKNOWN - {""})
 
 
-def lists_identities(table: Table) -> bool:
-    return table.find(*IMAGE) is not None and table.find(*INDIVIDUAL) is not None
-
-
-def from_table(table: Table, images: Path | None) -> Identities:
-    """Columns: image and individual, and optionally track, frame, species and split."""
-    image, individual = table.column("image", *IMAGE), table.column(*INDIVIDUAL)
-    geometry = table_columns.geometry_of(set(map(column_key, table.header)))
-    if geometry and geometry[0] != "point":
-        raise InputError(
-            f"{table.path} has boxes, and a table of identities takes one fish an image. Crop the "
-            "images and drop those columns, or give the boxes as CVAT tracks."
-        )
-    tracks, species, splits = (
-        [""] * len(table) if (column := table.find(*names)) is None else table.texts(column)
-        for names in (_TRACK, ("species",), ("split", "subset"))
+def lists_identities(table: Table, columns: Columns | None = None) -> bool:
+    named = {role: table.find(*headings_of(each)) for role, each in (columns or {}).items()}
+    roles = Roles(table, None, (), truth=True)
+    return (named.get("image") is not None or bool(roles.headed((*IMAGE_FILE, "imageid")))) and (
+        named.get("individual") is not None or any(map(roles.headed, _INDIVIDUAL))
     )
-    finder, frames = ImageFinder(table.path, images), _frames(table)
+
+
+def individual_column(roles: Roles, *first: Collection[str]) -> int | None:
+    return roles.find("individual", *first, *_INDIVIDUAL)
+
+
+def from_table(table: Table, images: Path | None, columns: Columns | None) -> Identities:
+    """Columns: image and individual, and optionally track, frame, species and split."""
+    roles = Roles(table, columns, ROLES, truth=True)
+    image = roles.required_image()
+    if (individual := individual_column(roles)) is None:
+        raise roles.ask("individual", "no column is headed 'individual'")
+    return from_columns(roles, image, individual, images)
+
+
+def from_columns(roles: Roles, image: int, individual: int, images: Path | None) -> Identities:
+    table = roles.table
+    boxed = any(layout != "point" for layout, _ in geometries_of(table.header))
+    if (boxed and "bbox" not in roles.named) or set(map(fold, roles.texts("bbox"))) - _NO_BOX:
+        raise InputError(
+            f"{table.path} has boxes, and a table of identities takes one fish an image. Give the "
+            f"boxes as CVAT tracks. If the images are cropped already, pass {roles.flag} bbox=none."
+        )
+    tracks, species = roles.texts("track", *_TRACK), roles.texts("species")
+    splits, frames = roles.splits(["split"], ["subset"]), _frames(roles)
+    finder = ImageFinder(table.path, images)
     rows: dict[str, int] = {}
     samples, sightings = [], []
     for row, cells in enumerate(table.rows):
-        if not (file := cells[image]):
-            raise InputError(f"{table.place(row)}: no image is named. Name it, or remove the row.")
-        if rows.setdefault(file, row) != row:
+        if rows.setdefault(file := cells[image], row) != row:
             line = table.lines[rows[file]]
             raise InputError(f"{table.place(row)}: '{file}' is also on line {line}. Keep one.")
-        if (split := split_named(splits[row])) is None and splits[row]:
-            raise InputError(f"{table.place(row)}: '{splits[row]}' is not train, val or test.")
         strata = {k: v for k, v in zip(table.header, cells, strict=True) if k and v}
         strata.pop(table.header[image], None)
         path = finder.find(file, table.path)
-        samples.append(Sample(file, file, path=path, split=split, strata=strata))
+        samples.append(Sample(file, file, path=path, split=splits[row], strata=strata))
         sightings.append(Sighting(cells[individual], tracks[row], frames[row], species[row]))
     return _without_unknown(samples, sightings, table.path, _UNKNOWN)
 
 
-def _frames(table: Table) -> list[int]:
-    if (column := table.find(*_FRAME)) is None:
-        return [NO_FRAME] * len(table)
-    numbers = table.numbers(column)
-    if len(odd := np.flatnonzero((numbers < 0) | (numbers % 1 > 0) | (numbers > 2**31))):
-        raise InputError(f"{table.place(int(odd[0]))}: a frame is a whole number, from 0.")
+def _frames(roles: Roles) -> list[int]:
+    if (column := roles.find("frame", _FRAME)) is None:
+        return [NO_FRAME] * len(roles.table)
+    numbers = roles.table.numbers(column)
+    odd = (numbers < 0) | (numbers % 1 > 0) | (numbers > 2**31)
+    roles.table.refuse(odd, "a frame is a whole number, from 0")
     return [NO_FRAME if np.isnan(each) else int(each) for each in numbers]
 
 

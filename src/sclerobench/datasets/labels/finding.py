@@ -7,13 +7,12 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import list_files
 from sclerobench.core.labels import Labels
-from sclerobench.datasets.labels.columns import holds_labels
 from sclerobench.datasets.labels.folders import read_class_folders
-from sclerobench.datasets.labels.table import read_label_tables
+from sclerobench.datasets.labels.table import holds_labels, read_label_tables
 from sclerobench.datasets.locating import split_named
-from sclerobench.datasets.recognising import recognise
+from sclerobench.datasets.recognising import MANIFEST, recognise
 from sclerobench.datasets.table_columns import Columns, has_marks
-from sclerobench.datasets.tables import TABLE_SUFFIXES, column_key, read_table
+from sclerobench.datasets.tables import TABLE_SUFFIXES, read_table
 
 _TABLE, _FOLDERS = "labels", "class-folders"
 
@@ -34,14 +33,19 @@ def read_labels(
     if format is not None and not is_label_format(format):
         return None
     kind, _, column = (format or "").partition(":")
+    role = "label" if like is None else "prediction"
+    if like is not None and (path.parent.parent / MANIFEST).is_file() and path.is_dir():
+        column = column or "label"  # A labeller's folder, as `bench data convert` writes it.
+    if column:
+        columns = {role: column, **(columns or {})}
     if kind.lower() == _FOLDERS:
         return read_class_folders(path)
     if path.is_file():
-        if not (kind or _is_table_without_boxes(path)):
+        if not (kind or role in (columns or {}) or _is_table_without_boxes(path)):
             return None
-        return read_label_tables([path], images, like, column or None)
-    if tables := _label_tables(path, column or None):
-        dataset = read_label_tables(tables, images or path, like, column or None)
+        return read_label_tables([path], images, like, columns)
+    if tables := _label_tables(path, columns):
+        dataset = read_label_tables(tables, images or path, like, columns)
         notice = f"The labels are those in {some_of(each.name for each in tables)}."
         return replace(dataset, name=path.absolute().name).with_notices(notice)
     if kind:
@@ -54,10 +58,10 @@ def read_labels(
 def _is_table_without_boxes(file: Path) -> bool:
     if file.suffix.lower() not in TABLE_SUFFIXES:
         return False
-    return not has_marks(set(map(column_key, read_table(file).header)))
+    return not has_marks(read_table(file).header)
 
 
-def _label_tables(folder: Path, column: str | None) -> list[Path]:
+def _label_tables(folder: Path, columns: Columns | None) -> list[Path]:
     """One table at the top of the folder, or one for each split."""
     files = [
         file
@@ -65,7 +69,7 @@ def _label_tables(folder: Path, column: str | None) -> list[Path]:
         if file.suffix.lower() in TABLE_SUFFIXES - {".txt"} and not file.name.startswith((".", "~"))
     ]
     tables = [
-        f for f in files if _is_table_without_boxes(f) and holds_labels(read_table(f), column)
+        f for f in files if _is_table_without_boxes(f) and holds_labels(read_table(f), columns)
     ]
     if len(tables) > 1 and not all(split_named(file.stem) for file in tables):
         raise InputError(
