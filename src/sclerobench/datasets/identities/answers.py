@@ -58,15 +58,20 @@ def read_answers(
     if (individual := listings.individual_column(roles, PREDICTION)) is None:
         return _from_features(roles, image, pairs)
     named = listings.from_columns(roles, image, individual, None)
+    answers = _from_individuals(named, pairs, path)
+    individual_of = np.array(truth.individuals())
+    is_perfect = (
+        answers.score == (individual_of[pairs.first] == individual_of[pairs.second])
+    ).all()
     facts = {column_key(name) for sample in truth.samples for name in sample.strata}
-    if not stated and (others := roles.unused(facts)):
+    if not stated and (others := roles.unused(() if is_perfect else facts)):
         raise roles.ask(
             "individual",
             f"{roles.listed([individual])} may be a copy of the truth, with the model's answers in "
             f"{roles.listed(others[:3])}",
             optional=True,
         )
-    return _from_individuals(named, pairs, path)
+    return answers
 
 
 def _from_individuals(named: Identities, pairs: Pairs, path: Path) -> Pairs:

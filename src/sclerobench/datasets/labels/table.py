@@ -65,7 +65,7 @@ def read_label_tables(
             continue
         facts = roles.unused() + [i for role in _FACTS if (i := roles.named.get(role)) is not None]
         chosen = _label_column(roles)
-        facts = [column for column in facts if column != chosen]
+        facts = [column for column in facts if column != chosen and table.header[column]]
         split = split_named(table.path.stem) if len(tables) > 1 else None
         samples = _described(roles, samples, facts, ImageFinder(table.path, images), split)
         parts.append(Labels.from_names(samples, _names(table, chosen)))
