@@ -11,11 +11,16 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Bools, Floats, Ints
 from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
-from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
+from sclerobench.core.naming import (
+    IMAGE_SUFFIXES,
+    fold,
+    one_spelling,
+    split_named,
+    without_image_suffix,
+)
 from sclerobench.datasets.adapters import napari
 from sclerobench.datasets.collecting import category, known_size
 from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_within
-from sclerobench.datasets.locating import split_named
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.table_columns import (
@@ -102,6 +107,8 @@ def _read(roles: Roles, source: Source, shapes: Boxes | None) -> tuple[Boxes, In
     given = _coordinates(roles) if shapes is None else _Coordinates("xyxy", shapes.xyxy, True)
     rows = np.flatnonzero(~np.isnan(given.values[:, 0]))
     images = _images(roles)
+    if images and source.as_truth:
+        images = one_spelling(images)
     files, sample = _numbered(_by_slice(roles, images or [table.path.stem] * len(table)))
     samples = _samples(roles, files, sample, given)
     if not len(table) and images is None and (shapes is not None or source.knows(table.path.stem)):

@@ -12,9 +12,9 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.joining import find_samples
 from sclerobench.core.labels import NO_LABEL, Labels, class_key, class_name
-from sclerobench.core.naming import sample_ids
+from sclerobench.core.naming import one_spelling, sample_ids, split_named
 from sclerobench.datasets.labels.probabilities import probability_roles, with_probabilities
-from sclerobench.datasets.locating import ImageFinder, split_named
+from sclerobench.datasets.locating import ImageFinder
 from sclerobench.datasets.numerals import MISSING, is_number
 from sclerobench.datasets.table_columns import CLASS, PREDICTION, SCORE, Columns, Roles, headings_of
 from sclerobench.datasets.tables import Table, column_key, read_table
@@ -89,7 +89,7 @@ def _files(roles: Roles) -> list[str]:
     column = roles.required_image(*_IDS)
     if not len(roles.table):
         raise InputError(f"{roles.table.path} has a header and no rows.")
-    return roles.table.texts(column)
+    return one_spelling(roles.table.texts(column))
 
 
 def _label_column(roles: Roles) -> int:
