@@ -67,7 +67,7 @@ def test_other_columns_are_specimens_splits_strata_and_readers(tmp_path):
 
 def test_a_column_can_be_named_where_there_is_doubt(tmp_path):
     path = table(tmp_path, "image,hatched,survival\na,yes,no\nb,yes,yes\n")
-    with pytest.raises(InputError, match="labels:COLUMN"):
+    with pytest.raises(InputError, match="--column label=HEADING"):
         truth_of(path)
     assert truth_of(path, format="labels:Survival").names == ["no", "yes"]
 
@@ -102,8 +102,8 @@ def test_every_layout_of_probabilities_means_the_same(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("image,score\na,.9\nb,.6\nc,.2", "of which class"),
-        ("image,label,score\na,farmed,.4\nb,wild,.6\nc,wild,.2", "of which class"),
+        ("image,score\na,.9\nb,.6\nc,.2", "p_CLASS"),
+        ("image,prediction,score\na,farmed,.4\nb,wild,.6\nc,wild,.2", "of which class"),
         ("image,prediction,p_wild\na,wild,.9\nb,widl,.6", "line 3: the prediction 'widl'"),
         ("image,p_farmed,p_wild\na,90,10\nb,60,40", "line 2: the probabilities"),
         ("image,p_farmed,p_wild\na,.9,.1\nb,.6,", "line 3: the probabilities"),
@@ -118,7 +118,7 @@ def test_doubtful_probabilities_are_refused(tmp_path, text, cause):
 def test_a_missing_prediction_is_named_and_wrong(bench, tmp_path):
     data, given = (
         table(tmp_path, TRUTH),
-        table(tmp_path, TRUTH.replace("b.jpg,wild", "b.jpg,"), "p.csv"),
+        table(tmp_path, "image,prediction\na,farmed\nb,\nc,wild", "p.csv"),
     )
     run = bench("score", "origin", "--data", data, "--predictions", given, "--json")
     assert "scored as wrong: b" in run.err

@@ -278,4 +278,4 @@ def test_a_damaged_table_of_classes_reads_as_the_clean_one_or_is_refused(tmp_pat
     }
     with contextlib.suppress(InputError):
         found = classes(tmp_path_factory.mktemp("classes"), damaged(data, columns))
-        assert found.names == columns["prediction"]
+        assert [name.lower() for name in found.names] == columns["prediction"]

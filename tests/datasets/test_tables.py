@@ -165,11 +165,11 @@ def test_units_and_totals_are_no_marks(tmp_path):
     text = "image;x;y\n;px;px\na;\uff17,5;2\nTotal;7,5;2"
     truth = read_dataset(put(tmp_path / "t.csv", text)).truth
     assert objects_of(truth) == {"a": [("object", 7.5, 2, 7.5, 2)]}
-    assert "line 2, line 4" in truth.notices[0]
+    assert "line 4" in truth.notices[0]
 
 
 def test_images_under_another_heading_are_never_pooled(tmp_path):
-    with pytest.raises(InputError, match="If 'scale' names the images"):
+    with pytest.raises(InputError, match="'scale' could be the image"):
         read_dataset(put(tmp_path / "t.csv", "scale,x,y\n1,5,5\n2,6,5"))
 
 

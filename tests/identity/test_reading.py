@@ -143,7 +143,7 @@ def test_a_table_and_folders_agree(tmp_path):
         ("image,individual,frame\na.png,1,2\nb.png,1,2", "2 images of frame 2"),
         ("image,individual,split\na.png,1,holdout", "not train, val or test"),
         ("image,individual,xmin,ymin,xmax,ymax\na.png,1,0,0,5,5", "has boxes"),
-        ("image,length\na.png,1", "no column 'individual'"),
+        ("image,length\na.png,1", "no column is headed 'individual'"),
     ],
 )
 def test_bad_tables_say_why(tmp_path, text, cause):

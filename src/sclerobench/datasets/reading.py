@@ -92,7 +92,7 @@ def read_annotations(
     if isinstance(like, Identities):
         return read_answers(path, format, like, columns)
     if isinstance(like, Labels):
-        labelled = read_labels(path, format, None, like, columns)
+        labelled = read_labels(path, format, None, like, columns, by_person=by_person)
         return (labelled or cropped(read_dataset(path, format=format, columns=columns))).truth
     task: Task | None = "segmentation" if isinstance(like, Masks) else None
     return _read(

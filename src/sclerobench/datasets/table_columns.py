@@ -21,6 +21,8 @@ PREDICTION = (
     *("predictedlabel", "predictedclass", "predictedage", "predlabel", "predclass"),
 )
 SCORE = ("score", "confidence", "conf", "probability", "prob", "scores")
+IGNORE = ("difficult", "ignore")
+CROWD = ("iscrowd", "isgroupof")
 # R, pandas and ImageJ number their rows in a column with one of these headings.
 _ROW_NUMBER = ("", "index", "unnamed0")
 

@@ -25,7 +25,9 @@ from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.table_columns import (
     CLASS,
+    CROWD,
     GEOMETRIES,
+    IGNORE,
     PREDICTION,
     SCORE,
     Roles,
@@ -125,15 +127,15 @@ def _read(roles: Roles, source: Source, shapes: Boxes | None) -> tuple[Boxes, In
         ),
         label=label,
         score=_scores(table, score_column, rows),
-        ignore=_flags(table, roles.find("difficult", ("difficult", "ignore")), rows),
-        crowd=_flags(table, roles.find("iscrowd", ("iscrowd", "isgroupof")), rows),
+        ignore=_flags(table, roles.find("difficult", IGNORE), rows),
+        crowd=_flags(table, roles.find("iscrowd", CROWD), rows),
         shape=points if shapes is None else shapes.shape,
         outline=None if shapes is None else shapes.outline,
     )
     found = {
         "image": images is not None,
         "class": class_column is not None,
-        "score": score_column is not None or source.as_truth,
+        "score": score_column is not None or source.as_truth or source.by_person,
     }
     lacking = [role for role in found if not found[role] and role not in roles.named]
     _check_other_columns(roles, source, lacking, sample)

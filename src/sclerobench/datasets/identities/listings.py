@@ -25,7 +25,12 @@ from sclerobench.datasets.table_columns import (
 from sclerobench.datasets.tables import Table
 
 ROLES = ("image", "individual", "track", "frame", "species", "split", "bbox")
-_INDIVIDUAL = (("individual", "individualid", "identity"), ("fishid", "animalid"), ("fish", "tag"))
+_INDIVIDUAL_RANKS = (
+    ("individual", "individualid", "identity"),
+    ("fishid", "animalid"),
+    ("fish", "tag"),
+)
+INDIVIDUAL = tuple(heading for rank in _INDIVIDUAL_RANKS for heading in rank)
 _TRACK = (("track", "trackid"), ("clip", "video"))
 _FRAME = ("frame", "framenumber", "framenr")
 _NAMED_FRAME = re.compile(r"(.*?)frame[-_ ]?(\d{1,9})", re.IGNORECASE)
@@ -98,12 +103,12 @@ def lists_identities(table: Table, columns: Columns | None = None) -> bool:
     named = {role: table.find(*headings_of(each)) for role, each in (columns or {}).items()}
     roles = Roles(table, None, (), truth=True)
     return (named.get("image") is not None or bool(roles.headed((*IMAGE_FILE, "imageid")))) and (
-        named.get("individual") is not None or any(map(roles.headed, _INDIVIDUAL))
+        named.get("individual") is not None or bool(roles.headed(INDIVIDUAL))
     )
 
 
 def individual_column(roles: Roles, *first: Collection[str]) -> int | None:
-    return roles.find("individual", *first, *_INDIVIDUAL)
+    return roles.find("individual", *first, *_INDIVIDUAL_RANKS)
 
 
 def from_table(table: Table, images: Path | None, columns: Columns | None) -> Identities:

@@ -10,7 +10,7 @@ from sclerobench.core.labels import Labels
 from sclerobench.datasets.labels.folders import read_class_folders
 from sclerobench.datasets.labels.table import holds_labels, read_label_tables
 from sclerobench.datasets.locating import split_named
-from sclerobench.datasets.recognising import MANIFEST, recognise
+from sclerobench.datasets.recognising import recognise
 from sclerobench.datasets.table_columns import Columns, has_marks
 from sclerobench.datasets.tables import TABLE_SUFFIXES, read_table
 
@@ -28,14 +28,14 @@ def read_labels(
     images: Path | None,
     like: Labels | None,
     columns: Columns | None = None,
+    *,
+    by_person: bool = False,
 ) -> Dataset | None:
     """The truth, or predictions if `like` is the truth. None where the path holds boxes."""
     if format is not None and not is_label_format(format):
         return None
     kind, _, column = (format or "").partition(":")
     role = "label" if like is None else "prediction"
-    if like is not None and (path.parent.parent / MANIFEST).is_file() and path.is_dir():
-        column = column or "label"  # A labeller's folder, as `bench data convert` writes it.
     if column:
         columns = {role: column, **(columns or {})}
     if kind.lower() == _FOLDERS:
@@ -43,9 +43,9 @@ def read_labels(
     if path.is_file():
         if not (kind or role in (columns or {}) or _is_table_without_boxes(path)):
             return None
-        return read_label_tables([path], images, like, columns)
+        return read_label_tables([path], images, like, columns, by_person=by_person)
     if tables := _label_tables(path, columns):
-        dataset = read_label_tables(tables, images or path, like, columns)
+        dataset = read_label_tables(tables, images or path, like, columns, by_person=by_person)
         notice = f"The labels are those in {some_of(each.name for each in tables)}."
         return replace(dataset, name=path.absolute().name).with_notices(notice)
     if kind:

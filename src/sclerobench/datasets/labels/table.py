@@ -40,7 +40,12 @@ def holds_labels(table: Table, columns: Columns | None) -> bool:
 
 
 def read_label_tables(
-    paths: Sequence[Path], images: Path | None, like: Labels | None, columns: Columns | None
+    paths: Sequence[Path],
+    images: Path | None,
+    like: Labels | None,
+    columns: Columns | None,
+    *,
+    by_person: bool = False,
 ) -> Dataset:
     """Predictions if `like` is given, else truth. So one table with y and y_hat serves as both."""
     own = (
@@ -61,7 +66,7 @@ def read_label_tables(
         lines = [table.place(row) for row in range(len(table))]
         places.setdefault(None, []).extend(lines)
         if like is not None:
-            parts.append(_predictions(roles, samples, like))
+            parts.append(_predictions(roles, samples, like, by_person))
             continue
         facts = roles.unused() + [i for role in _FACTS if (i := roles.named.get(role)) is not None]
         chosen = _label_column(roles)
@@ -117,14 +122,14 @@ def _names(table: Table, column: int) -> list[str | None]:
     return [text and class_name(repr(value)) for text, value in zip(texts, values, strict=True)]
 
 
-def _predictions(roles: Roles, samples: list[Sample], like: Labels) -> Labels:
+def _predictions(roles: Roles, samples: list[Sample], like: Labels, by_person: bool) -> Labels:
     table = roles.table
-    column = roles.find("prediction", PREDICTION)
+    column = roles.find("prediction", PREDICTION, _LABEL if by_person else ())
     names = [None] * len(table) if column is None else _names(table, column)
     labels = with_probabilities(roles, Labels.from_names(samples, names), like, column)
     facts = {column_key(name) for sample in like.samples for name in sample.strata}
     if column is None and not labels.has_scores:
-        return _only_classes(roles, samples, like, facts)
+        return _only_classes(roles, samples, like, facts, by_person)
     if unused := roles.unused({*_TRUTH, "y", *_FACTS, *_MEASURED, *facts}):
         return labels.with_notices(
             f"{table.path.name}: not used: {roles.listed(unused)}. To use a class's probability, "
@@ -133,7 +138,9 @@ def _predictions(roles: Roles, samples: list[Sample], like: Labels) -> Labels:
     return labels
 
 
-def _only_classes(roles: Roles, samples: list[Sample], like: Labels, facts: set[str]) -> Labels:
+def _only_classes(
+    roles: Roles, samples: list[Sample], like: Labels, facts: set[str], by_person: bool
+) -> Labels:
     """A table such as `image, label` is read only where it cannot be a copy of the truth."""
     others = roles.unused({*_FACTS, *facts.difference(_LABEL)})
     if len(others) != 1 or roles.headed((*_TRUTH, "y", *SCORE)) or "prediction" in roles.named:
@@ -146,7 +153,7 @@ def _only_classes(roles: Roles, samples: list[Sample], like: Labels, facts: set[
         for row, at in enumerate(find_samples(like.samples, samples))
         if at >= 0 and (name := names[at])
     ]
-    if pairs and all(given == true for given, true in pairs):
+    if pairs and not by_person and all(given == true for given, true in pairs):
         problem = f"{roles.listed(others)} is the same as the truth, so it may be a copy of it"
         raise roles.ask("prediction", problem)
     if all(map(is_number, labels.classes)) and not any(map(is_number, like.classes)):
