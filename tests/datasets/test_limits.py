@@ -50,8 +50,10 @@ def region(folder, segmentation, side=9):
 
 
 def workbook_with_entity(folder):
-    with zipfile.ZipFile(workbook(folder / "a.xlsx", [["x"]]), "a") as archive:
-        archive.writestr("xl/extra.xml", LAUGHS)
+    plain = zipfile.ZipFile(workbook(folder / "plain.xlsx", [["x"]]))
+    with plain, zipfile.ZipFile(folder / "a.xlsx", "w") as archive:
+        for name in plain.namelist():
+            archive.writestr(name, LAUGHS if name.endswith("sheet1.xml") else plain.read(name))
     return folder / "a.xlsx"
 
 
@@ -66,7 +68,7 @@ CASES = {
     "deep XML": (lambda f: put(f / "a.xml", "<annotation>" + "<a>" * 10**6), "nested"),
     "entities": (lambda f: put(f / "a.xml", LAUGHS), "entities"),
     "entities in UTF-16": (lambda f: put(f / "a.xml", LAUGHS.encode("utf-16")), "entities"),
-    "entities in a workbook": (workbook_with_entity, "entities"),
+    "entities in a workbook": (workbook_with_entity, "not a readable workbook"),
     "ROI archive": (lambda f: bomb(f / "a.zip", "a.roi"), "past the limit"),
     "members": (lambda f: put(f / "a.zip", b"a.roi" + b"PK\1\2" * 70_000), "past the limit"),
     "workbook": (lambda f: bomb(f / "a.xlsx", "xl/workbook.xml"), "past the limit"),
