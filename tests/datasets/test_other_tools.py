@@ -9,7 +9,7 @@ from label_files import HEIGHT, WIDTH, WRITERS, coco, objects_of, picture, put, 
 
 from sclerobench.core.boxes import Shape
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.adapters.imagej import write_rois
+from sclerobench.datasets.adapters.imagej import roi_zip
 from sclerobench.datasets.drafts import sealed_xml
 from sclerobench.datasets.reading import read_annotations, read_dataset
 
@@ -166,7 +166,7 @@ def test_imagej_counts_points_and_lines_from_pixel_centres(tmp_path, kind, shift
     roi = replace(roifile.ImagejRoi.frompoints(drawn), roitype=roifile.ROI_TYPE[kind])
     truth = read_dataset(put(tmp_path / "a.roi", roi.tobytes())).truth
     assert truth.xyxy[:, :2].min(axis=0).tolist() == [4 + shift, 6 + shift]
-    (written,) = write_rois(truth, tmp_path / "out")
+    written = put(tmp_path / "out.zip", roi_zip(truth))
     assert np.vstack([x.coordinates() for x in roifile.roiread(written)]).tolist() == drawn.tolist()
 
 

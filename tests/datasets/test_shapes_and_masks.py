@@ -182,7 +182,7 @@ def test_turned_boxes_and_ellipses_have_exact_bounds(tmp_path):
     truth = read_dataset(path).truth
     across, down = np.sqrt([25 * 0.75 + 9 * 0.25, 25 * 0.25 + 9 * 0.75])
     assert truth.xyxy == pytest.approx(np.array([[10, 0, 30, 40], [-across, -down, across, down]]))
-    assert "1 'tag' shape passed over" in truth.notices[0]
+    assert "1 'tag' shape was skipped" in truth.notices[0]
 
 
 def test_yolo_outlines_and_backgrounds(tmp_path):
@@ -207,7 +207,7 @@ def test_label_studio_leaves_out_what_nobody_labelled(tmp_path):
     path = put(tmp_path / "export.json", tasks)
     truth = read_dataset(path).truth
     assert objects_of(truth) == {"a b": [("cod", 1, 2, 30, 40)]}
-    assert "2 tasks skipped or not yet labelled" in " ".join(truth.notices)
+    assert "2 tasks were skipped or not yet labelled" in " ".join(truth.notices)
     assert objects_of(read_annotations(path)) == {"d": [("cod", 5, 6, 70, 80, 0.5)]}
 
 

@@ -1,6 +1,6 @@
 """Objects on images, as columns with one row an object."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any, ClassVar, Self
@@ -91,6 +91,24 @@ class Boxes(Annotations):
     def centres(self) -> Floats:
         """Shape (n, 2), never rounded."""
         return (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2
+
+    @property
+    def uncounted(self) -> Bools:
+        """Which objects are ignored or crowds, and so neither hit nor miss."""
+        flags = [each for each in (self.ignore, self.crowd) if each is not None]
+        either: Bools = np.logical_or.reduce([np.zeros(len(self), dtype=bool), *flags])
+        return either
+
+    def rows_by_sample(self) -> list[Ints]:
+        """The rows on each sample, in file order."""
+        order = np.argsort(self.sample, kind="stable")
+        ends = np.searchsorted(self.sample[order], np.arange(len(self.samples)), side="right")
+        return np.split(order, ends)[:-1]
+
+    def each_sample(self) -> Iterator[Self]:
+        """The marks of one sample at a time."""
+        for sample, rows in zip(self.samples, self.rows_by_sample(), strict=True):
+            yield replace(self.rows(rows), samples=(sample,), sample=np.zeros_like(rows))
 
     def columns(self) -> dict[str, Array]:
         """The per-object arrays that are present, by field name."""

@@ -27,7 +27,7 @@ from sclerobench.datasets.source import Part, Source
 def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
     """Each image's truth is by the first labeller who marked it. The others stay by name."""
     if not parts:
-        raise InputError(f"{source.root}: no labelled images found.")
+        raise InputError(f"{source.root}: it has no labelled images.")
     by_labeller: dict[str | None, list[Part]] = defaultdict(list)
     for part in _identified(source, parts):
         by_labeller[part.labeller].append(part)
@@ -51,8 +51,9 @@ def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
         return dataset
     others = (f"labeller:{k} ({counted(len(v.samples), 'image')})" for k, v in labellers.items())
     return dataset.with_notices(
-        f"{source.root.name}: each image is taken as marked by the first of "
-        f"{some_of(by_labeller)} who marked it. Kept apart: {some_of(others)}."
+        f"{source.root.name}: several people marked the same images. The truth is by the first "
+        f"of {some_of(by_labeller)} who marked each one. The others can be scored as "
+        f"{some_of(others)}."
     )
 
 
@@ -107,7 +108,7 @@ def _joined(source: Source, parts: Sequence[Part]) -> Annotations:
     for part in parts:
         for sample in part.marks.samples:
             if not sample.id:
-                raise InputError(f"{part.file}: an image has no name. Name it, or remove it.")
+                raise InputError(f"{part.file}: an image has no name. Name or remove it.")
             if sample.id in files:
                 both = " and ".join(dict.fromkeys(map(str, (files[sample.id], part.file))))
                 raise InputError(f"{both}: the image '{sample.id}' is listed twice. Keep one.")
@@ -152,4 +153,4 @@ def _remark_on_unlabelled(source: Source, samples: Sequence[Sample]) -> None:
     for paths in source.images.by_stem.values():
         for path in paths:
             if path.parent in folders and path not in labelled:
-                source.remark("image", "with no labels left out:", path.name)
+                source.remark("image", "with no labels will not be used:", path.name)

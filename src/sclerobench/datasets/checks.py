@@ -71,13 +71,20 @@ def check_splits(samples: Sequence[Sample]) -> Iterator[Finding]:
     )
     if any(sample.split for sample in samples):
         outside = (sample.id for sample in samples if not sample.split)
-        yield from finding("no-split", "warning", "image", "in no split", outside, "They train.")
+        yield from finding(
+            "no-split",
+            "warning",
+            "image",
+            "in no split",
+            outside,
+            "They will be used for training.",
+        )
     if any(sample.specimen is None for sample in samples):
         yield from _shared_beginnings(samples)
         yield Finding(
             "unknown-specimens",
             "warning",
-            "Specimens are unknown, so splits were not checked for them. Pass --specimen with a "
+            "The specimens are not known, so one may be in several splits. Pass --specimen with a "
             "--metadata column, a regular expression, or 'image'.",
         )
         return
@@ -102,7 +109,9 @@ def _shared_beginnings(samples: Sequence[Sample]) -> Iterator[Finding]:
         if not len(shared) <= len(finer) <= 2 * len(shared):
             break
         shared = finer
-    remedy = f"If they are specimens, this leaks: confirm with --specimen '{_start(depth)}'."
+    remedy = (
+        f"If these are specimens, scores will be too high. Check with --specimen '{_start(depth)}'."
+    )
     what = "at the start of file names in more than one split"
     yield from finding("shared-names", "warning", "group", what, shared, remedy)
 
@@ -133,12 +142,14 @@ def check_boxes(boxes: Boxes, sizes: Sequence[tuple[int, int] | None]) -> Iterat
     flat = (far <= near).any(axis=1)
     if boxes.shape is not None:
         flat &= np.isin(boxes.shape, (Shape.BOX, Shape.REGION))
-    remedy = "No detection can match one: remove them."
-    yield from finding("empty-box", "fault", "box", "of no size", named(flat), remedy)
+    remedy = "No detection can match such a box. Remove them."
+    yield from finding(
+        "empty-box", "fault", "box", "with no width or no height", named(flat), remedy
+    )
     repeated = np.ones(len(boxes), dtype=bool)
     rows = np.column_stack([boxes.sample, boxes.label, boxes.xyxy])
     repeated[np.unique(rows, axis=0, return_index=True)[1]] = False
-    remedy = "Each counts as an object to find."
+    remedy = "Each copy counts as an object to find. Keep one."
     yield from finding("repeated-box", "warning", "box", "drawn twice", named(repeated), remedy)
 
 
@@ -159,7 +170,7 @@ def check_class_names(names: Iterable[str]) -> Iterator[Finding]:
         for second in get_close_matches(first, list(spellings), cutoff=0.8)
         if first < second and _is_slip(first, second)
     )
-    what, remedy = "of class names a keystroke apart", "If they are one class, keep one."
+    what, remedy = "of class names that differ by one letter", "If they are one class, keep one."
     yield from finding("class-typo", "warning", "pair", what, slips, remedy)
 
 

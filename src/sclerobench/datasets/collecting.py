@@ -135,7 +135,7 @@ class Collector:
     def _drawn(
         self, place: str, kind: Category, paths: Sequence[ArrayLike], shape: Shape, traits: Traits
     ) -> None:
-        vertices = [_vertices(place, path) for path in paths or [[]]]
+        vertices = [_vertices(place, path) for path in paths] or [_vertices(place, ())]
         every = np.concatenate(vertices)
         outline = msgspec.json.encode([each.ravel().tolist() for each in vertices]).decode()
         self._add(place, kind, (*every.min(axis=0), *every.max(axis=0)), shape, outline, traits)
@@ -212,11 +212,11 @@ def _with_holes(rings: Sequence[Floats]) -> list[Floats]:
 def _vertices(place: str, xy: ArrayLike) -> Floats:
     flat = np.asarray(xy, dtype=np.float64).ravel()
     if not len(flat) or len(flat) % 2:
-        raise InputError(f"{place}: a shape needs x and y for each point. Mend or remove it.")
+        raise InputError(f"{place}: a shape needs x and y for each point. Fix or remove it.")
     _require_finite(place, float(flat.sum()))
     return flat.reshape(-1, 2)
 
 
 def _require_finite(place: str, total: float) -> None:
     if not math.isfinite(total):
-        raise InputError(f"{place}: a coordinate or score is NaN or infinite. Mend or remove it.")
+        raise InputError(f"{place}: a coordinate or score is NaN or infinite. Fix or remove it.")

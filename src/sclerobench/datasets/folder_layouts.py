@@ -1,7 +1,8 @@
 """Where each format's tools expect its files, and what the format can hold."""
 
 import io
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from sclerobench.core.annotations import Annotations
+from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.boxes import Boxes, Shape
 from sclerobench.core.errors import InputError, counted
@@ -18,14 +19,16 @@ from sclerobench.core.identities import NO_FRAME, Identities
 from sclerobench.core.images import png_bytes
 from sclerobench.core.labels import Labels
 from sclerobench.core.masks import Masks
+from sclerobench.core.naming import IMAGE_SUFFIXES, fold, without_image_suffix
 from sclerobench.datasets.adapters import imagej, voc, yolo
 from sclerobench.datasets.adapters.coco_writer import coco_json
-from sclerobench.datasets.output_names import each_sample, uncounted
 from sclerobench.datasets.painting import outlined, painted
 from sclerobench.datasets.table_writing import write_table
 from sclerobench.datasets.tables import column_key
 
 _MOSTLY = 0.8
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.I)
+_LONGEST_STEM_BYTES = 230
 
 
 class Layout(NamedTuple):
@@ -34,28 +37,63 @@ class Layout(NamedTuple):
     """Takes the marks by split ('' for none), the folder, and whether they are simulated."""
 
 
+def image_names(samples: Sequence[Sample]) -> list[str]:
+    """A plain file name for each sample's image. No two share a stem, even ignoring case."""
+    names, taken = [], set[str]()
+    for sample in samples:
+        given = sample.path.name if sample.path else sample.file or ""
+        suffix = "." + given.rpartition(".")[2]
+        stem = first = safe_stem(without_image_suffix(sample.id))
+        copy = 1
+        while fold(stem) in taken:
+            stem = f"{first}~{(copy := copy + 1)}"
+        taken.add(fold(stem))
+        names.append(stem + (suffix if suffix.lower() in IMAGE_SUFFIXES else ".jpg"))
+    return names
+
+
+def safe_stem(name: str) -> str:
+    """A name that is one harmless path component."""
+    return _UNSAFE.sub("_", name).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore") or "_"
+
+
 def _coco(parts: Mapping[str, Boxes], folder: Path, simulated: bool) -> None:
     for split, boxes in parts.items():
         content = coco_json(boxes, [each.id for each in boxes.samples], simulated=simulated)
         write_file(folder / split / "annotations.json", content)
 
 
-def _voc(parts: Mapping[str, Boxes], folder: Path, _: bool) -> None:
+def _file_for_each_image(
+    parts: Mapping[str, Boxes],
+    folder: Path,
+    pattern: str,
+    suffix: str,
+    content: Callable[[Boxes], str | bytes],
+) -> None:
     for split, boxes in parts.items():
-        voc.write_voc(boxes, folder / split / "Annotations")
+        for one in boxes.each_sample():
+            name = Path(one.samples[0].id).with_suffix(suffix)
+            write_file(folder / pattern.format(split=split or ".") / name, content(one))
+
+
+def _voc(parts: Mapping[str, Boxes], folder: Path, _: bool) -> None:
+    _file_for_each_image(
+        parts,
+        folder,
+        "{split}/Annotations",
+        ".xml",
+        lambda one: voc.voc_xml(one, one.samples[0].id),
+    )
 
 
 def _imagej(parts: Mapping[str, Boxes], folder: Path, _: bool) -> None:
-    for split, boxes in parts.items():
-        imagej.write_rois(boxes, folder / split / "rois")
+    _file_for_each_image(parts, folder, "{split}/rois", ".zip", imagej.roi_zip)
 
 
 def _yolo(parts: Mapping[str, Boxes], folder: Path, _: bool) -> None:
-    for split, boxes in parts.items():
-        for one in each_sample(boxes):
-            name = Path(one.samples[0].id).with_suffix(".txt")
-            write_file(folder / "labels" / split / name, yolo.label_text(one))
-        folders = {each or "train": f"images/{each}".rstrip("/") for each in parts}
+    _file_for_each_image(parts, folder, "labels/{split}", ".txt", yolo.label_text)
+    folders = {each or "train": f"images/{each}".rstrip("/") for each in parts}
+    for boxes in parts.values():
         write_file(folder / "data.yaml", yolo.data_yaml(boxes.classes, folders))
 
 
@@ -161,14 +199,18 @@ def _losses(boxes: Boxes, to: str) -> list[str]:
     # ImageJ gets one polygon an object.
     intricate = sum("{" in text or text.count("[") > 2 for text in outlines if text)
     as_bounds = {"voc": shapes[Shape.REGION], "yolo": shapes[Shape.REGION], "imagej": intricate}
-    unflagged = uncounted(boxes).sum() if to == "yolo" else 0
+    unflagged = boxes.uncounted.sum() if to == "yolo" else 0
     crowds = boxes.crowd.sum() if to in ("voc", "imagej") and boxes.crowd is not None else 0
     unscored = len(boxes) if to in ("masks", "mmseg") and boxes.score is not None else 0
     return [
         f"In {to}, {counted(int(count), noun)} {what}."
         for count, noun, what in (
             (as_bounds.get(to, 0), "outline", "became the bounding box"),
-            (unflagged, "difficult or crowd object", "became ordinary, which changes scores"),
+            (
+                unflagged,
+                "difficult or crowd object",
+                "will count like any other, which changes the scores",
+            ),
             (crowds, "crowd", "became a single difficult object"),
             (unscored, "object", "lost the score"),
         )

@@ -16,7 +16,6 @@ from sclerobench.core.masks import IGNORED, Masks
 from sclerobench.core.naming import fold
 from sclerobench.datasets import rle
 from sclerobench.datasets.collecting import Collector, rectangle
-from sclerobench.datasets.output_names import rows_by_sample, uncounted
 
 # Filling a polygon costs its perimeter, so one wild vertex could exhaust memory.
 _FURTHEST_IN_IMAGE_SIDES = 10
@@ -34,19 +33,23 @@ def parse_outline(text: str, place: str) -> list[list[float]] | rle.Rle:
     try:
         parsed = msgspec.json.decode(text, type=list[list[float] | float] | _Runs)
     except msgspec.DecodeError as error:
-        raise InputError(f"{place}: not a valid outline ({error}). Mend or remove it.") from error
+        raise InputError(
+            f"{place}: the outline is not valid ({error}). Fix or remove it."
+        ) from error
     if isinstance(parsed, _Runs):
         width, height = rle.require_size(parsed.size[::-1], place)
         if isinstance(parsed.counts, str):
             return {"size": [height, width], "counts": parsed.counts}
         if min(parsed.counts, default=0) < 0 or sum(parsed.counts) != width * height:
-            raise InputError(f"{place}: its runs do not fill the image. Mend or remove it.")
+            raise InputError(
+                f"{place}: its run lengths do not add up to the image's size. Fix or remove it."
+            )
         return rle.from_counts(parsed.counts, width, height)
     # Some tools leave out the outer list.
     loose = [each for each in parsed if isinstance(each, float)]
     paths = [each for each in [*parsed, loose] if isinstance(each, list) and each]
     if not paths or any(len(path) % 2 for path in paths):
-        raise InputError(f"{place}: an outline needs x and y for each point. Mend or remove it.")
+        raise InputError(f"{place}: an outline needs x and y for each point. Fix or remove it.")
     return paths
 
 
@@ -82,11 +85,11 @@ def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Mask
     Difficult and crowd objects become ignored areas, where the classes leave 255 free for that.
     """
     values = pixel_values(boxes)
-    ignored = uncounted(boxes) & (max(values.values(), default=0) < IGNORED)
+    ignored = boxes.uncounted & (max(values.values(), default=0) < IGNORED)
     twins = find_samples(boxes.samples, like.samples) if like else [-1] * len(boxes.samples)
     arrays: list[Array | None] = []
     samples = []
-    for sample, twin, rows in zip(boxes.samples, twins, rows_by_sample(boxes), strict=True):
+    for sample, twin, rows in zip(boxes.samples, twins, boxes.rows_by_sample(), strict=True):
         place = f"{origin}, image '{sample.id}'"
         size = size_of(sample) or (size_of(like.samples[twin]) if like and twin >= 0 else None)
         samples.append(msgspec.structs.replace(sample, size=size))
@@ -102,7 +105,9 @@ def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Mask
         arrays.append(canvas)
     notices = list(boxes.notices)
     if filled := len(boxes) if boxes.shape is None else int((boxes.shape == Shape.BOX).sum()):
-        notices.append(f"{origin.name}: {counted(filled, 'box', 'boxes')} filled as rectangles.")
+        notices.append(
+            f"{origin.name}: {counted(filled, 'box', 'boxes')} became filled rectangles."
+        )
     if len(values) > 1:
         legend = (f"{value} is {boxes.classes[label]}" for label, value in values.items())
         notices.append(f"{origin.name}: in the masks, {some_of(legend)}.")
@@ -124,7 +129,7 @@ def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str, line_px:
     outline = parse_outline(text, place) if text else [rectangle(*boxes.xyxy[row]).ravel().tolist()]
     if isinstance(outline, list):
         if np.abs(np.concatenate(outline)).max() > _FURTHEST_IN_IMAGE_SIDES * max(size):
-            raise InputError(f"{place}: an outline lies far outside the image. Mend or remove it.")
+            raise InputError(f"{place}: an outline lies far outside the image. Fix or remove it.")
         polygons = [path for path in outline if len(path) >= 6]
         if shape in (Shape.POINT, Shape.LINE) or not polygons:
             return _stroked(outline, size, line_px)
@@ -134,7 +139,7 @@ def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str, line_px:
     try:
         return rle.pixels(outline)
     except ValueError as error:
-        raise InputError(f"{place}: a damaged mask ({error}). Export it again.") from error
+        raise InputError(f"{place}: the mask is damaged ({error}). Export it again.") from error
 
 
 def _stroked(paths: list[list[float]], size: tuple[int, int], width: int) -> Array:

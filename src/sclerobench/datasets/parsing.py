@@ -31,7 +31,7 @@ def read_text(path: Path) -> str:
     try:
         return decode_text(read_bytes(path))
     except UnicodeError as error:
-        raise InputError(f"{path}: not text ({error}). Save it as UTF-8.") from error
+        raise InputError(f"{path}: it is not text ({error}). Save it as UTF-8.") from error
 
 
 def read_json(path: Path, schema: type[Parsed], what: str) -> Parsed:
@@ -39,9 +39,11 @@ def read_json(path: Path, schema: type[Parsed], what: str) -> Parsed:
     try:
         return converted(json.loads(read_bytes(path)), schema, str(path), what)
     except ValueError as error:
-        raise InputError(f"{path}: malformed JSON ({error}). Fix or export it again.") from error
+        raise InputError(
+            f"{path}: it is not valid JSON ({error}). Fix or export it again."
+        ) from error
     except RecursionError as error:
-        raise InputError(f"{path}: nested too deeply to be annotations.") from error
+        raise InputError(f"{path}: it is nested too deeply to hold labels.") from error
 
 
 def converted(value: object, schema: type[Parsed], place: str, what: str) -> Parsed:
@@ -49,7 +51,9 @@ def converted(value: object, schema: type[Parsed], place: str, what: str) -> Par
     try:
         return msgspec.convert(value, schema, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{place}: not valid {what}: {error}. Fix or export it again.") from error
+        raise InputError(
+            f"{place}: it is not valid {what}: {error}. Fix or export it again."
+        ) from error
 
 
 def read_xml(path: Path) -> Element:
@@ -62,11 +66,13 @@ def read_xml(path: Path) -> Element:
         for event, _ in events:
             depth += 1 if event == "start" else -1
             if depth > MAX_XML_DEPTH:
-                raise InputError(f"{path}: nested more than {MAX_XML_DEPTH} levels deep.")
+                raise InputError(f"{path}: it is nested more than {MAX_XML_DEPTH} levels deep.")
     except DefusedXmlException as error:
         raise InputError(f"{path}: XML entities are not read. Remove each <!ENTITY>.") from error
     except (ParseError, ValueError, LookupError) as error:
-        raise InputError(f"{path}: malformed XML ({error}). Fix or export it again.") from error
+        raise InputError(
+            f"{path}: it is not valid XML ({error}). Fix or export it again."
+        ) from error
     root: Element = events.root  # type: ignore[attr-defined]
     return root
 
@@ -81,7 +87,7 @@ def read_archive(path: Path) -> dict[str, bytes]:
     """A zip archive's files by name, in memory: no name in it ever becomes a path."""
     data = read_bytes(path, MAX_UNPACKED_BYTES)
     too_large = InputError(
-        f"{path}: past the limit of {MAX_ARCHIVE_MEMBERS:,} files or "
+        f"{path}: it is past the limit of {MAX_ARCHIVE_MEMBERS:,} files or "
         f"{MAX_UNPACKED_BYTES // 2**20} MiB unpacked. Split it, or save a table as CSV."
     )
     # Counted by their signature, because listing millions of members would itself be slow.
@@ -101,4 +107,4 @@ def read_archive(path: Path) -> dict[str, bytes]:
                 if not member.is_dir() and not Path(member.filename).name.startswith(".")
             }
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(f"{path}: not a readable archive ({error}). Save it again.") from error
+        raise InputError(f"{path}: the archive cannot be read ({error}). Save it again.") from error

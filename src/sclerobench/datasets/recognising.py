@@ -34,6 +34,7 @@ FORMATS: dict[str, tuple[str, str]] = {
 """Each value of `--format`: its adapter, and the layout that it tells the adapter."""
 
 MANIFEST = "sclerobench-samples.json"
+_SEE = "The manual lists the formats in docs/formats.md."
 _OPENING_BYTES = 2**14
 _SUFFIXES = TABLE_SUFFIXES | {".json", ".geojson", ".xml", ".roi", ".zip"}
 _PICKLE = (
@@ -55,7 +56,7 @@ _SIGNS = [
         ("voc", r"\s*(<[?!][^>]*>\s*)*<annotation[\s>/]"),
         ("cvat", r"\s*(<[?!][^>]*>\s*)*<annotations[\s>/]"),
         ("qupath", r'\s*[\[{].*"type"\s*:\s*"Feature(Collection)?"'),
-        ("mmdet", r'\s*\{\s*"(labels|scores|bboxes)"\s*:\s*\[\s*[-\d\[\]]'),
+        ("mmdet", r'\s*\{\s*"(labels|scores|bboxes)"\s*:\s*\[\s*("?[-\d]|[\[\]])'),
         ("via", r'\s*\{.*"(_via_\w+|shape_attributes|base64_img_data)"\s*:'),
         ("labelme", r'\s*\{.*"(shape_type|imagePath|imageData)"\s*:'),
         ("label-studio", r'\s*[\[{].*"(from_name|completed_by|original_width|drafts)"\s*:'),
@@ -121,7 +122,7 @@ def recognise(
     suffixes = {file.suffix.lower() for file in groups[kind]}
     strays = [f for f, each in kinds.items() if each is None and f.suffix.lower() in suffixes]
     _refuse_malformed(strays)
-    notice = f"{path.name}: {counted(len(strays), 'file')} passed over, with no labels inside: "
+    notice = f"{path.name}: found no labels in {counted(len(strays), 'file')}: "
     notices = [notice + some_of(file.name for file in strays) + "."] if strays else []
     return Recognised(kind.adapter, layout * (kind.adapter == adapter), groups[kind], notices)
 
@@ -153,8 +154,8 @@ def _choose(path: Path, groups: dict[Kind, list[Path]], adapter: str | None, tru
     if len(kinds) > 1:
         found = some_of(f"{kind.adapter} ({groups[kind][0].relative_to(path)})" for kind in kinds)
         raise InputError(
-            f"{path} holds labels in several formats: {found}. Name one file or folder, or "
-            "pass --format."
+            f"{path} holds labels in several formats: {found}. Pass only one of them, or "
+            "choose with --format."
         )
     return kinds[0]
 
@@ -207,7 +208,7 @@ def _table_kind(header: tuple[str, ...], roles: Collection[str]) -> Kind | None:
 
 
 def _refuse_malformed(files: list[Path]) -> None:
-    """A damaged label file looks like any other stray file, and must not be passed over."""
+    """A damaged label file looks like any other stray file, and must not be skipped."""
     for file in files:
         if file.suffix.lower() == ".xml":
             read_xml(file)
@@ -217,12 +218,12 @@ def _refuse_malformed(files: list[Path]) -> None:
 
 def _unrecognised(path: Path) -> InputError:
     if path.is_dir():
-        return InputError(f"{path}: no labels found in this folder. See docs/formats.md.")
+        return InputError(f"{path}: this folder has no labels in a known format. {_SEE}")
     if path.suffix.lower() == ".zip":
-        return InputError(f"{path}: not an archive of ImageJ ROIs. Unpack it, and name the folder.")
+        return InputError(f"{path}: it does not hold ImageJ ROIs. Unzip it, and pass the folder.")
     if path.suffix.lower() in TABLE_SUFFIXES:
         return InputError(
             f"{path}: a table of marks needs the columns image, xmin, ymin, xmax and ymax (or x "
             f"and y). Its columns are {some_of(read_table(path).header, 12)}."
         )
-    return InputError(f"{path}: not in a known format. Pass --format, or see docs/formats.md.")
+    return InputError(f"{path}: its format is not known. {_SEE}")

@@ -18,7 +18,7 @@ Rle = dict[str, Any]
 def require_size(size: tuple[int, int] | None, place: str) -> tuple[int, int]:
     """The width and height of a canvas that may be allocated."""
     if size is None:
-        raise InputError(f"{place}: the image's size is unknown. Pass --images with its folder.")
+        raise InputError(f"{place}: the image's size is not known. Pass its folder with --images.")
     if min(size) < 1 or size[0] * size[1] > MAX_PIXELS:
         raise InputError(f"{place}: an image must have from 1 to {MAX_PIXELS:,} pixels.")
     return size
@@ -74,5 +74,5 @@ def pixels(rle: Rle) -> Array:
         warnings.simplefilter("ignore", DeprecationWarning)  # pycocotools predates numpy 2.
         decoded: Array = coco_mask.decode(rle)
     if np.count_nonzero(decoded) != area(rle):
-        raise ValueError("its runs do not fill the image")
+        raise ValueError("its run lengths do not add up to the image's size")
     return decoded.view(np.bool_)

@@ -3,6 +3,7 @@
 An adapter is a module with `read(source: Source) -> Iterable[Part]`.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -51,18 +52,22 @@ class Source:
         return Attributes(self.columns, as_truth=self.as_truth, by_person=self.by_person)
 
     def remark(self, noun: str, what: str, where: str) -> None:
-        """Count something for a notice that reads '3 <noun>s <what>: <where>, ...'."""
+        """Count something for a notice that reads '3 <noun>s <what> <where>, ...'.
+
+        Write `what` for the plural. If it starts with 'were', that becomes 'was' for one.
+        """
         self._remarks[noun, what].append(where)
 
-    def pass_over(self, shape: str, where: str) -> None:
-        self.remark(f"'{shape}' shape", "passed over, of a kind that is not scored, in", where)
+    def skip_shape(self, shape: str, where: str) -> None:
+        self.remark(f"'{shape}' shape", "were skipped, as this kind cannot be scored. See", where)
 
     def notices(self) -> list[str]:
-        return [
-            f"{self.root.name}: {counted(len(places), noun)} {what} "
-            f"{some_of(dict.fromkeys(places))}."
-            for (noun, what), places in self._remarks.items()
-        ] + self.attributes.notices(self.root)
+        notices = []
+        for (noun, what), places in self._remarks.items():
+            said = what if len(places) > 1 else re.sub("^were ", "was ", what)
+            shown = some_of(dict.fromkeys(places))
+            notices.append(f"{self.root.name}: {counted(len(places), noun)} {said} {shown}.")
+        return notices + self.attributes.notices(self.root)
 
     @cached_property
     def _index(self) -> ImageIndex:
@@ -89,7 +94,7 @@ class Source:
         if self.like is not None and not self._index.namesakes(image):
             return 1, 1  # An image with no truth is counted, and never scored.
         raise InputError(
-            f"{label_file}: coordinates are fractions, and the size of '{image}' is unknown. "
+            f"{label_file}: its coordinates are fractions, but the size of '{image}' is not known. "
             "Pass --images with the folder of images, or with labels that give their sizes."
         )
 
@@ -104,7 +109,7 @@ class Source:
             return stated
         self.remark(
             "file",
-            "taken to describe the image of the same name, not the one named inside:",
+            "were matched to the image of the same name, and not to the name stored inside:",
             f"{label_file.name} ({name_parts(stated)[-1]})",
         )
         return label_file.stem

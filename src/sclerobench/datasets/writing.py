@@ -16,10 +16,9 @@ from sclerobench.core.files import list_files, write_file
 from sclerobench.core.naming import fold
 from sclerobench.core.progress import track
 from sclerobench.datasets.adapters.coco_writer import coco_json
-from sclerobench.datasets.folder_layouts import LAYOUTS, Layout, fitted
+from sclerobench.datasets.folder_layouts import LAYOUTS, Layout, fitted, image_names, safe_stem
 from sclerobench.datasets.locating import full_path, stem_key
 from sclerobench.datasets.manifest import LABELLERS, Entry, Manifest, read_manifest
-from sclerobench.datasets.output_names import image_names, safe_stem
 from sclerobench.datasets.painting import size_of
 from sclerobench.datasets.recognising import MANIFEST
 from sclerobench.datasets.table_writing import write_table

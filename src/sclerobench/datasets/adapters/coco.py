@@ -80,7 +80,9 @@ class _Keys(dict[Id, int]):
         self.positions: dict[str, int] = {}
         for position, each in enumerate(listed):
             if self[each.id] != position:
-                raise InputError(f"{file}: the {field} {each.id} is defined twice. Renumber one.")
+                raise InputError(
+                    f"{file}: the {field} {each.id} is used twice. Change one of them."
+                )
 
     def __missing__(self, key: Id) -> int:
         self[key] = self.positions.setdefault(_text(key) or "", len(self.positions))
@@ -131,28 +133,28 @@ def _file_with_attributes(source: Source, file: Path) -> Part:
         document = _decode(msgspec.json.encode(whole))
         for number, item in enumerate(listed, 1):
             where = f"{file}, annotation {number}"
-            plain = msgspec.json.encode(_plain_object(source, item, where, file))
+            plain = msgspec.json.encode(_plain_object(source, item, where))
             objects.append(msgspec.json.decode(plain, type=_Object, strict=False))
     except msgspec.ValidationError as error:
         raise InputError(
-            f"{where}: not valid COCO: {error}. Fix it. NaN and infinity count as null."
+            f"{where}: not valid COCO: {error}. Fix or remove it. NaN counts as null."
         ) from error
     return _part(source, file, document, [objects])
 
 
-def _plain_object(source: Source, item: dict[str, Any], place: str, file: Path) -> dict[str, Any]:
+def _plain_object(source: Source, item: dict[str, Any], place: str) -> dict[str, Any]:
     """The object in COCO's own keys, with what its further keys and `attributes` say."""
     plain = {key: item.pop(key) for key in _PLAIN_KEYS & item.keys()}
     stated = item.pop("attributes") if isinstance(item.get("attributes"), dict) else {}
     outline = plain.get("segmentation")
     if "occluded" in stated and isinstance(outline, dict) and item.pop("iscrowd", None):
-        source.remark("mask", "that CVAT marked iscrowd read as single objects, in", file.name)
+        what = "were not counted as a crowd, since CVAT sets iscrowd on every mask. See"
+        source.remark("mask", what, f"image_id {plain.get('image_id')}")
     # CVAT saves a rotated box upright, with its angle beside it.
     degrees = machine_number(str(stated.pop("rotation", None) or 0), place)
     if degrees % 360 and not outline:
-        left, top, width, height = msgspec.convert(
-            plain.pop("bbox", None), tuple[float, float, float, float], strict=False
-        )
+        bbox = msgspec.convert(plain.pop("bbox", None), tuple[Any, Any, Any, Any])
+        left, top, width, height = (machine_number(str(each), place) for each in bbox)
         upright = rectangle(left, top, left + width, top + height)
         plain["segmentation"] = [turned(upright, upright.mean(axis=0), degrees).ravel().tolist()]
     traits: dict[str, Any] = {**source.attributes.traits(stated | item, place)}
@@ -164,7 +166,7 @@ def _part(
 ) -> Part:
     if source.as_truth and document.images is None:
         raise InputError(
-            f"{file} lists no images, so it is results and not truth. Give it to --predictions."
+            f"{file} lists no images, so it holds results and not truth. Pass it as predictions."
         )
     boxes = _crowds_checked(_boxes(document, batches, file), file)
     simulated = isinstance(document.info, dict) and document.info.get("simulated") is True
@@ -179,7 +181,7 @@ def _crowds_checked(boxes: Boxes, file: Path) -> Boxes:
     painted = boxes.outline is not None and all(str(each)[0] == "{" for each in boxes.outline)
     if painted and boxes.crowd.all():
         return replace(boxes, crowd=None).with_notices(
-            f"{file.name}: every object is a mask marked iscrowd, so each was read as one object."
+            f"{file.name}: every object is a mask marked iscrowd, so none was counted as a crowd."
         )
     return boxes.with_notices(
         f"{file.name}: {count} marked iscrowd will count as neither found nor missed. "

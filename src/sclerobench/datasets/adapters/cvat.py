@@ -43,7 +43,7 @@ def read(source: Source) -> Iterator[Part]:
             add_video(source, marks, root, file)
         else:
             for _ in root.iterfind("track"):
-                source.pass_over("track among images", file.name)
+                source.skip_shape("track among images", file.name)
         yield Part(file, marks.boxes())
 
 
@@ -54,7 +54,9 @@ def _size(width: str | None, height: str | None, place: str) -> tuple[int, int] 
 def add_video(source: Source, marks: Collector, root: Element, file: Path) -> None:
     """Every frame of the task is a sample, under its number in the source video."""
     if len(root.findall("meta/project/tasks/task")) > 1:
-        raise InputError(f"{file}: a project of several videos. Export each task by itself.")
+        raise InputError(
+            f"{file}: it is a project with several videos. Export each task by itself."
+        )
     width, height = (root.findtext(f"meta//original_size/{side}") for side in ("width", "height"))
     size, frames = _size(width, height, str(file)), _frames(root, file)
     shapes = defaultdict(list)
@@ -84,7 +86,7 @@ def _frames(root: Element, file: Path) -> range:
     stated = re.search(r"step\s*=\s*([1-9]\d*)", root.findtext("meta//frame_filter") or "")
     step = int(stated[1]) if stated else 1
     if (stop - start) // step >= MAX_FRAMES:
-        raise InputError(f"{file}: more than {MAX_FRAMES:,} frames. Export it in parts.")
+        raise InputError(f"{file}: it has more than {MAX_FRAMES:,} frames. Export it in parts.")
     return range(start, stop + 1, step)
 
 
@@ -100,7 +102,7 @@ def _add(
     if shape.get("outside") == "1":
         return
     if shape.tag not in _SHAPES:
-        source.pass_over(shape.tag, image)
+        source.skip_shape(shape.tag, image)
         return
     attributes = {name: text for name, text in shape.items() if name not in _GEOMETRY}
     attributes |= {each.get("name", ""): each.text or "" for each in shape.iterfind("attribute")}
@@ -125,6 +127,6 @@ def _add(
             runs = np.array(listed("rle"), dtype=np.int64)
             require_size((width, height), place)
             if runs.min() < 0 or runs.sum() != width * height:
-                raise InputError(f"{place}: its runs do not fill the mask. Export it again.")
+                raise InputError(f"{place}: the mask is damaged. Export it again.")
             patch = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
             marks.patch(place, kind, patch, (left, top), **traits)

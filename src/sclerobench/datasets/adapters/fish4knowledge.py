@@ -26,7 +26,7 @@ def read_dataset(path: Path) -> Dataset:
         if name := _NAME.fullmatch(file.stem):
             files[file.parent.name][name[1]].append(file)
     if not files:
-        raise InputError(f"{path}: no images named like fish_000000039598_05291.png.")
+        raise InputError(f"{path}: it has no images with names like fish_000000039598_05291.png.")
     samples, sightings = [], []
     for species, tracks in files.items():
         for track, split in _splits(list(tracks)).items():

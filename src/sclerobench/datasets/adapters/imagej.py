@@ -14,11 +14,10 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from sclerobench.core.arrays import Floats
 from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
-from sclerobench.core.files import read_bytes, write_file
+from sclerobench.core.files import read_bytes
 from sclerobench.datasets.collecting import Collector, category, ellipse
 from sclerobench.datasets.locating import full_path
 from sclerobench.datasets.numerals import shortest
-from sclerobench.datasets.output_names import each_sample, image_names, uncounted
 from sclerobench.datasets.parsing import read_archive
 from sclerobench.datasets.source import Part, Source
 
@@ -42,7 +41,9 @@ def read_rois(path: Path) -> list[ImagejRoi]:
                 rois.append(ImagejRoi.frombytes(data))
             except (ValueError, TypeError, struct.error) as error:
                 where = f"{path}, {name}" if is_archive else path
-                raise InputError(f"{where}: not an ImageJ ROI ({error}). Save it again.") from error
+                raise InputError(
+                    f"{where}: it is not an ImageJ ROI ({error}). Save it again."
+                ) from error
     return rois
 
 
@@ -68,7 +69,7 @@ def read(source: Source) -> Iterator[Part]:
                 if not number or _slice(roi) in (0, number):
                     place = f"{file}, ROI {roi.name or index}"
                     if unread := _add(source, marks, place, roi, several_kinds=len(kinds) > 1):
-                        source.pass_over(unread, file.name)
+                        source.skip_shape(unread, file.name)
         yield Part(first_file[image], marks.boxes())
 
 
@@ -115,7 +116,7 @@ def _add(
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
         return roi.subtype.name.lower()
     if roi.options & ROI_OPTIONS.SPLINE_FIT:
-        source.remark("spline", "read as straight lines between the handles:", roi.name)
+        source.remark("spline", "were read as straight lines between the handles:", roi.name)
     if roi.composite:
         marks.rings(place, kind, _composite_rings(roi, place), **traits)
     elif roi.roitype == ROI_TYPE.RECT:
@@ -161,20 +162,11 @@ def _composite_rings(roi: ImagejRoi, place: str) -> list[Floats]:
         raise InputError(f"{place}: its outline is damaged. Save it again.") from error
 
 
-def write_rois(boxes: Boxes, folder: Path, *, overwrite: bool = False) -> list[Path]:
-    """Write a zip for ImageJ's ROI Manager for each sample, named after its image."""
-    written = []
-    for name, one in zip(image_names(boxes.samples), each_sample(boxes), strict=True):
-        written.append(folder / Path(name).with_suffix(".zip"))
-        write_file(written[-1], roi_zip(one), overwrite=overwrite)
-    return written
-
-
 def roi_zip(boxes: Boxes) -> bytes:
     """The archive for the marks of one sample. Each ROI's name starts with its class."""
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
-        for row, ignored in enumerate(uncounted(boxes)):
+        for row, ignored in enumerate(boxes.uncounted):
             roi = _roi(boxes, row, ignored)
             roi.name = f"{_plain(boxes.classes[boxes.label[row]])}-{row + 1:04d}"
             # A bare ZipInfo carries no date, so the same marks give the same bytes.

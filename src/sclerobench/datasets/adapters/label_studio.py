@@ -65,10 +65,12 @@ def read(source: Source) -> Iterator[Part]:
             used, unused = (predictions, done) if use_predictions else (done, predictions)
             for _ in unused:
                 source.remark(
-                    "annotation" if use_predictions else "prediction", "not read, on", image
+                    "annotation" if use_predictions else "prediction", "were not read. See", image
                 )
             if not used and not use_predictions:
-                source.remark("task", "skipped or not yet labelled, left out:", image)
+                source.remark(
+                    "task", "were skipped or not yet labelled, and will not be used:", image
+                )
             for annotation in used:
                 name = _labeller(annotation)
                 while image in by_labeller[name]:
@@ -122,7 +124,7 @@ def _image_name(source: Source, task: _Task, file: Path) -> str:
         )
     address = task.data.get("image") or next(iter(images or texts), None)
     if not isinstance(address, str):
-        raise InputError(f"{file}: a task names no single image in its data. Export it again.")
+        raise InputError(f"{file}: a task does not name exactly one image. Export it again.")
     return _image_path(source, address)
 
 
@@ -158,13 +160,13 @@ def _add_image(
     for number, indices in enumerate(regions.values(), 1):
         tools = [results[index].type.removesuffix("labels") for index in indices]
         if not (tool := next((each for each in tools if each in _TOOLS), None)):
-            source.pass_over(tools[0] or "label", image)
+            source.skip_shape(tools[0] or "label", image)
             continue
         place = f"{file}, image '{image}', region {number}"
         value = {key: each for index in indices for key, each in results[index].value.items()}
         attributes = {k: v for index in indices for k, v in _attributes(annotation.result[index])}
         if annotation.score is not None and not source.attributes.has_score(attributes):
-            source.remark("region", "given the score of the whole prediction, on", image)
+            source.remark("region", "were given the score of the whole prediction. See", image)
             attributes["score"] = annotation.score
         traits = source.attributes.traits(attributes, place)
         _add(marks, place, tool, value, size or source.scale_of(image, file), traits)

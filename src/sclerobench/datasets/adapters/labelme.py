@@ -1,4 +1,4 @@
-"""LabelMe's JSON, one file an image."""
+"""LabelMe's JSON, with one file for each image."""
 
 import io
 import math
@@ -55,13 +55,13 @@ def read(source: Source) -> Iterator[Part]:
             place, shape = pieces[0]
             traits = source.attributes.traits(attributes[place], place)
             if not _add(marks, place, [each for _, each in pieces], traits):
-                source.pass_over(str(shape.shape_type), file.name)
+                source.skip_shape(str(shape.shape_type), file.name)
         yield Part(file, marks.boxes())
 
 
 def _attributes(shape: dict[str, Any]) -> dict[str, Any]:
     """All that a shape states beyond its geometry, with the groups of attributes opened."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in shape.items():
         if name == "description" and isinstance(value, str):
             # LabelMe's own detector keeps its score there, as JSON.
@@ -85,7 +85,7 @@ def _add(marks: Collector, place: str, pieces: list[_Shape], traits: Traits) -> 
         case "mask", [(left, top), *_] if shape.mask:
             marks.patch(place, kind, _patch(shape.mask, place), (int(left), int(top)), **traits)
         case (("rectangle" | "circle" | "mask") as name, _):
-            raise InputError(f"{place}: the {name} is incomplete. Mend or remove it.")
+            raise InputError(f"{place}: the {name} is incomplete. Fix or remove it.")
         case (("polygon" | "oriented_rectangle" | "rotation"), _):
             marks.region(place, kind, *(each.points for each in pieces), **traits)
         case (("line" | "linestrip"), points):

@@ -65,7 +65,7 @@ def _ignore_value(source: Source, masks: dict[Path, Array]) -> int | None:
             "mask with the same values."
         )
     for file in sorted(white):
-        source.remark("mask", "with areas of the value 255, which are ignored:", file.name)
+        source.remark("mask", "were read with 255 as the value of areas to ignore:", file.name)
     return IGNORED
 
 
@@ -103,8 +103,8 @@ def _is_photograph(pixels: Array) -> bool:
 
 def _no_labels(root: Path) -> InputError:
     return InputError(
-        f"{root}: it holds images, but no labels. Name the labels, or keep masks in a folder "
-        "called 'masks'."
+        f"{root}: it holds images, but no labels. Pass the file or folder of labels, or put the "
+        "masks in a folder called 'masks'."
     )
 
 
@@ -147,4 +147,7 @@ def _from_floats(pixels: Array, path: Path) -> Array:
             return pixels.astype(np.min_scalar_type(int(pixels.max())))
         if pixels.max() <= 1:
             return np.asarray(np.rint(pixels * 255), dtype=np.uint8)
-    raise InputError(f"{path}: its values are neither whole numbers nor probabilities from 0 to 1.")
+    raise InputError(
+        f"{path}: a mask must hold whole numbers, or probabilities from 0 to 1. If these are a "
+        "network's logits, apply a sigmoid and save it again."
+    )

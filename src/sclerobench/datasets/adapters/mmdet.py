@@ -1,6 +1,6 @@
 """The files that mmdet's `DetInferencer` saves in `preds`, one for each image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -30,7 +30,7 @@ def read(source: Source) -> Iterator[Part]:
     classes = {number: Category(name, f"#{number}") for number, name in names.items()}
     for file in source.files:
         found, marks = read_json(file, _File, "mmdet predictions"), Collector(classes.values())
-        masks = found.masks or [None] * len(found.labels)
+        masks: Sequence[_Mask | None] = found.masks or [None] * len(found.labels)
         if not len(found.labels) == len(found.scores) == len(found.bboxes) == len(masks):
             raise InputError(
                 f"{file}: its lists of labels, scores, bboxes and masks differ in length. "

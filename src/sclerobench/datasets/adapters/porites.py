@@ -54,7 +54,7 @@ def read_dataset(path: Path) -> Dataset:
             patch = _Patch(file, int(column) * stride, int(row) * stride)
             regions[f"{slice_name}_{copy}"].append(patch)
     if not regions:
-        raise InputError(f"{path}: no patches named like RS0030_yz_0625_0_0_0.png.")
+        raise InputError(f"{path}: it has no patches with names like RS0030_yz_0625_0_0_0.png.")
     samples, masks = [], []
     for region, patches in sorted(regions.items()):
         image = _stitched(region, patches)
@@ -76,7 +76,9 @@ def _stitched(region: str, patches: list[_Patch]) -> Array:
         pixels = read_image(path, grey=True)
         place = whole[top : top + _PATCH_PX, left : left + _PATCH_PX]
         if pixels.shape != place.shape or ((place >= 0) & (place != pixels)).any():
-            raise InputError(f"{path}: does not fit the patches that it overlaps. Fetch it again.")
+            raise InputError(
+                f"{path}: it does not fit the patches that it overlaps. Download it again."
+            )
         place[:] = pixels
     if (whole < 0).any():
         raise InputError(

@@ -101,9 +101,9 @@ def _objects(source: Source, file: Path, features: list[_Feature]) -> Iterator[_
         if feature.geometry is None or kind == "root":
             continue
         if feature.geometry.type not in _COORDINATES:
-            source.pass_over(feature.geometry.type, file.name)
+            source.skip_shape(feature.geometry.type, file.name)
         elif name.endswith("*") and name != _IGNORED_AREA:
-            source.remark("object", f"of the class {name} skipped, as QuPath does, in", file.name)
+            source.remark("object", f"were skipped, as QuPath ignores {name}. See", file.name)
         elif name == _IGNORED_AREA or source.layout in ("", _plural(is_detection)):
             yield _Object(
                 feature.geometry, category(name), is_detection, _attributes(properties, file)

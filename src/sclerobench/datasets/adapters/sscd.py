@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from sclerobench.core.boxes import Boxes
-from sclerobench.datasets.output_names import rows_by_sample
 
 HEADER = (
     *("img_id", "detection_nr", "class_name", "score"),
@@ -13,7 +12,7 @@ HEADER = (
 
 def detection_rows(boxes: Boxes) -> Iterator[list[object]]:
     """Rows under `HEADER`, in the order given. An image with no detection has one empty row."""
-    for sample, rows in zip(boxes.samples, rows_by_sample(boxes), strict=True):
+    for sample, rows in zip(boxes.samples, boxes.rows_by_sample(), strict=True):
         if not len(rows):
             yield [sample.id, *[None] * (len(HEADER) - 1)]
         for number, row in enumerate(rows, 1):

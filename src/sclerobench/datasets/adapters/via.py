@@ -38,14 +38,13 @@ def read(source: Source) -> Iterator[Part]:
         try:
             images = _from_table(file) if is_table else _from_json(file)
         except msgspec.DecodeError as error:
-            raise InputError(f"{file}: not valid VIA: {error}. Export it again.") from error
+            raise InputError(f"{file}: it is not valid VIA: {error}. Export it again.") from error
         marks, attribute = Collector(), _class_attribute(source, images)
         for image in images:
             marks.image(image.filename)
             for number, region in enumerate(image.listed, 1):
                 place = f"{file}, image '{image.filename}', region {number}"
-                if not _add(source, marks, place, region, attribute):
-                    source.pass_over(str(region.shape_attributes.get("name")), image.filename)
+                _add(source, marks, place, region, attribute)
         yield Part(file, marks.boxes())
 
 
@@ -92,7 +91,7 @@ def _has_decimals(value: object) -> bool:
 
 def _add(
     source: Source, marks: Collector, place: str, region: _Region, attribute: str | None
-) -> bool:
+) -> None:
     shape = region.shape_attributes
 
     def numbers(*names: str) -> list[float]:
@@ -128,6 +127,5 @@ def _add(
             marks.line(place, kind, vertices(), **traits)
         case "point":
             marks.points(place, kind, numbers("cx", "cy"), **traits)
-        case _:
-            return False
-    return True
+        case other:
+            raise InputError(f"{place}: VIA has no shape called '{other}'. Fix or remove it.")

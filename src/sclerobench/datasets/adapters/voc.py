@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sclerobench.core.boxes import Boxes
-from sclerobench.core.files import write_file
 from sclerobench.datasets.collecting import Collector, category, known_size
 from sclerobench.datasets.numerals import machine_number, shortest
-from sclerobench.datasets.output_names import each_sample, image_names, uncounted
 from sclerobench.datasets.parsing import read_xml
 from sclerobench.datasets.source import Part, Source
 
@@ -25,7 +22,7 @@ def read(source: Source) -> Iterator[Part]:
         marks.image(source.image_of(file, root.findtext("filename")), size)
         for number, item in enumerate(root.findall("object"), 1):
             if item.find("bndbox") is None and item.find("robndbox") is None:
-                source.pass_over("object with no <bndbox>", file.name)
+                source.skip_shape("object with no <bndbox>", file.name)
             else:
                 _add_object(source, marks, item, f"{file}, object {number}")
         yield Part(file, marks.boxes())
@@ -49,22 +46,13 @@ def _add_object(source: Source, marks: Collector, item: Element, place: str) -> 
     marks.box(place, category(item.findtext("name")), corners, degrees, **traits)
 
 
-def write_voc(boxes: Boxes, folder: Path, *, overwrite: bool = False) -> list[Path]:
-    """Write one file a sample, named after its image."""
-    written = []
-    for name, one in zip(image_names(boxes.samples), each_sample(boxes), strict=True):
-        written.append(folder / Path(name).with_suffix(".xml"))
-        write_file(written[-1], voc_xml(one, name), overwrite=overwrite)
-    return written
-
-
 def voc_xml(boxes: Boxes, image_name: str) -> str:
     """The file for the boxes of one sample. Scores go in a <score> of each object."""
     root = Element("annotation")
     _add(root, filename=image_name)
     width, height = boxes.samples[0].size or (0, 0)
     _add(SubElement(root, "size"), width=width, height=height, depth=3)
-    for row, ignored in enumerate(uncounted(boxes)):
+    for row, ignored in enumerate(boxes.uncounted):
         item, name = SubElement(root, "object"), boxes.classes[boxes.label[row]]
         _add(item, name=name, pose="Unspecified", truncated=0, difficult=int(ignored))
         if boxes.score is not None:

@@ -71,7 +71,7 @@ def _boxes_by_track(root: Element, file: Path) -> Boxes:
     if boxes.shape is not None:
         has_area = np.isin(boxes.shape, (Shape.BOX, Shape.REGION))
         for frame in boxes.sample[~has_area]:
-            source.pass_over("point or line", boxes.samples[frame].id)
+            source.skip_shape("point or line", boxes.samples[frame].id)
         boxes = boxes.rows(has_area)
     if not len(boxes):
         raise InputError(f"{file}: no tracks of boxes. Export the task as 'CVAT for video 1.1'.")

@@ -18,7 +18,6 @@ from sclerobench.core.folders import cache_folder
 from sclerobench.core.images import Size, png_bytes, read_image
 from sclerobench.core.labels import Labels
 from sclerobench.core.progress import track
-from sclerobench.datasets.output_names import rows_by_sample
 
 ENLARGEMENT = 1.1
 """Of a box about its centre, as in Ienaga et al. 2021."""
@@ -71,7 +70,7 @@ def cropped(dataset: Dataset) -> Dataset:
         boxes = boxes.rows(~skipped).with_notices(notice)
     samples, names = [], []
     for sample, rows in track(
-        list(zip(boxes.samples, rows_by_sample(boxes), strict=True)), "Cropping"
+        list(zip(boxes.samples, boxes.rows_by_sample(), strict=True)), "Cropping"
     ):
         for number, path in enumerate(_crop_files(sample, boxes.xyxy[rows]), 1):
             name = f"{sample.id}_{number}"

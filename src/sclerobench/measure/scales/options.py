@@ -10,7 +10,6 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.naming import fold
-from sclerobench.datasets.output_names import rows_by_sample
 from sclerobench.datasets.reading import read_annotations
 from sclerobench.datasets.transects import Point
 from sclerobench.measure.scales.reading import LONGEST
@@ -87,7 +86,7 @@ def read_foci(path: Path, samples: Sequence[Sample]) -> dict[str, Point]:
         raise InputError(f"{path} holds no points or boxes. Give a table of image, x and y.")
     if named := [index for index, each in enumerate(marks.classes) if fold(str(each)) == "focus"]:
         marks = marks.rows(marks.label == named[0])
-    rows, centres = rows_by_sample(marks), marks.centres.tolist()
+    rows, centres = marks.rows_by_sample(), marks.centres.tolist()
     foci = {}
     for name, found in rows_for(samples, [x.file or x.id for x in marks.samples], path).items():
         points = {(centres[row][0], centres[row][1]) for index in found for row in rows[index]}
