@@ -108,7 +108,7 @@ def test_losses_are_told_or_refused(bench, tmp_path):
     labels = put(tmp_path / "a.json", document)
     told = bench("data", "convert", labels, "--to", "yolo", "--out", tmp_path / "yolo").err
     assert "1 outline became" in told
-    assert "1 difficult or crowd object became ordinary" in told
+    assert "1 difficult or crowd object will count like any other" in told
     points = put(tmp_path / "p.csv", "image,x,y\na,5,5")
     outcome = bench("data", "convert", points, "--to", "voc", "--out", tmp_path / "voc")
     assert (outcome.status, "only boxes" in outcome.err) == (2, True)

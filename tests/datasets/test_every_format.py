@@ -127,7 +127,7 @@ def test_a_truncated_file_is_never_passed_over(bench, tmp_path, name):
     victim.write_bytes(victim.read_bytes()[:8])
     line = refusal(bench, tmp_path / "truth", coco(tmp_path, PREDICTED))
     assert victim.name in line
-    assert "malformed" in line
+    assert "is not valid" in line
 
 
 def test_files_with_no_labels_are_named(tmp_path):

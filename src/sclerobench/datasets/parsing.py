@@ -77,12 +77,6 @@ def read_xml(path: Path) -> Element:
     return root
 
 
-def refuse_entities(xml: bytes, path: Path) -> None:
-    # Without its zero bytes, UTF-16 markup reads as ASCII.
-    if b"<!ENTITY" in xml.replace(b"\0", b""):
-        raise InputError(f"{path}: XML entities are not read. Remove the <!ENTITY> declarations.")
-
-
 def read_archive(path: Path) -> dict[str, bytes]:
     """A zip archive's files by name, in memory: no name in it ever becomes a path."""
     data = read_bytes(path, MAX_UNPACKED_BYTES)
