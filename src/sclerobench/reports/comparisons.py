@@ -1,5 +1,6 @@
 """A comparison, or a gate's verdict, as a document and as JSON."""
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -7,10 +8,10 @@ import numpy as np
 
 from sclerobench.benchmarks.comparing import Comparison
 from sclerobench.benchmarks.result import Metrics, Scored
-from sclerobench.core.evidence import Metric
+from sclerobench.core.evidence import Estimate, Metric
 from sclerobench.reports.conclusions import as_good_as_a_person, gate_conclusion, which_is_better
 from sclerobench.reports.document import Block, Heading, Table
-from sclerobench.reports.numbers import number, with_interval
+from sclerobench.reports.numbers import interval, number, with_interval
 from sclerobench.reports.results import (
     contender_lines,
     data_lines,
@@ -18,6 +19,9 @@ from sclerobench.reports.results import (
     main_metrics,
     result_json,
 )
+from sclerobench.stats.verdicts import ROUNDING, Check
+
+_MOST_DECIMALS = 8
 
 
 def conclusion(comparison: Comparison, *, gate: bool) -> str:
@@ -38,14 +42,17 @@ def comparison_blocks(comparison: Comparison, *, gate: bool = False) -> list[Blo
         *contender_lines(second.result, f"{names[1]}: "),
     ]
     metrics = first.evidence.METRICS
+    judged = gate or comparison.against_person is not None
+    gaps = _differences(comparison, gate=gate)
+    level = "90%" if judged else "95%"
     blocks.append(
-        _paired_table(
-            names, metrics, first.result.metrics, second.result.metrics, comparison.differences
-        )
+        _paired_table(names, metrics, first.result.metrics, second.result.metrics, gaps, level)
     )
     if floor := comparison.common_floor:
         blocks.append(f"A higher score floor alone costs AP. With both cut at {floor.floor:g}:")
-        blocks.append(_paired_table(names, metrics, floor.first, floor.second, floor.differences))
+        # A verdict shows no interval of a difference but the one that it was judged by.
+        gaps = {k: Estimate(v.value) if judged else v for k, v in floor.differences.items()}
+        blocks.append(_paired_table(names, metrics, floor.first, floor.second, gaps, level))
     blocks += _specimen_table(comparison, names)
     if comparison.against_person and not gate:
         blocks += _person_blocks(comparison, comparison.against_person, names)
@@ -54,8 +61,8 @@ def comparison_blocks(comparison: Comparison, *, gate: bool = False) -> list[Blo
         rows = [[x.id, number(x.first, metric), number(x.second, metric)] for x in different]
         header = [f"Where they differ most, in {metric.title}", *names]
         blocks.append(Table(header, rows))
-    if gate or comparison.against_person:
-        blocks.append(_checks_table(comparison))
+    if judged:
+        blocks += _check_blocks(comparison)
     return [*blocks, conclusion(comparison, gate=gate)]
 
 
@@ -64,7 +71,7 @@ def comparison_json(comparison: Comparison, *, gate: bool = False) -> dict[str, 
     better, person, verdict = comparison.better, comparison.against_person, comparison.verdict
     document = result_json(comparison.second) | {
         "baseline": comparison.first.result,
-        "differences": comparison.differences,
+        "differences": _differences(comparison, gate=gate),
         "verdict": verdict.outcome,
         "conclusion": conclusion(comparison, gate=gate),
         "better": better and better.result.model,
@@ -82,6 +89,20 @@ def comparison_json(comparison: Comparison, *, gate: bool = False) -> dict[str, 
     return plain
 
 
+def _differences(comparison: Comparison, *, gate: bool) -> Metrics:
+    """Second minus first. Beside a verdict, their intervals are the ones that it was judged by."""
+    if not (gate or comparison.against_person):
+        return comparison.differences
+    judged = comparison.verdict.differences
+    if comparison.second.entry.kind != "labeller":
+        return judged
+    # The person is the verdict's baseline, but stands second here.
+    return {
+        name: Estimate(*(x and -x for x in (each.value, each.high, each.low)))
+        for name, each in judged.items()
+    }
+
+
 def _names(comparison: Comparison) -> tuple[str, str]:
     first, second = comparison.first.result.model, comparison.second.result.model
     return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
@@ -93,6 +114,7 @@ def _paired_table(
     first: Metrics,
     second: Metrics,
     gaps: Metrics,
+    level: str,
 ) -> Table:
     rows = [
         [
@@ -104,7 +126,9 @@ def _paired_table(
         for name, gap in gaps.items()
         if (first[name].value, second[name].value) != (None, None)
     ]
-    return Table(["Metric (95% interval)", *names, "Difference"], rows)
+    if all(gap.low is None for gap in gaps.values()):
+        return Table(["Metric (95% interval)", *names, "Difference"], rows)
+    return Table(["Metric (95% interval)", *names, f"Difference ({level} interval)"], rows)
 
 
 def _specimen_table(comparison: Comparison, names: tuple[str, str]) -> list[Block]:
@@ -166,10 +190,28 @@ def _spread(scored: Scored) -> dict[str, dict[str, float | None]]:
     return found
 
 
-def _checks_table(comparison: Comparison) -> Table:
-    rows = []
-    for check in comparison.verdict.checks:
-        metric = comparison.first.evidence.METRICS[check.metric]
-        loss, bound = (number(each, metric, signed=True) for each in (check.loss, check.bound))
-        rows.append([metric.title, loss, bound, f"{check.margin:g}", check.outcome])
-    return Table(["Gated metric", "Loss", "At most (one-sided 95%)", "Margin", "Outcome"], rows)
+def _check_blocks(comparison: Comparison) -> list[Block]:
+    rows, checks = [], comparison.verdict.checks
+    for check in checks:
+        metric = _exact_enough(comparison.first.evidence.METRICS[check.metric], check)
+        loss = Estimate(check.loss, check.least_loss, check.bound)
+        shown = number(loss.value, metric, signed=True), interval(loss, metric, signed=True)
+        rows.append([metric.title, *shown, f"{check.margin:g}", check.outcome])
+    table = Table(["Gated metric", "Loss", "90% interval", "Margin", "Outcome"], rows)
+    if all(check.bound is None for check in checks):
+        return [table]
+    return [
+        table,
+        "A PASS needs the whole interval of the loss to be within the margin.",
+        "Each end of a 90% interval is a one-sided 95% bound.",
+    ]
+
+
+def _exact_enough(metric: Metric, check: Check) -> Metric:
+    """With enough decimals that rounding takes no figure to the other side of the margin."""
+    figures = [x for x in (check.loss, check.least_loss, check.bound) if x is not None]
+    limit = check.margin + ROUNDING
+    for decimals in range(metric.decimals, _MOST_DECIMALS):
+        if all((round(x, decimals) > limit) == (x > limit) for x in figures):
+            break
+    return replace(metric, decimals=decimals)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from sclerobench.core.errors import InputError, UnknownNameError, counted
-from sclerobench.core.evidence import Evidence
-from sclerobench.stats.estimates import Resampled, defined
+from sclerobench.core.evidence import Estimate, Evidence, Metric
+from sclerobench.stats.estimates import Resampled, bounded, defined
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 from sclerobench.stats.losses import Loss, gated_loss, plain_loss
 
@@ -56,6 +56,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """With a PASS: a failure on up to this share of specimens could have gone unseen."""
     fixed_set: bool = False
     """Plain values were compared, which says nothing about new specimens."""
+    differences: dict[str, Estimate] = {}
+    """Candidate minus baseline, between the two one-sided 95% bounds that the checks use."""
 
 
 def judge(
@@ -90,7 +92,24 @@ def judge(
         specimens=count or None,
         unseen_share=1 - RISK ** (1 / count) if outcome == "PASS" and not fixed_set else None,
         fixed_set=fixed_set,
+        differences={
+            name: _difference(before, after, name, fixed_set)
+            for name in after.names
+            if name in before.names
+        },
     )
+
+
+def _difference(before: Resampled, after: Resampled, name: str, fixed_set: bool) -> Estimate:
+    metric, value = before.metrics[name], after.value(name) - before.value(name)
+    if fixed_set or name not in before.rows or name not in after.rows:
+        return Estimate(defined(value))
+    paired = (
+        after.minus(before, name) if metric.better == "zero" else gated_loss(before, after, name)
+    )
+    low, high = paired.bounds(RISK)
+    span = metric.high - metric.low
+    return bounded(value, (-high, -low) if metric.better == "higher" else (low, high), -span, span)
 
 
 def _check_margins(margins: Mapping[str, float], baseline: Resampled, fixed_set: bool) -> None:
@@ -131,14 +150,15 @@ def _check(before: Resampled, after: Resampled, name: str, margin: float, fixed_
     if count < MIN_FOR_INTERVAL:
         reason = f"{counted(count, 'specimen')} can give no bound, and a PASS needs {MIN_FOR_PASS}"
         return msgspec.structs.replace(check, reason=reason, specimens_needed=MIN_FOR_PASS)
-    return _tested(check, gated_loss(before, after, name), count)
+    return _tested(check, gated_loss(before, after, name), count, before.metrics[name])
 
 
-def _tested(check: Check, loss: Loss, count: int) -> Check:
+def _tested(check: Check, loss: Loss, count: int, metric: Metric) -> Check:
     least, most = loss.bounds(RISK)
     if not math.isfinite(least + most):
         return msgspec.structs.replace(check, reason="its value rests on a single specimen")
-    check = msgspec.structs.replace(check, bound=most, least_loss=least)
+    span = metric.high - metric.low
+    check = msgspec.structs.replace(check, bound=min(most, span), least_loss=max(least, -span))
     if least > check.margin + ROUNDING:
         return msgspec.structs.replace(check, outcome="FAIL", reason="the loss exceeds the margin")
     if most > check.margin + ROUNDING:
