@@ -131,6 +131,8 @@ def test_corrected_labels_are_scored_afresh_on_the_runs_specimens(bench, study):
 
 def test_a_damaged_image_still_gets_its_marks(bench, study):
     (study / "data/t5.png").write_bytes(b"not an image")
+    results = api.score("circuli", data=study / "data", predictions=study / "found.json")
+    results.save(study / "run.json", overwrite=True)
 
     text = full_page(bench, study)
 

@@ -11,9 +11,9 @@ from sclerobench.core.evidence import Detail, Evidence, Metric
 from sclerobench.core.labels import Labels
 from sclerobench.evaluators.class_metrics import weighted_sum
 from sclerobench.evaluators.classification import require_truth, specimen_numbers
-from sclerobench.stats.agreement import metrics
 from sclerobench.stats.agreement.ages import percent_errors, symmetry_tests
 from sclerobench.stats.agreement.classes import cross_table
+from sclerobench.stats.agreement.metrics import METRICS, TESTS
 from sclerobench.stats.agreement.sums import Items
 
 _SHOWN = ("agreement", "within_one", "ape", "acv", "mean_difference", "cohen_kappa")
@@ -25,7 +25,7 @@ _MOST_IN_A_TABLE = 25
 class AgeEvidence(Evidence):
     """A missing age disagrees, and is left out of APE, ACV, the mean difference and the tests."""
 
-    METRICS: ClassVar[dict[str, Metric]] = {name: metrics.METRICS[name] for name in _SHOWN}
+    METRICS: ClassVar[dict[str, Metric]] = {name: METRICS[name] for name in _SHOWN}
 
     ages: Floats
     """Shape (samples, 2): the truth, then the prediction or NaN."""
@@ -71,7 +71,7 @@ class AgeEvidence(Evidence):
         if not len(items):
             return []
         tests = [
-            (metrics.TESTS[name], test.statistic, test.df, test.p)
+            (TESTS[name], test.statistic, test.df, test.p)
             for name, test in symmetry_tests(items).items()
         ]
         text = "Predictions are rounded to whole years. Tests for a bias to one side:"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sclerobench.core.arrays import Bools, Floats, Ints
-from sclerobench.core.errors import some_of
+from sclerobench.core.errors import counted, some_of
 from sclerobench.core.evidence import Detail
 from sclerobench.core.labels import NO_LABEL
 from sclerobench.stats.deferral import USUAL_ERROR_RATES, deferral
@@ -41,6 +41,13 @@ def majority(classes: Sequence[str], truth: Ints) -> Detail:
     counts = np.bincount(truth)
     answer, accuracy = classes[int(counts.argmax())], counts.max() / len(truth)
     return Detail("majority", f"Always answering '{answer}' has an accuracy of {accuracy:.3f}.")
+
+
+def auc_by_fold(ranked: Bools) -> Detail:
+    text = "AUC compares only images that the same fold's model scored."
+    if alone := int((~ranked).sum()):
+        text += f" It leaves out {counted(alone, 'image')} in folds that have only one class."
+    return Detail("auc", text)
 
 
 def calibration_error(confidence: Floats, right: Bools) -> float:

@@ -7,6 +7,8 @@ import numpy as np
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.evidence import Metric
 
+_STEP = 1e-12
+
 METRICS = {
     "accuracy": Metric("Accuracy", "higher"),
     "balanced_accuracy": Metric("Balanced accuracy", "higher"),
@@ -42,17 +44,51 @@ def binary_rates(tp: Array, fp: Array, fn: Array, tn: Array, negatives: Array) -
     }
 
 
-def weighted_auc(scores: Floats, positive: Bools, groups: Ints, weights: Floats) -> Floats:
-    """The chance that a positive outscores a negative, with ties as halves."""
-    levels, level = np.unique(scores, return_inverse=True)
-    areas = np.empty(len(weights))
-    for row, weight in enumerate(weights):
-        positives, negatives = (
-            np.bincount(level, weight[groups] * side, len(levels)) for side in (positive, ~positive)
-        )
-        wins = positives @ (np.cumsum(negatives) - negatives / 2)
-        areas[row] = ratio(wins, positives.sum() * negatives.sum())
-    return areas
+def weighted_auc(
+    scores: Floats, positive: Bools, groups: Ints, weights: Floats, fold: Ints | None = None
+) -> Floats:
+    """The chance that a positive outscores a negative of its own fold, with ties as halves.
+
+    Scores of different folds come from different models. A fold that is rich in positives leaves
+    its model poor in them, so pooling gives a model that knows nothing far less than 0.5.
+    """
+    wins, pairs = np.zeros((2, len(weights)))
+    for rows in folds_with_both(positive, fold):
+        levels, level = np.unique(scores[rows], return_inverse=True)
+        group, sides = groups[rows], (positive[rows], ~positive[rows])
+        for row, weight in enumerate(weights):
+            positives, negatives = (
+                np.bincount(level, weight[group] * x, len(levels)) for x in sides
+            )
+            wins[row] += positives @ (np.cumsum(negatives) - negatives / 2)
+            pairs[row] += positives.sum() * negatives.sum()
+    return ratio(wins, pairs)
+
+
+def roc_curve(scores: Floats, positive: Bools, fold: Ints | None = None) -> tuple[Floats, Floats]:
+    """False and true positive rates. Folds' curves are averaged so that the area is the AUC."""
+    curves, pairs = [], []
+    for rows in folds_with_both(positive, fold):
+        level = np.unique(-scores[rows], return_inverse=True)[1]
+        counts = [
+            np.append(0, np.bincount(level, x).cumsum()) for x in (~positive[rows], positive[rows])
+        ]
+        curves.append([each / each[-1] for each in counts])
+        pairs.append(counts[0][-1] * counts[1][-1])
+    if not curves:
+        return np.empty(0), np.empty(0)
+    # A curve rises straight up at some rates, so each rate is visited from both sides.
+    rates = np.unique(np.concatenate([false for false, _ in curves]))
+    sides = np.column_stack([rates - _STEP, rates + _STEP]).ravel()
+    heights = [np.interp(sides, false, true) for false, true in curves]
+    return rates.repeat(2), np.average(heights, axis=0, weights=pairs)
+
+
+def folds_with_both(positive: Bools, fold: Ints | None) -> list[Ints]:
+    """The samples of each fold that has positives and negatives. With no folds, all are one."""
+    numbers = np.zeros(len(positive)) if fold is None else fold
+    folds = (np.flatnonzero(numbers == each) for each in np.unique(numbers))
+    return [rows for rows in folds if 0 < positive[rows].sum() < len(rows)]
 
 
 def macro(by_class: Floats, counts: Bools) -> Floats:

@@ -15,6 +15,7 @@ from sclerobench.evaluators.class_metrics import (
     METRICS,
     best_f1_threshold,
     binary_rates,
+    folds_with_both,
     macro,
     weighted_auc,
     weighted_sum,
@@ -34,6 +35,8 @@ class ClassificationEvidence(Evidence):
     predicted: Ints
     probability: Floats | None
     specimen: Ints
+    fold: Ints | None = None
+    """Under cross-validation, which fold's model scored each sample."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -60,7 +63,9 @@ class ClassificationEvidence(Evidence):
             return found | dict.fromkeys(("auc", "brier"), np.full(len(weights), np.nan))
         areas = np.column_stack(
             [
-                weighted_auc(self.probability[:, each], self.truth == each, groups, weights)
+                weighted_auc(
+                    self.probability[:, each], self.truth == each, groups, weights, self.fold
+                )
                 for each in (range(len(self.classes)) if self.positive is None else [self.positive])
             ]
         )
@@ -91,6 +96,7 @@ class ClassificationEvidence(Evidence):
         found = dict.fromkeys(
             ("auc", "balanced_accuracy", "f1", "precision", "recall", "specificity"), rarest
         )
+        found["auc"] = rarest & self._ranked
         if self.positive is None:
             return found
         actual, called = self.truth == self.positive, self.predicted == self.positive
@@ -107,6 +113,7 @@ class ClassificationEvidence(Evidence):
             predicted=self.predicted[samples],
             probability=None if self.probability is None else self.probability[samples],
             specimen=self.specimen[samples],
+            fold=None if self.fold is None else self.fold[samples],
         )
 
     def best_threshold(self) -> float | None:
@@ -123,6 +130,8 @@ class ClassificationEvidence(Evidence):
         ]
         if self.probability is None:
             return found
+        if self.fold is not None:
+            found.append(class_details.auc_by_fold(self._ranked))
         # A missing answer takes the last class's column, and is wrong whatever that holds.
         confidence = self.probability[np.arange(len(self)), self.predicted]
         return [
@@ -130,6 +139,15 @@ class ClassificationEvidence(Evidence):
             class_details.calibration(*self._likeliest(self.probability)),
             class_details.screening(confidence, self.correct, self.specimen),
         ]
+
+    @property
+    def _ranked(self) -> Bools:
+        """The samples that AUC can compare with one of another class."""
+        ranked = np.zeros(len(self), dtype=bool)
+        for each in np.unique(self.truth) if self.positive is None else [self.positive]:
+            for rows in folds_with_both(self.truth == each, self.fold):
+                ranked[rows] = True
+        return ranked
 
     def _likeliest(self, probability: Floats) -> tuple[Floats, Bools]:
         """The probability of each sample's likeliest class, and whether that class is right."""
@@ -175,6 +193,7 @@ def evaluate(
         predicted=label,
         probability=probability,
         specimen=specimen_numbers(truth),
+        fold=predicted.fold,
     )
 
 

@@ -9,6 +9,7 @@ from sclerobench.benchmarks.revisiting import Revisited
 from sclerobench.core.arrays import Bools, Floats, ratio
 from sclerobench.core.boxes import Boxes
 from sclerobench.core.masks import Masks
+from sclerobench.evaluators.class_metrics import roc_curve
 from sclerobench.evaluators.classification import ClassificationEvidence
 from sclerobench.evaluators.detection import HIT, IGNORED, DetectionEvidence
 from sclerobench.stats.estimates import estimate
@@ -52,12 +53,28 @@ def precision_recall(run: Revisited) -> Curve | None:
         hit, truths = evidence.outcome[counted] == HIT, int(evidence.truth_counted.sum())
         points = _by_score(evidence.score[counted], hit, truths)
     elif isinstance(evidence, ClassificationEvidence):
-        if evidence.probability is not None and evidence.positive is not None:
+        # Different folds' scores cannot be ranked together.
+        if (
+            evidence.probability is not None
+            and evidence.positive is not None
+            and evidence.fold is None
+        ):
             hit = evidence.truth == evidence.positive
             points = _by_score(evidence.probability[:, evidence.positive], hit, int(hit.sum()))
     elif run.has_truth and _holds_probabilities(scored):
         points = _by_threshold(scored)
     return Curve(points[0], points[1], (recall, precision))
+
+
+def roc(scored: Scored) -> tuple[Floats, Floats] | None:
+    evidence = scored.evidence
+    if not isinstance(evidence, ClassificationEvidence):
+        return None
+    if evidence.probability is None or evidence.positive is None:
+        return None
+    scores = evidence.probability[:, evidence.positive]
+    false, true = roc_curve(scores, evidence.truth == evidence.positive, evidence.fold)
+    return (false, true) if len(false) else None
 
 
 def confidences(scored: Scored) -> Confidences | None:

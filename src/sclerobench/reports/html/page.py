@@ -13,10 +13,10 @@ from sclerobench.benchmarks.exam import Options, on_disk
 from sclerobench.benchmarks.result import Scored
 from sclerobench.benchmarks.revisiting import Revisited, revisit
 from sclerobench.core.errors import InputError, counted
-from sclerobench.core.files import write_file
+from sclerobench.core.files import require_apart, write_file
 from sclerobench.core.progress import notify
 from sclerobench.reports import results
-from sclerobench.reports.curves import confidences, precision_recall
+from sclerobench.reports.curves import confidences, precision_recall, roc
 from sclerobench.reports.document import Block, Table, printable
 from sclerobench.reports.html import pictures, tables
 
@@ -73,6 +73,7 @@ def report(
     """Write the page for these run records, or folders of them, and return its path."""
     if Path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: a report's name must end in .html.")
+    require_apart(Path(out), *runs, data, options.get("metadata"), read_back=False)
     with on_disk(options) as options:
         found = revisit([os.fspath(each) for each in runs], benchmark, data, options)
         for notice in dict.fromkeys(notice for each in found for notice in _notices(each)):
@@ -178,7 +179,7 @@ def _notices(run: Revisited) -> list[str]:
 
 
 def _curves_chart(runs: dict[str, Revisited]) -> Iterator[Chart]:
-    from sclerobench.reports.plots.scores import precision_recall_figure
+    from sclerobench.reports.plots.scores import precision_recall_figure, roc_figure
 
     curves = {name: x for name, run in runs.items() if (x := precision_recall(run))}
     if any(len(each.recall) for each in curves.values()):
@@ -187,6 +188,12 @@ def _curves_chart(runs: dict[str, Revisited]) -> Iterator[Chart]:
             "setting that the tables use; marks with no scores have only a dot."
         )
         yield _chart("Precision and recall", caption, precision_recall_figure(curves))
+    if rocs := {name: line for name, run in runs.items() if (line := roc(run.scored))}:
+        caption = (
+            "The area under a curve is its AUC, and the diagonal is chance. Under "
+            "cross-validation, a curve is the weighted mean of the folds' own curves."
+        )
+        yield _chart("ROC curve", caption, roc_figure(rocs))
 
 
 def _strata_charts(runs: dict[str, Scored]) -> Iterator[Chart]:

@@ -16,7 +16,7 @@ from sclerobench.core.boxes import Boxes, Shape
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.core.labels import NO_LABEL, Labels
-from sclerobench.core.lines import binarised, drawn_pixels
+from sclerobench.core.lines import binarised
 from sclerobench.core.masks import Masks
 from sclerobench.evaluators.classification import ClassificationEvidence
 from sclerobench.evaluators.detection import FALSE, HIT, DetectionEvidence
@@ -110,7 +110,7 @@ def picture(scored: Scored, index: int) -> Picture:
         if output is not None:
             layers["prediction"] = _layer(binarised(output, scored.result.threshold), "prediction")
         if label is not None:
-            layers["truth"] = _layer(drawn_pixels(label, sample.id), "truth")
+            layers["truth"] = _layer(truth.boundaries(index)[0], "truth")
             size = label.shape[1], label.shape[0]
     elif isinstance(truth, Boxes) and isinstance(marks, Boxes):
         drawn = _marks(scored, truth, marks, index)

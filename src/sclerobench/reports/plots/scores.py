@@ -46,6 +46,17 @@ def precision_recall_figure(curves: dict[str, Curve]) -> Figure:
     return figure
 
 
+def roc_figure(curves: dict[str, tuple[Floats, Floats]]) -> Figure:
+    with styled():
+        figure, (axes,) = panels(1, 4.6, 4.2 + 0.2 * len(curves))
+        axes.plot((0, 1), (0, 1), color=FAINT, linewidth=0.8)
+        for (name, curve), colour, dash in zip(curves.items(), cycle(COLOURS), cycle(DASHES)):
+            axes.plot(*curve, dash, color=colour, linewidth=1.6, label=f" {label(name)}")
+        axes.set(xlabel="1 - specificity", ylabel="Recall", xlim=(-0.02, 1), ylim=(0, 1.02))
+        figure.legend(loc="outside lower center")
+    return figure
+
+
 def confidence_figure(found: Confidences) -> Figure:
     """Each detection's score: by distance from the focus on transects, and as a histogram."""
     sides = (("Hit", found.hit, COLOURS[0], "o"), ("False mark", ~found.hit, COLOURS[1], "x"))
