@@ -50,7 +50,9 @@ def test_five_experts_give_the_reference_kappa_without_the_majority_column(bench
 
 
 def test_alewife_ages_give_the_reference_values(bench, shared):
-    result = overall(bench("agree", shared / "data/alewife-ages", "--json"))
+    result = overall(
+        bench("agree", shared / "data/alewife-ages", "--columns=otoliths,scales", "--json")
+    )
     tests = {name: (each["statistic"], each["df"]) for name, each in result["tests"].items()}
 
     assert (result["kind"], result["samples"]) == ("ages", 104)
@@ -82,52 +84,105 @@ def test_the_coral_papers_tables_give_its_paired_t_and_r2(bench, shared, table):
     assert values(result)["r2"] == pytest.approx(0.9007, abs=5e-5)
 
 
-def test_ids_summaries_and_metadata_are_left_out_and_named(bench, table):
-    path = table(FishID=range(12), length_mm=BEN, Anna=ANNA, Ben=BEN, final_age=ANNA)
+def test_columns_headed_as_readers_need_no_flag_and_the_rest_are_named(bench, table):
+    path = table(FishID=range(12), MM=BEN, **{"Reader A": ANNA, "Reader B": BEN})
 
     outcome = bench("agree", path, "--json")
 
-    assert overall(outcome)["readers"] == ["Anna", "Ben"]
-    assert "Not readers: FishID, length_mm, final_age" in outcome.err
-
-
-def test_a_first_reading_with_no_number_is_not_taken_for_metadata(table):
-    found = agree(table(length=ANNA, length_2=BEN, length_3=np.add(CARA, 0.5)))
-    assert found.study.overall.readers == ("length", "length_2", "length_3")
+    assert overall(outcome)["readers"] == ["Reader A", "Reader B"]
+    assert "Not readers: FishID, MM" in outcome.err
 
 
 @pytest.mark.parametrize(
-    ("columns", "cause"),
+    "columns",
     [
-        ({"Anna": ANNA, "Ben": BEN, "outcome": np.maximum(ANNA, BEN)}, "consensus"),
-        ({"Anna": ANNA, "Ben": BEN, "grade": [1, 2] * 6}, "too unlike"),
-        ({"lot": range(100, 112), "Anna": ANNA, "Ben": BEN}, "too unlike"),
-        ({"Anna": ANNA, "Ben": BEN, "origin": ["wild", "farmed"] * 6}, "others text"),
-        ({"fish": range(12), "reader": [1, 2] * 6, "age": ANNA}, "each reader needs a column"),
-        ({"1": ANNA, "2": BEN}, "may be readings"),
-        ({"fish": range(12), "Anna": ANNA}, "not two columns"),
+        {"fish": range(12), "AB": ANNA, "JK": BEN, "MM": CARA},
+        {"fish": range(12), "age": ANNA},
+        {"length_1": ANNA, "length_2": BEN},
+        {"1": ANNA, "2": BEN},
+        {"reader1": [4] * 12, "age1": ANNA, "reader2": [7] * 12, "age2": BEN},
+        {"reader_1": ANNA, "reader_id": BEN},
     ],
 )
-def test_a_doubtful_column_is_asked_about(bench, table, columns, cause):
+def test_no_other_heading_makes_a_column_a_reader(bench, table, columns):
     outcome = bench("agree", table(**columns))
 
     assert outcome.status == 2
-    assert cause in outcome.err
     assert "--columns" in outcome.err
+    assert all(name in outcome.err for name in columns)
+
+
+def test_any_initials_are_read_when_they_are_named(table):
+    found = agree(table(CV=ANNA, SD=BEN, MM=CARA), columns="CV,SD,MM")
+    alike = [len(set(ages)) == 1 for ages in zip(ANNA, BEN, CARA, strict=True)]
+    assert found.metrics["agreement"].value == pytest.approx(np.mean(alike))
+
+
+@pytest.mark.parametrize("kind", [(), ("--kind", "ages"), ("--kind", "counts")])
+@pytest.mark.parametrize("sea", [".1", ",1", ".10"])
+def test_ages_with_one_decimal_are_not_taken_for_numbers(bench, table, kind, sea):
+    outcome = bench("agree", table(reader1=[f"2{sea}", "3"], reader2=[f"1{sea}", f"3{sea}"]), *kind)
+
+    assert outcome.status == 2
+    assert "--kind river-sea" in outcome.err
+
+
+def test_river_and_sea_ages_are_compared_together_and_apart(table):
+    first, second = (
+        ["2.1", "2.1+", "3", "1.2", "2.2", ""],
+        ["2.1+", "2.3", "3.0", "2.2", "2.2", "1.1"],
+    )
+
+    found = agree(table(reader1=first, reader2=second), kind="river-sea")
+
+    river, sea = found.parts["river ages"].metrics, found.parts["sea ages"].metrics
+    assert found.metrics["agreement"].value == pytest.approx(3 / 5)
+    assert (river["agreement"].value, sea["within_one"].value) == pytest.approx((4 / 5, 4 / 5))
+    assert sea["mean_difference"].value == pytest.approx(2 / 5)
+    assert "icc" not in found.metrics
+
+
+@pytest.mark.parametrize("heading", ["fish_no", "Specimen", "ID"])
+def test_a_repeated_fish_number_is_asked_about(bench, table, heading):
+    numbers = {"year": np.arange(12) // 6, heading: np.arange(12) % 6 // 2}
+    path = table(**numbers, reader1=ANNA, reader2=BEN)
+
+    refused = bench("agree", path)
+
+    assert (refused.status, "--specimen" in refused.err) == (2, True)
+    for specimen, count in (("row", 12), (heading, 3), (f"year,{heading}", 6)):
+        assert agree(path, specimen=specimen).study.overall.specimens == count
+
+
+def test_fish_numbers_used_again_are_not_averaged_across_tables(bench, table):
+    ids = {"year": np.arange(12) // 6, "fish": np.arange(12) % 6}
+    paths = [table(f"{i}.csv", **ids, radius=np.divide(x, 7)) for i, x in enumerate((ANNA, BEN))]
+
+    assert "--key year,fish" in bench("agree", *paths, "--columns", "radius").err
+    assert (
+        agree(*paths, columns="radius", key="year,fish", specimen="row").study.overall.samples == 12
+    )
 
 
 @pytest.mark.parametrize(
     ("cell", "cause"),
-    [("2+", "line 13, 'r2': '2+' stands among numbers"), (-9, "-9 is no age"), (99, "far above")],
+    [
+        ("2+", "line 13, 'reader2': '2+' stands among numbers"),
+        (-9, "-9 is no age"),
+        (99, "far above"),
+    ],
 )
 def test_a_stand_in_for_no_reading_is_refused_until_it_is_named(bench, table, cell, cause):
-    path = table(r1=ANNA, r2=[*BEN[:-1], cell])
+    path = table(reader1=ANNA, reader2=[*BEN[:-1], cell])
 
     refused, named = bench("agree", path), bench("agree", path, f"--missing={cell}", "--json")
 
     assert refused.status == 2
     assert cause in refused.err
-    assert (overall(named)["samples"], overall(named)["missing"]) == (11, {"r1": 0, "r2": 1})
+    assert (overall(named)["samples"], overall(named)["missing"]) == (
+        11,
+        {"reader1": 0, "reader2": 1},
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,21 +196,21 @@ def test_a_stand_in_for_no_reading_is_refused_until_it_is_named(bench, table, ce
     ],
 )
 def test_the_kind_is_worked_out_and_said(bench, table, first, second, kind):
-    outcome = bench("agree", table(r1=first, r2=second), "--json")
+    outcome = bench("agree", table(reader1=first, reader2=second), "--json")
 
     assert overall(outcome)["kind"] == kind
     assert f"taken as {kind}" in outcome.err
 
 
 def test_the_kind_can_be_settled(table):
-    found = agree(table(r1=ANNA, r2=BEN), kind="measurements")
+    found = agree(table(reader1=ANNA, reader2=BEN), kind="measurements")
 
     assert found.tests["paired_t"].p == pytest.approx(stats.ttest_rel(ANNA, BEN).pvalue)
     assert "ape" not in found.metrics
 
 
 def test_na_among_two_letter_codes_is_not_guessed_at(bench, table):
-    path = table(r1=["NA", "EU", "EU"], r2=["NA", "EU", "NA"])
+    path = table(reader1=["NA", "EU", "EU"], reader2=["NA", "EU", "NA"])
 
     assert "NA may be a class" in bench("agree", path).err
     assert overall(bench("agree", path, "--missing", "NA", "--json"))["samples"] == 1
@@ -164,18 +219,21 @@ def test_na_among_two_letter_codes_is_not_guessed_at(bench, table):
 def test_a_reader_with_other_names_for_the_classes_is_refused_and_a_slip_is_named(bench, table):
     full = ["wild", "farmed"] * 3
 
-    other_names = bench("agree", table(r1=full, r2=["W", "F"] * 3))
-    slip = bench("agree", table(r1=full, r2=[*full[:-2], "Wild.", "famred"]), "--json")
+    other_names = bench("agree", table(reader1=full, reader2=["W", "F"] * 3))
+    slip = bench("agree", table(reader1=full, reader2=[*full[:-2], "Wild.", "famred"]), "--json")
 
     assert other_names.status == 2
     assert "Name the classes alike" in other_names.err
-    assert "Only r2 uses famred" in slip.err
+    assert "Only reader2 uses famred" in slip.err
     assert values(overall(slip))["agreement"] == pytest.approx(5 / 6)
 
 
 def test_a_table_with_no_rows_or_an_error_cell_gets_its_cause(bench, table):
-    assert "no readings" in bench("agree", table(r1=[], r2=[])).err
-    assert "line 2, 'Ben'" in bench("agree", table(Anna=ANNA, Ben=["#DIV/0!", *BEN[1:]])).err
+    assert "no readings" in bench("agree", table(reader1=[], reader2=[])).err
+    assert (
+        "line 2, 'reader2'"
+        in bench("agree", table(reader1=ANNA, reader2=["#DIV/0!", *BEN[1:]])).err
+    )
 
 
 def test_images_sorted_into_class_folders_get_kappa(bench, tmp_path):
@@ -196,8 +254,8 @@ def test_images_sorted_into_class_folders_get_kappa(bench, tmp_path):
 
 
 def test_a_row_of_means_is_not_a_fish(table):
-    plain = agree(table(fish=range(12), r1=ANNA, r2=BEN))
-    summed = agree(table(fish=[*range(12), "Mean"], r1=[*ANNA, 4.17], r2=[*BEN, 4.08]))
+    plain = agree(table(fish=range(12), reader1=ANNA, reader2=BEN))
+    summed = agree(table(fish=[*range(12), "Mean"], reader1=[*ANNA, 4.17], reader2=[*BEN, 4.08]))
 
     assert summed.metrics == plain.metrics
     assert any("line 14" in notice for notice in summed.notices)
@@ -205,13 +263,15 @@ def test_a_row_of_means_is_not_a_fish(table):
 
 def test_rows_of_one_fish_are_one_specimen(table):
     fish = np.arange(12) // 2
-    path = table(fish=fish, image=[f"f{x}_{i}.jpg" for i, x in enumerate(fish)], r1=ANNA, r2=BEN)
+    path = table(
+        fish=fish, image=[f"f{x}_{i}.jpg" for i, x in enumerate(fish)], reader1=ANNA, reader2=BEN
+    )
     means = np.reshape([ANNA, BEN], (2, 6, 2)).mean(axis=2)
 
-    by_default, by_pattern = agree(path), agree(path, specimen="(.+)_")
+    by_column, by_pattern = agree(path, specimen="fish"), agree(path, specimen="(.+)_")
 
-    assert by_default.tests["paired_t"].p == pytest.approx(stats.ttest_rel(*means).pvalue)
-    assert by_pattern.metrics == by_default.metrics
+    assert by_column.tests["paired_t"].p == pytest.approx(stats.ttest_rel(*means).pvalue)
+    assert by_pattern.metrics == by_column.metrics
     assert agree(path, specimen="row").tests["paired_t"].df == 11
 
 
@@ -248,7 +308,7 @@ def test_names_stay_text_in_plots(bench, table, tmp_path, kind):
 def test_a_plot_does_not_replace_another_file(bench, table, tmp_path):
     (tmp_path / "plot.png").write_text("mine")
 
-    outcome = bench("agree", table(r1=ANNA, r2=BEN), "--plot", tmp_path / "plot.png")
+    outcome = bench("agree", table(reader1=ANNA, reader2=BEN), "--plot", tmp_path / "plot.png")
 
     assert (outcome.status, (tmp_path / "plot.png").read_text()) == (2, "mine")
 
@@ -292,3 +352,17 @@ def test_a_models_boxes_need_a_threshold(bench, shared):
     assert "--threshold" in bench(*sources).err
     found = values(overall(bench(*sources, "--threshold", 0.3, "--json")))
     assert (found["f1"], found["mce"]) == pytest.approx((0.9430051813, 1.3752957790))
+
+
+def test_readers_who_marked_images_of_different_sizes_are_refused(bench, tmp_path):
+    first, second = marked(tmp_path, "a.json", [0, 20]), marked(tmp_path, "b.json", [0, 40])
+    second.write_text(second.read_text().replace('"width": 200', '"width": 400'))
+
+    outcome = bench("agree", first, second)
+
+    assert (outcome.status, "different sizes" in outcome.err) == (2, True)
+
+
+def test_readings_in_different_units_are_refused(bench, table):
+    path = table(**{"anna (mm)": ANNA, "ben (px)": BEN})
+    assert "'ben (px)' is in px" in bench("agree", path, "--columns", "anna (mm),ben (px)").err

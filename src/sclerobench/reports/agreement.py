@@ -8,11 +8,10 @@ from typing import Any, Unpack, get_args
 import msgspec
 import numpy as np
 
-from sclerobench.benchmarks.agreement.readings import TableOptions
 from sclerobench.benchmarks.agreement.sources import study_sources
-from sclerobench.benchmarks.agreement.study import Agreement, Kind, Readings, Study
+from sclerobench.benchmarks.agreement.study import Agreement, Kind, Readings, Study, TableOptions
 from sclerobench.benchmarks.exam import Options
-from sclerobench.core.errors import InputError, UnknownNameError, counted
+from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.evidence import Estimate
 from sclerobench.reports.document import Block, Heading, Table
 from sclerobench.reports.numbers import UNDEFINED, interval, number, with_interval
@@ -23,29 +22,38 @@ from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 
 _PAIR_COLUMNS = {
     "classes": ("agreement", "cohen_kappa"),
+    "river-sea": ("agreement", "cohen_kappa"),
     "ages": ("agreement", "acv", "mean_difference"),
     "counts": ("acv", "mean_difference", "r2"),
     "measurements": ("mean_difference", "lower_limit", "upper_limit", "r2"),
     "marks": ("f1", "mce", "count_diff", "boundary_f", "mean_distance"),
 }
 _WIDEST_CROSS_TABLE = 14
+_MOST_PAIRS_SHOWN = 28
 
 
 class Agreements(View):
     """`metrics` is among all readers. With more than two, `pairs` has each pair."""
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.scored = study, ()
+    def __init__(self, study: Study, part: str | None = None) -> None:
+        self.study, self.scored, self._part = study, (), part
         self.metrics, self.tests = study.overall.metrics, study.overall.tests
-        self.pairs = study.pairs
+        self.pairs, self.by_reader = study.pairs, study.by_reader
+        self.parts = {name: Agreements(each, name) for name, each in study.parts.items()}
 
     @property
     def notices(self) -> list[str]:
-        return list(self.study.notices)
+        of_parts = (x for part in self.parts.values() for x in part.notices)
+        return list(dict.fromkeys([*self.study.notices, *of_parts]))
 
     def to_dict(self) -> dict[str, Any]:
         results = msgspec.to_builtins([self.study.overall, *self.pairs])
-        return {"results": results, "notices": self.notices}
+        return {
+            "results": results,
+            "by_reader": msgspec.to_builtins(self.by_reader),
+            "parts": {name: part.to_dict() for name, part in self.parts.items()},
+            "notices": self.notices,
+        }
 
     def plot(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write age-bias plots, Bland-Altman plots or tables of classes, as PNG, SVG or PDF."""
@@ -60,8 +68,9 @@ class Agreements(View):
     def blocks(self) -> list[Block]:
         overall = self.study.overall
         simulated = ", SIMULATED readers" if overall.simulated else ""
+        subject = self._part or overall.kind.replace("river-sea", "river and sea ages together")
         blocks: list[Block] = [
-            Heading(f"Agreement on {overall.kind} ({overall.dataset}{simulated})"),
+            Heading(f"Agreement on {subject} ({overall.dataset}{simulated})"),
             *_extent(overall),
             self._metrics_table(),
         ]
@@ -69,14 +78,15 @@ class Agreements(View):
             rows = [[TESTS[name], *_test_cells(test)] for name, test in overall.tests.items()]
             blocks.append(Table(["Test for bias", "Statistic", "df", "p"], rows))
         if self.pairs:
-            return blocks + self._pair_tables()
-        readings = self.study.readings
-        return blocks + (_cross_table(readings) if readings else [])
+            blocks += self._reader_table() + self._pair_tables()
+        elif self.study.readings:
+            blocks += _cross_table(self.study.readings)
+        return blocks + [block for part in self.parts.values() for block in part.blocks()]
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
             {"readers": ", ".join(each.readers), "metric": name} | msgspec.structs.asdict(value)
-            for each in (self.study.overall, *self.pairs)
+            for each in (self.study.overall, *self.by_reader, *self.pairs)
             for name, value in each.metrics.items()
         ]
 
@@ -89,7 +99,28 @@ class Agreements(View):
         width = 3 if any(row[2] for row in rows) else 2
         return Table(["Metric", "Value", "95% interval"][:width], [row[:width] for row in rows])
 
+    def _reader_table(self) -> list[Block]:
+        if not self.by_reader:
+            return []
+        metrics = self.study.metrics
+        rows = [
+            [
+                *each.readers,
+                f"{each.samples:,}",
+                *(with_interval(value, metrics[name]) for name, value in each.metrics.items()),
+            ]
+            for each in self.by_reader
+        ]
+        first = metrics[next(iter(self.by_reader[0].metrics))].title
+        centre = "the median" if self.study.overall.kind == "measurements" else "the modal age"
+        return [
+            f"Each reader beside {centre} of all readers, with 95% intervals:",
+            Table(["Reader", "Read", first, "Bias"], rows),
+        ]
+
     def _pair_tables(self) -> list[Block]:
+        if len(self.pairs) > _MOST_PAIRS_SHOWN:
+            return [f"For each of the {len(self.pairs):,} pairs of readers, see --json."]
         first, metrics = self.pairs[0], self.study.metrics
         names = [name for name in _PAIR_COLUMNS[first.kind] if name in first.metrics]
         rows = [
@@ -117,13 +148,13 @@ def _extent(overall: Agreement) -> list[str]:
     noun = "image" if overall.kind == "marks" else "item"
     grouped = overall.specimens not in (None, overall.samples)
     source = f" from {counted(overall.specimens or 0, 'specimen')}" if grouped else ""
-    lines = [f"{counted(overall.samples, noun)}{source}, read by {', '.join(overall.readers)}."]
+    lines = [f"{counted(overall.samples, noun)}{source}, read by {some_of(overall.readers, 6)}."]
     first, second, *others = overall.readers
     if overall.kind == "marks":
         lines.append("The mean over pairs:" if others else f"{second} is scored against {first}.")
     elif others and "agreement" in overall.metrics:
         lines.append("Agreement is the share of items on which all who read them agree.")
-    elif not others and overall.kind != "classes":
+    elif not others and "mean_difference" in overall.metrics:
         lines.append(f"A difference is {second} minus {first}.")
     if overall.specimens and overall.specimens < MIN_FOR_INTERVAL:
         lines.insert(1, f"No intervals: they need {MIN_FOR_INTERVAL} specimens.")
@@ -159,6 +190,8 @@ def agree(
     kind: str | None = None,
     missing: Sequence[str] = (),
     key: Sequence[str] = (),
+    reader: str | None = None,
+    suggestions: bool = False,
     **options: Unpack[Options],
 ) -> Agreements:
     """Measure agreement, from a table with a column a reader or from each reader's files."""
@@ -169,6 +202,8 @@ def agree(
     for_tables = TableOptions(
         columns=_listed(columns),
         key=_listed(key),
+        reader=reader,
+        suggestions=suggestions,
         kind=kinds.get(kind or ""),
         missing=_listed(missing),
         specimen=options.get("specimen"),

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from sclerobench.benchmarks.agreement.study import Kind
+from sclerobench.benchmarks.agreement.study import Kind, Readings
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.naming import fold
@@ -19,6 +20,8 @@ from sclerobench.datasets.tables import Table, is_summary
 _NO_READING = (MISSING - {"none"}) | {"nan", "?", "."}
 _STAND_INS = (99, 999, 9999)
 _OLDEST_BY_DEFAULT = 50
+# A spreadsheet shows 2.0 as 2. A plus is growth since the last winter, and changes neither age.
+_RIVER_SEA = re.compile(r"(1?\d)\+?(?:[.,](\d)0*\+?)?")
 
 
 def without_gaps(table: Table, missing: Sequence[str]) -> Table:
@@ -28,15 +31,23 @@ def without_gaps(table: Table, missing: Sequence[str]) -> Table:
     return replace(table, rows=[["" if x in empty else x for x in row] for row in table.rows])
 
 
-def without_summaries(table: Table, readers: Sequence[int]) -> tuple[Table, list[str]]:
+def without_summaries(table: Table, readers: Sequence[int], notices: list[str]) -> Table:
     """Drop the rows, such as 'Mean', that a spreadsheet adds to the readings."""
     others = [column for column in range(len(table.header)) if column not in readers][:1]
     summary = [any(is_summary(row[each]) for each in others) for row in table.rows]
-    kept = [index for index, dropped in enumerate(summary) if not dropped]
-    lines = [line for line, dropped in zip(table.lines, summary, strict=True) if dropped]
-    notices = [f"{table.path.name}: left out the totals or means on line {some_of(lines)}."]
-    rows, kept_lines = [table.rows[i] for i in kept], [table.lines[i] for i in kept]
-    return replace(table, rows=rows, lines=kept_lines), notices if lines else []
+    if lines := list(compress(table.lines, summary)):
+        notices.append(f"{table.path.name}: left out the totals or means on line {some_of(lines)}.")
+    return kept_rows(table, [not each for each in summary])
+
+
+def kept_rows(table: Table, keep: Sequence[object]) -> Table:
+    return table.select(compress(range(len(table)), keep))
+
+
+def refuse_mixed_units(columns: Iterable[tuple[Table, int]]) -> None:
+    units = {table.unit(column): table.header[column] for table, column in columns}
+    if len(stated := [f"'{name}' is in {unit}" for unit, name in units.items() if unit]) > 1:
+        raise InputError(f"{' and '.join(stated)}. Convert the readings to one unit.")
 
 
 def refuse_na_as_a_class(table: Table, columns: Sequence[int], missing: Sequence[str]) -> None:
@@ -50,26 +61,31 @@ def refuse_na_as_a_class(table: Table, columns: Sequence[int], missing: Sequence
         )
 
 
-def holds_numbers(table: Table, columns: Sequence[int], *, mostly: bool = False) -> bool:
-    texts = Counter(text for column in columns for text in table.texts(column))
-    words = sum(count for text, count in texts.items() if not _fits_numbers(text))
-    numbers = sum(count for text, count in texts.items() if is_number(text))
-    return numbers > 0 and words <= (numbers if mostly else 0)
+def holds_numbers(table: Table, columns: Sequence[int]) -> bool:
+    texts = {text for column in columns for text in table.texts(column)}
+    return any(map(is_number, texts)) and all(map(_fits_numbers, texts))
+
+
+def refuse_stray_text(table: Table, columns: Sequence[int], kind: Kind | None) -> None:
+    if kind in ("classes", "river-sea") or holds_numbers(table, columns):
+        return
+    if any(is_number(text) for _, _, text in _cells(table, columns)):
+        row, column, text = next(x for x in _cells(table, columns) if not _fits_numbers(x[2]))
+        raise InputError(
+            f"{table.place(row)}, '{table.header[column]}': '{text}' stands among numbers. "
+            "Correct it, name it with --missing, or pass --kind classes or river-sea."
+        )
 
 
 def kind_of(table: Table, columns: Sequence[int]) -> tuple[Kind, str]:
     """The kind that the values show, and how they show it."""
+    refuse_stray_text(table, columns, None)
     if not holds_numbers(table, columns):
-        if any(is_number(text) for _, _, text in _cells(table, columns)):
-            row, column, text = next(x for x in _cells(table, columns) if not _fits_numbers(x[2]))
-            raise InputError(
-                f"{table.place(row)}, '{table.header[column]}': '{text}' stands among numbers. "
-                "Mend it, name it with --missing, or pass --kind classes."
-            )
         return "classes", "they are text"
     values = np.concatenate([table.numbers(column) for column in columns])
     values = values[np.isfinite(values)]
     if (values % 1).any():
+        _refuse_river_sea(table, columns)
         return "measurements", "they have decimals"
     if values.min() < 0:
         raise InputError(
@@ -90,7 +106,55 @@ def kind_of(table: Table, columns: Sequence[int]) -> tuple[Kind, str]:
     return "ages", "they are whole numbers"
 
 
-def as_numbers(table: Table, columns: Sequence[int], kind: Kind) -> Floats:
+def with_values(readings: Readings, table: Table, columns: Sequence[int], kind: Kind) -> Readings:
+    if kind == "classes":
+        values, classes = _as_classes(table, columns)
+        return replace(readings, kind=kind, values=values, classes=classes)
+    if kind == "river-sea":
+        return _as_river_and_sea(readings, table, columns)
+    values = _as_numbers(table, columns, kind)
+    # Some laboratories count half years, but nobody counts tenths.
+    if kind != "measurements" and np.nan_to_num(values % 0.5).any():
+        _refuse_river_sea(table, columns)
+    return replace(readings, kind=kind, values=values)
+
+
+def _refuse_river_sea(table: Table, columns: Sequence[int]) -> None:
+    texts = {text for _, _, text in _cells(table, columns) if is_number(text)}
+    if all(map(_RIVER_SEA.fullmatch, texts)):
+        raise InputError(
+            f"{table.path}: a reading such as {max(sorted(texts), key=len)} may be a river age and "
+            "a sea age, or one number. Pass --kind river-sea or --kind measurements."
+        )
+
+
+def _as_river_and_sea(readings: Readings, table: Table, columns: Sequence[int]) -> Readings:
+    """Two readings agree if both ages do. Each age is also studied alone."""
+    ages = np.full((len(table), len(table.header), 2), np.nan)
+    for row, column, text in _cells(table, columns):
+        if not (match := _RIVER_SEA.fullmatch(text)):
+            raise InputError(
+                f"{table.place(row)}, '{table.header[column]}': '{text}' is not a river age and a "
+                "sea age, such as 2.1. Correct it, or name it with --missing."
+            )
+        ages[row, column] = int(match[1]), int(match[2] or 0)
+    river, sea = np.moveaxis(ages[:, list(columns)], 2, 0)
+    values, codes = _numbered(river + sea / 10)
+    parts = {
+        name: replace(readings, kind="ages", values=each, notices=())
+        for name, each in (("river ages", river), ("sea ages", sea))
+    }
+    classes = tuple(f"{code:.1f}" for code in codes)
+    return replace(readings, kind="river-sea", values=values, classes=classes, parts=parts)
+
+
+def _numbered(values: Floats) -> tuple[Floats, Floats]:
+    """Each value's place among the distinct ones, and those."""
+    codes = np.unique(values[np.isfinite(values)])
+    return np.where(np.isfinite(values), np.searchsorted(codes, values), np.nan), codes
+
+
+def _as_numbers(table: Table, columns: Sequence[int], kind: Kind) -> Floats:
     values = np.column_stack([table.numbers(column) for column in columns])
     if kind != "measurements" and (values < 0).any():
         row, column = np.argwhere(values < 0)[0]
@@ -101,12 +165,10 @@ def as_numbers(table: Table, columns: Sequence[int], kind: Kind) -> Floats:
     return values
 
 
-def as_classes(table: Table, columns: Sequence[int]) -> tuple[Floats, tuple[str, ...]]:
+def _as_classes(table: Table, columns: Sequence[int]) -> tuple[Floats, tuple[str, ...]]:
     """Each reading's index among the classes. Letter case does not part them, nor 1 and 1.0."""
     if holds_numbers(table, columns):
-        values = as_numbers(table, columns, "measurements")
-        codes = np.unique(values[np.isfinite(values)])
-        indices = np.where(np.isfinite(values), np.searchsorted(codes, values), np.nan)
+        indices, codes = _numbered(_as_numbers(table, columns, "measurements"))
         return indices, tuple(map(shortest, codes))
     texts = Counter(text for _, _, text in _cells(table, columns))
     commonest = {_class_key(text): text for text, _ in reversed(texts.most_common())}
@@ -116,12 +178,6 @@ def as_classes(table: Table, columns: Sequence[int]) -> tuple[Floats, tuple[str,
     return np.array(rows, dtype=float).reshape(-1, len(columns)), tuple(
         map(commonest.__getitem__, order)
     )
-
-
-def numbers_alone(table: Table, columns: Sequence[int]) -> Floats:
-    """With any stray text as NaN, to judge the columns before that text is reported."""
-    rows = [[cell if _fits_numbers(cell) else "" for cell in row] for row in table.rows]
-    return as_numbers(replace(table, rows=rows), columns, "measurements")
 
 
 def _class_key(text: str) -> str:

@@ -87,6 +87,7 @@ def _readers(sources: Sequence[str], exam: Exam) -> dict[str, Annotations]:
             format=exam.options.get("format"),
             images=data_options(exam.options).images,
             like=dataset.truth,
+            by_person=exam.options.get("threshold") is None,
         )
         for source in sources[1:]
     ]

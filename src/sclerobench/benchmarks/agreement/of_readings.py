@@ -10,25 +10,39 @@ import numpy as np
 from sclerobench.benchmarks.agreement.study import Agreement, Kind, Readings, Study
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.evidence import Estimate, Metric
-from sclerobench.stats.agreement import ages, classes, measurements
+from sclerobench.stats.agreement.ages import age_precision, symmetry_tests
+from sclerobench.stats.agreement.classes import class_agreement
+from sclerobench.stats.agreement.consensus import beside_consensus, mean_gap, modal_agreement
+from sclerobench.stats.agreement.measurements import (
+    intraclass_correlation,
+    limits_of_agreement,
+    mean_difference,
+    paired_t,
+    r_squared,
+)
 from sclerobench.stats.agreement.metrics import METRICS, BiasTest
 from sclerobench.stats.agreement.sums import Items
 
-MAX_READERS = 60
+MAX_READERS = 100
+_OF_CLASSES = ("classes", "river-sea")
+_IN_THE_USERS_UNIT = ("mean_difference", "mean_gap", "lower_limit", "upper_limit")
 
 
 def study_readings(readings: Readings) -> Study:
     everyone = range(len(readings.readers))
     if len(everyone) > MAX_READERS:
-        raise InputError(f"More than {MAX_READERS} readers. Each needs a column, not a row.")
+        raise InputError(f"There are {len(everyone):,} readers, and the limit is {MAX_READERS}.")
     overall = _among(readings, everyone)
     if overall is None:
         raise InputError(f"{readings.name}: no item has readings from two readers.")
     notices = [*readings.notices, *_class_notices(readings)]
     if gaps := [f"{name} {count:,}" for name, count in overall.missing.items() if count]:
-        notices.append(f"Missing readings: {some_of(gaps, MAX_READERS)}.")
+        notices.append(f"Missing readings: {some_of(gaps, 8)}.")
     if lone := len(readings.values) - overall.samples:
         notices.append(f"Left out {counted(lone, 'item')} with fewer than two readings.")
+    complete = int(np.isfinite(readings.values).all(axis=1).sum())
+    if "icc" in overall.metrics and complete < overall.samples:
+        notices.append(f"ICC uses only the {counted(complete, 'item')} that every reader read.")
     pairs = [_among(readings, pair) for pair in combinations(everyone, 2) if len(everyone) > 2]
     if apart := pairs.count(None):
         notices.append(f"{counted(apart, 'pair')} of readers read no item in common.")
@@ -38,12 +52,36 @@ def study_readings(readings: Readings) -> Study:
         metrics=_with_enough_decimals(readings),
         readings=readings,
         notices=tuple(notices),
+        by_reader=list(_by_reader(readings)) if len(everyone) > 2 and not readings.classes else [],
+        parts={name: study_readings(part) for name, part in readings.parts.items()},
     )
+
+
+def _by_reader(readings: Readings) -> Iterator[Agreement]:
+    measured = readings.kind == "measurements"
+    items = Items.of(readings.values, readings.specimens)
+    beside = beside_consensus(items, measured=measured)
+    for name, own in zip(readings.readers, beside, strict=True):
+        if not len(own):
+            continue
+        metrics = (
+            {"mean_gap": mean_gap(own)}
+            if measured
+            else {"modal_agreement": own.share(own.spread == 0)}
+        )
+        yield Agreement(
+            dataset=readings.name,
+            kind=readings.kind,
+            readers=(name,),
+            samples=len(own),
+            specimens=own.specimens,
+            metrics=metrics | {"mean_difference": mean_difference(own)},
+        )
 
 
 def _class_notices(readings: Readings) -> Iterator[str]:
     """A class that one reader alone uses is often another's spelt differently."""
-    if not readings.classes:
+    if readings.kind != "classes":
         return
     yield f"{counted(len(readings.classes), 'class', 'classes')}: {some_of(readings.classes, 12)}."
     used = [
@@ -58,7 +96,7 @@ def _class_notices(readings: Readings) -> Iterator[str]:
                 f"{some_of(sorted(others))}. Name the classes alike."
             )
         if own:
-            yield f"Only {name} uses {some_of(own)}: mend it if it is a slip of spelling."
+            yield f"Only {name} uses {some_of(own)}: correct it if it is a slip of spelling."
 
 
 def _with_enough_decimals(readings: Readings) -> dict[str, Metric]:
@@ -66,7 +104,7 @@ def _with_enough_decimals(readings: Readings) -> dict[str, Metric]:
     typical = Items.of(readings.values).spread.mean()
     decimals = max(3, 2 - math.floor(math.log10(typical))) if typical else 3
     return {
-        name: replace(metric, decimals=decimals) if metric.better == "zero" else metric
+        name: replace(metric, decimals=decimals) if name in _IN_THE_USERS_UNIT else metric
         for name, metric in METRICS.items()
     }
 
@@ -92,19 +130,23 @@ def _among(readings: Readings, columns: Sequence[int]) -> Agreement | None:
 
 def _metrics(items: Items, kind: Kind) -> dict[str, Estimate]:
     # Whole numbers may be codes for classes, so they get the kappas too.
-    found = {} if kind == "measurements" else classes.class_agreement(items)
+    found = {} if kind == "measurements" else class_agreement(items)
     pair = items.readings.shape[1] == 2
     if kind in ("ages", "counts"):
-        found |= ages.age_precision(items)
-    if pair and kind != "classes":
-        found["mean_difference"] = measurements.mean_difference(items)
+        found |= age_precision(items)
+    if kind in ("ages", "counts") and not pair:
+        found["modal_agreement"] = modal_agreement(items)
+    if kind == "measurements":
+        found["mean_gap"] = mean_gap(items)
+    if pair and kind not in _OF_CLASSES:
+        found["mean_difference"] = mean_difference(items)
     if kind in ("counts", "measurements"):
-        found["icc"] = measurements.intraclass_correlation(items)
+        found["icc"] = intraclass_correlation(items)
         if pair:
-            found |= measurements.limits_of_agreement(items) | {"r2": measurements.r_squared(items)}
+            found |= limits_of_agreement(items) | {"r2": r_squared(items)}
     return found
 
 
 def _tests(items: Items, kind: Kind) -> dict[str, BiasTest]:
-    found = ages.symmetry_tests(items) if kind in ("ages", "counts") else {}
-    return found if kind == "classes" else found | {"paired_t": measurements.paired_t(items)}
+    found = symmetry_tests(items) if kind in ("ages", "counts") else {}
+    return found if kind in _OF_CLASSES else found | {"paired_t": paired_t(items)}

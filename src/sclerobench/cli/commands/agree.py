@@ -12,23 +12,31 @@ def command(
         list[str],
         Argument(
             metavar="TABLE_OR_FOLDERS...",
-            help="A table with a column a reader, or each reader's table, file or folder.",
+            help="One table of readings, or each reader's table, file or folder.",
         ),
     ],
     columns: Annotated[
-        list[str] | None, Option("--columns", metavar="A,B", help="The readers' columns.")
+        list[str] | None, Option("--columns", metavar="A,B", help="The columns of readings.")
     ] = None,
     kind: Annotated[
         str | None,
-        Option("--kind", help="classes, ages, counts or measurements.  [default: by the values]"),
+        Option("--kind", help="classes, ages, river-sea, counts or measurements."),
     ] = None,
     missing: Annotated[
         list[str] | None,
         Option("--missing", help="What stands for no reading, besides an empty cell and NA."),
     ] = None,
     key: Annotated[
-        list[str] | None, Option("--key", metavar="A,B", help="The columns that join tables.")
+        list[str] | None, Option("--key", metavar="A,B", help="The columns that name the fish.")
     ] = None,
+    reader: Annotated[
+        str | None,
+        Option("--reader", metavar="COLUMN", help="With a row a reading: the readers' names."),
+    ] = None,
+    suggestions: Annotated[
+        bool,
+        Option("--suggestions", help="Also count what no person reviewed in `measure` tables."),
+    ] = False,
     plot: Annotated[
         Path | None, Option("--plot", help="Draw the readings into this PNG, SVG or PDF file.")
     ] = None,
@@ -50,15 +58,19 @@ def command(
 
     Example: bench agree ages.csv --columns otolith,scale --plot bias.png
     """
+    from sclerobench.core.files import require_apart
     from sclerobench.core.progress import notify
     from sclerobench.reports.agreement import agree
 
+    require_apart(plot, *sources, metadata, read_back=False)
     found = agree(
         *sources,
         columns=columns or (),
         kind=kind,
         missing=missing or (),
         key=key or (),
+        reader=reader,
+        suggestions=suggestions,
         specimen=specimen,
         metadata=metadata,
         evaluator=evaluator,

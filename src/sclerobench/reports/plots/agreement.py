@@ -12,6 +12,7 @@ from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError
 from sclerobench.reports.plots.canvas import COLOURS, FAINT, INK, label, panels, styled
 from sclerobench.stats.agreement.classes import cross_table
+from sclerobench.stats.agreement.consensus import beside_consensus
 from sclerobench.stats.agreement.measurements import mean_difference
 from sclerobench.stats.agreement.sums import Items
 
@@ -21,6 +22,8 @@ _MOST_VECTOR_POINTS = 5000
 
 
 def agreement_figure(readings: Readings, pairs: Sequence[Agreement]) -> Figure:
+    if len(pairs) > _MOST_PANELS and readings.kind in ("ages", "counts"):
+        return _modal_age_figure(readings)
     if len(pairs) > _MOST_PANELS:
         raise InputError(f"{len(pairs)} pairs are too many to plot. Pick 8 readers with --columns.")
     if len(readings.classes) > _MOST_CLASSES:
@@ -32,13 +35,33 @@ def agreement_figure(readings: Readings, pairs: Sequence[Agreement]) -> Figure:
             columns = [readings.readers.index(name) for name in pair.readers]
             items = Items.of(readings.values[:, columns], readings.specimens)
             names = [label(name) for name in pair.readers]
-            if readings.kind == "classes":
+            if readings.classes:
                 _classes(each, items.readings, names, readings.classes)
             elif readings.kind == "measurements":
                 _bland_altman(each, items.readings, names, pair)
             else:
                 _age_bias(each, items, names)
+        if readings.kind in ("ages", "counts"):
+            _age_bias_legend(figure)
     return figure
+
+
+def _modal_age_figure(readings: Readings) -> Figure:
+    beside = beside_consensus(Items.of(readings.values, readings.specimens), measured=False)
+    read = {name: own for name, own in zip(readings.readers, beside, strict=True) if len(own)}
+    ends = np.nanmin(readings.values) - 0.5, np.nanmax(readings.values) + 0.5
+    with styled():
+        figure, axes = panels(len(read), 3.2, 2.8, most_across=5)
+        for each, (name, own) in zip(axes, read.items(), strict=True):
+            _age_bias(each, own, ["Modal age", label(name)])
+            each.set(xlim=ends, ylim=ends)
+        _age_bias_legend(figure)
+    return figure
+
+
+def _age_bias_legend(figure: Figure) -> None:
+    keys = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*keys, loc="outside upper center", ncols=3, fontsize=8, columnspacing=1)
 
 
 def _age_bias(axes: Axes, items: Items, names: Sequence[str]) -> None:
@@ -65,7 +88,6 @@ def _age_bias(axes: Axes, items: Items, names: Sequence[str]) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, nbins=12))
     axes.set(xlabel=names[0], ylabel=names[1], xlim=ends)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize=7.5, columnspacing=1)
 
 
 def _bland_altman(axes: Axes, readings: Floats, names: Sequence[str], pair: Agreement) -> None:

@@ -63,7 +63,9 @@ class Items:
 
     def estimate(self, rows: Floats, metric: Metric) -> Estimate:
         """With Student's own interval, as other software gives it and the paired test implies."""
-        return jackknifed(Jackknife(rows, allow_for_skew=False), metric, self.specimens)
+        found = jackknifed(Jackknife(rows, allow_for_skew=False), metric, self.specimens)
+        # Readings that never vary here may vary on the next fish.
+        return Estimate(found.value) if found.low == found.high else found
 
     def share(self, successes: Bools) -> Estimate:
         if self.specimens < MIN_FOR_INTERVAL:
