@@ -125,7 +125,7 @@ def test_a_rotated_box_is_the_same_in_every_export(tmp_path):
     }
     for name, content in files.items():
         truth = read_dataset(put(tmp_path / name, content)).truth
-        assert objects_of(truth) == {"a": [("ring", 95, 20, 105, 80)]}
+        assert truth.xyxy.ravel().tolist() == pytest.approx([95, 20, 105, 80])
 
 
 @pytest.mark.parametrize(

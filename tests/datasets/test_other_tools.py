@@ -170,6 +170,18 @@ def test_imagej_counts_points_and_lines_from_pixel_centres(tmp_path, kind, shift
     assert np.vstack([x.coordinates() for x in roifile.roiread(written)]).tolist() == drawn.tolist()
 
 
+def test_clicks_on_a_stack_stay_on_their_slices(tmp_path):
+    roi = replace(
+        roifile.ImagejRoi.frompoints([[1, 2], [3, 4], [5, 6]]),
+        roitype=roifile.ROI_TYPE.POINT,
+        counters=np.zeros(3, np.uint8),
+        counter_positions=np.array([7, 2, 7], np.uint32),
+    )
+    truth = read_dataset(put(tmp_path / "core.roi", roi.tobytes())).truth
+    found = {name: [mark[1] for mark in marks] for name, marks in objects_of(truth).items()}
+    assert found == {"core_slice2": [3.5], "core_slice7": [1.5, 5.5]}
+
+
 def test_marks_that_nobody_reviewed_are_not_a_persons(tmp_path):
     voc(tmp_path, TRUTH)
     put(tmp_path / "b.xml", sealed_xml((tmp_path / "b.xml").read_bytes()))

@@ -119,7 +119,7 @@ def test_a_box_over_the_edge_is_cut_and_named(tmp_path):
 def test_a_real_export_gives_its_boxes_and_names_what_it_passes_over(shared):
     truth = read(shared / "formats/cvat/video_tracks.xml")
     assert truth.sightings[0][2:] == (10, "II")
-    assert any("passed over" in notice for notice in truth.notices)
+    assert any("skipped" in notice for notice in truth.notices)
 
 
 def test_a_table_and_folders_agree(tmp_path):

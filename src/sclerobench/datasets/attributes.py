@@ -13,7 +13,7 @@ from sclerobench.datasets.tables import column_key
 
 # What labelling tools add to every object for their own use.
 _NO_EFFECT = frozenset({
-    *("id", "groupid", "trackid", "instanceid", "zorder", "keyframe", "source"),
+    *("id", "trackid", "instanceid", "zorder", "keyframe", "source"),
     *("occluded", "truncated", "pose"),
 })  # fmt: skip
 _YES, _NO = ("true", "yes"), ("false", "no", "unspecified", "__undefined__")

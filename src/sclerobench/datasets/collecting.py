@@ -181,8 +181,7 @@ def turned(xy: Floats, about: ArrayLike, degrees: float) -> Floats:
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     pivot = np.asarray(about, dtype=np.float64)
     moved: Floats = (xy - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
-    # Without the noise of sines, a quarter turn lands on whole pixels.
-    return moved.round(9) + 0.0
+    return moved
 
 
 def ellipse(x: float, y: float, radius_x: float, radius_y: float, degrees: float = 0) -> Floats:

@@ -6,6 +6,7 @@ import struct
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def read(source: Source) -> Iterator[Part]:
     first_file: dict[tuple[Path, str], Path] = {}
     for file in source.files:
         first_file.setdefault(image := (file.parent, _image_name(source, file)), file)
-        by_image[image] += [(file, roi) for roi in read_rois(file)]
+        by_image[image] += [(file, roi) for whole in read_rois(file) for roi in _by_slice(whole)]
     kinds = {kind for rois in by_image.values() for _, roi in rois for kind in _kinds(roi)}
     for image, rois in by_image.items():
         marks, slices = Collector(), sorted({_slice(roi) for _, roi in rois} - {0})
@@ -87,6 +88,19 @@ def _image_name(source: Source, file: Path) -> str:
 
 def _slice(roi: ImagejRoi) -> int:
     return roi.position or roi.z_position or roi.t_position
+
+
+def _by_slice(roi: ImagejRoi) -> list[ImagejRoi]:
+    """The multi-point tool keeps the clicks on every slice of a stack in one ROI."""
+    slices = roi.counter_positions
+    if roi.roitype != ROI_TYPE.POINT or slices is None or not slices.any():
+        return [roi]
+    parts = []
+    for number in np.unique(slices).tolist():
+        arrays = ("integer_coordinates", "subpixel_coordinates", "counters", "counter_positions")
+        kept = {x: getattr(roi, x)[slices == number] for x in arrays if getattr(roi, x) is not None}
+        parts.append(replace(roi, position=number, **kept))
+    return parts
 
 
 def _properties(roi: ImagejRoi) -> dict[str, str]:
