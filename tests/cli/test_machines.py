@@ -13,6 +13,7 @@ from PIL import Image
 
 from rings import ring_truth, write_coco, write_images
 from sclerobench.core.errors import BenchError
+from sclerobench.core.folders import current_settings
 from sclerobench.core.workers import spread, workers
 from sclerobench.datasets.simulators.scale import simulate_scale
 
@@ -122,6 +123,21 @@ def test_a_full_disk_loses_nothing(bench, archive, tmp_path, monkeypatch):
     assert bench(*MEASURE, images, "--out", tmp_path).status == 0
     assert len(kept.items() & finished(tmp_path).items()) == 5
     assert tables(tmp_path) == expected
+
+
+def test_each_job_on_a_cluster_has_its_own_device_and_folders(cluster, tmp_path, monkeypatch):
+    def seen(_):
+        return current_settings(), Path.cwd()
+
+    for device in ("mps", None):
+        (folder := tmp_path / str(device)).mkdir()
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("SCLEROBENCH_CACHE", str(folder))
+        with workers(device=device), workers(cluster=cluster[0]):
+            ours = current_settings()
+            assert set(spread(seen, range(8))) == {(ours, folder)}
+        assert (ours.device, ours.cache) == (device, folder)
+    assert current_settings().device is None
 
 
 def test_a_dead_local_worker_gives_a_clear_error():

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import zoo_toys as toys
 from sclerobench.core.errors import InputError
+from sclerobench.core.workers import workers
 from sclerobench.zoo.checkpoints import read_info, read_tensors
 from sclerobench.zoo.devices import device, speed_up
 from sclerobench.zoo.sources import checkpoint_source
@@ -23,9 +24,8 @@ from sclerobench.zoo.training.feeding import Draws
 @pytest.mark.parametrize(
     ("name", "message"), [("gpu", "Unknown device"), ("cuda:x", "Unknown"), ("cuda:99", "finds no")]
 )
-def test_a_bad_or_absent_device_is_named(monkeypatch, name, message):
-    monkeypatch.setenv("SCLEROBENCH_DEVICE", name)
-    with pytest.raises(InputError, match=message):
+def test_a_bad_or_absent_device_is_named(name, message):
+    with pytest.raises(InputError, match=message), workers(device=name):
         device()
 
 

@@ -1,6 +1,5 @@
 """Finding cards by name: ours, those in SCLEROBENCH_CARDS, and those of installed plug-ins."""
 
-import os
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +10,7 @@ import yaml
 from sclerobench.catalog.cards import BenchmarkCard, Card, DatasetCard, EvaluatorCard, ModelCard
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import existing, read_bytes
-from sclerobench.core.folders import shipped_folder
+from sclerobench.core.folders import current_settings, shipped_folder
 
 AnyCard = TypeVar("AnyCard", bound=Card)
 
@@ -89,7 +88,7 @@ def _named(kind: type[AnyCard], noun: str, name: str, benchmark: str = "") -> An
 
 
 def _paths(kind: type[Card], benchmark: str) -> dict[str, Path]:
-    own = [existing(each) for each in os.getenv("SCLEROBENCH_CARDS", "").split(os.pathsep) if each]
+    own = map(existing, current_settings().cards)
     paths: dict[str, Path] = {}
     for root in dict.fromkeys(each.resolve() for each in [shipped_folder(""), *_plug_ins(), *own]):
         for path in sorted((root / _FOLDERS[kind] / benchmark).glob("[!.]*.yaml")):

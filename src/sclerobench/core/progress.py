@@ -2,9 +2,9 @@
 
 import logging
 import sys
-import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
+from functools import partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,31 +19,20 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
-    """Yield a function to call after each step: a bar on a terminal, else occasional lines."""
+def progress(description: str, total: int) -> Iterator[Callable[[], object]]:
+    """Yield a function to call after each step: a bar on a terminal, else lines for a log file."""
+    from tqdm import tqdm
+    from tqdm.contrib import DummyTqdmFile
+
+    bar = partial(tqdm, desc=description, total=total, leave=False)
     if sys.stderr.isatty() and _LOG.isEnabledFor(logging.WARNING):
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import MofNCompleteColumn, Progress
-
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-        ) as bar:
-            task = bar.add_task(escape(description), total=total, completed=done)
-            yield lambda: bar.advance(task)
-        return
-
-    last_line = time.monotonic()
-
-    def advance() -> None:
-        nonlocal done, last_line
-        done += 1
-        if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
-            last_line = time.monotonic()
-            notify(f"{description}: {done}/{total}")
-
-    yield advance
+        # Notices are printed above the bar, and not through it.
+        with bar(dynamic_ncols=True) as shown, redirect_stderr(DummyTqdmFile(sys.stderr)):
+            yield shown.update
+    else:
+        seldom = dict.fromkeys(("delay", "mininterval", "maxinterval"), _SECONDS_BETWEEN_LINES)
+        with bar(file=_Notices(), bar_format="{desc}: {n}/{total}", position=0, **seldom) as logged:
+            yield logged.update
 
 
 def track(items: Collection[Item], description: str) -> Iterator[Item]:
@@ -52,3 +41,9 @@ def track(items: Collection[Item], description: str) -> Iterator[Item]:
         for item in items:
             yield item
             advance()
+
+
+class _Notices:
+    def write(self, text: str) -> None:
+        if line := text.strip():
+            notify(line)

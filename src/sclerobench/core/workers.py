@@ -2,18 +2,21 @@
 
 import os
 import pickle
+import re
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from contextvars import ContextVar
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from uuid import uuid4
 
 from sclerobench.core.errors import BenchError, InputError, SetupError
+from sclerobench.core.folders import current_settings, using
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
@@ -27,34 +30,39 @@ _IDLE_SECONDS = 10
 
 
 class _Pool(NamedTuple):
-    executor: Callable[[], Executor]
+    executor: Executor
     queue: int
 
 
 _POOL: ContextVar[_Pool | None] = ContextVar("pool", default=None)
-# Models are not safe to share between the threads of a Dask worker.
+# The threads of a Dask worker share its models and its working folder.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 @contextmanager
-def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[None]:
-    """Within this block, images, folds and runs go to `jobs` processes or to a Dask scheduler."""
+def workers(
+    jobs: int | None = None, cluster: str | None = None, device: str | None = None
+) -> Iterator[None]:
+    """Inside this block, work goes to `jobs` processes or to a Dask scheduler, and to `device`.
+
+    What is not given stays as an enclosing block set it.
+    """
     if jobs is not None and cluster:
         raise InputError("Give --jobs or --cluster, not both.")
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
-    with ExitStack() as stack:
-        pool = None
+    settings = current_settings()
+    settings = settings._replace(device=device or settings.device)
+    if not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9]\d?))?", settings.device or "cpu"):
+        raise InputError(f"Unknown device '{settings.device}'. Use cpu, cuda, cuda:N or mps.")
+    with ExitStack() as stack, using(settings):
         if cluster:
-            executor = _on_cluster(cluster, stack)
-            pool = _Pool(lambda: executor, _CLUSTER_QUEUE)
-        elif jobs and jobs > 1:
-            pool = _Pool(cache(lambda: _processes(jobs, stack)), jobs * _QUEUED_FOR_EACH_WORKER)
-        token = _POOL.set(pool)
-        try:
-            yield
-        finally:
-            _POOL.reset(token)
+            pool = stack.enter_context(_on_cluster(cluster))
+            stack.callback(_POOL.reset, _POOL.set(pool))
+        elif jobs:
+            local = stack.enter_context(_processes(jobs)) if jobs > 1 else None
+            stack.callback(_POOL.reset, _POOL.set(local))
+        yield
 
 
 def spread(function: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
@@ -64,14 +72,14 @@ def spread(function: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[
         return
     import cloudpickle
 
-    settings = {name: value for name, value in os.environ.items() if name.startswith("SCLEROBENCH")}
-    job = cloudpickle.dumps((function, settings, Path.cwd()))
+    # The id keeps a worker from using the models of an earlier job, whose files may have changed.
+    job = cloudpickle.dumps((function, current_settings(), Path.cwd(), uuid4()))
     try:
-        yield from in_order(pool.executor(), _call, ((job, item) for item in items), pool.queue)
+        yield from in_order(pool.executor, partial(_call, job), items, pool.queue)
     except BrokenExecutor as error:
         raise BenchError(
-            "A worker was killed, perhaps for lack of memory. Run the command again, with fewer "
-            "--jobs if need be: finished work is kept."
+            "A worker was stopped, perhaps because memory ran out. Run the command again, with "
+            "fewer --jobs if it happens again. Finished work is kept."
         ) from error
 
 
@@ -92,43 +100,43 @@ def in_order(
             future.cancel()
 
 
-def _call(task: tuple[bytes, Any]) -> Any:
-    job, item = task
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
+
+
+def _call(job: bytes, item: object) -> Any:
+    """Run with the caller's settings and working folder, and leave neither behind."""
     with _ONE_AT_A_TIME:
-        return _unpacked(job)(item)
+        function, settings, folder, _ = _unpacked(job)
+        with using(settings), chdir(folder):
+            return function(item)
 
 
-@lru_cache(maxsize=1)
-def _unpacked(job: bytes) -> Any:
-    """The function, with the caller's folders. Kept, so that its models are loaded once."""
-    function, settings, folder = pickle.loads(job)
-    os.environ.update(settings)
-    os.chdir(folder)
-    return function
-
-
-def _processes(jobs: int, stack: ExitStack) -> Executor:
+@contextmanager
+def _processes(jobs: int) -> Iterator[_Pool]:
     import loky
 
     threads = str(max(loky.cpu_count() // jobs, 1))
     share = {name: os.environ.get(name, threads) for name in THREAD_SETTINGS}
     # A worker that has idled, or grown by loading a model, is replaced, and no work is lost.
     warnings.filterwarnings("ignore", "A worker (was restarted|stopped while)", module="loky")
-    executor = loky.ProcessPoolExecutor(jobs, timeout=_IDLE_SECONDS, env=share)
-    stack.push(lambda failure, *_: executor.shutdown(kill_workers=failure is not None))
-    local: Executor = executor
-    return local
+    with loky.ProcessPoolExecutor(jobs, timeout=_IDLE_SECONDS, env=share) as executor:
+        try:
+            yield _Pool(executor, jobs * _QUEUED_FOR_EACH_WORKER)
+        except BaseException:
+            executor.shutdown(kill_workers=True)
+            raise
 
 
-def _on_cluster(address: str, stack: ExitStack) -> Executor:
+@contextmanager
+def _on_cluster(address: str) -> Iterator[_Pool]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise SetupError("--cluster needs Dask: pip install distributed") from error
+        raise SetupError("--cluster needs Dask. Install it: pip install distributed") from error
     try:
         where = {"scheduler_file" if Path(address).is_file() else "address": address}
-        client = stack.enter_context(Client(**where, timeout=_CONNECT_SECONDS))
+        client = Client(**where, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address} ({error}).") from error
-    remote: Executor = client.get_executor(pure=False)
-    return remote
+    with client:
+        yield _Pool(client.get_executor(pure=False), _CLUSTER_QUEUE)

@@ -1,7 +1,6 @@
 """Where networks run, and in what precision."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,13 +8,12 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from sclerobench.core.errors import InputError
+from sclerobench.core.folders import current_settings
 
 
 def device() -> torch.device:
-    """SCLEROBENCH_DEVICE, else CUDA, else the CPU. Apple's GPU lacks operators, so is opt-in."""
-    name = os.getenv("SCLEROBENCH_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
-    if not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9]\d?))?", name):
-        raise InputError(f"Unknown device '{name}'. Use cpu, cuda, cuda:N or mps.")
+    """The one asked for, else CUDA, else the CPU. Apple's GPU lacks operators, so is opt-in."""
+    name = current_settings().device or ("cuda" if torch.cuda.is_available() else "cpu")
     # torchrun starts one process for each GPU.
     chosen = torch.device(f"cuda:{os.getenv('LOCAL_RANK', '0')}" if name == "cuda" else name)
     if (chosen.type == "mps" and not torch.backends.mps.is_available()) or (

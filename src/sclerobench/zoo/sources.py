@@ -1,6 +1,5 @@
 """Identifying each kind of model. Nothing here imports torch until a source is loaded."""
 
-import os
 from pathlib import Path
 
 import msgspec
@@ -11,6 +10,7 @@ from sclerobench.catalog.lookup import card_folder, model_card
 from sclerobench.core.code_version import code_version
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import existing, hash_bytes, hash_file
+from sclerobench.core.folders import current_settings
 from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo.checkpoints import is_ours, read_info
@@ -127,6 +127,6 @@ def _from_card(card: ModelCard, weights: Path | None, info: ModelInfo) -> ModelS
         msgspec.json.encode(card),
         fingerprint(card, info.schedule) if card.schedules else "",
         code_version("core", "zoo"),
-        os.getenv("SCLEROBENCH_DEVICE", ""),
+        current_settings().device or "",
     )
     return ModelSource(info, load, key)

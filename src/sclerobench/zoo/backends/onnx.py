@@ -1,7 +1,6 @@
 """Models in ONNX files. docs/models.md lists the layouts that are understood."""
 
 import ast
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from sclerobench.catalog.cards import ModelCard, Strict
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, SetupError
 from sclerobench.core.files import read_bytes
+from sclerobench.core.folders import current_settings
 from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import notify
 from sclerobench.zoo.model import Detections
@@ -222,7 +222,7 @@ def _open(path: Path) -> Any:
         raise SetupError("ONNX models need onnxruntime: pip install onnxruntime") from error
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Failures reach us as exceptions.
-    asked = os.getenv("SCLEROBENCH_DEVICE")
+    asked = current_settings().device
     kind, _, number = (asked or "cuda").partition(":")
     providers: list[Any] = ["CPUExecutionProvider"]
     if (wanted := _PROVIDERS.get(kind)) in onnxruntime.get_available_providers():

@@ -23,7 +23,7 @@ _STEPS_BETWEEN_LOG_LINES = 20
 class Watch(Hook):
     """Seeds each step, so that a resumed run repeats it; reports it; and stops at a NaN loss."""
 
-    def __init__(self, advance: Callable[[], None]) -> None:
+    def __init__(self, advance: Callable[[], object]) -> None:
         self.advance = advance
 
     def before_train(self, runner: Any) -> None:

@@ -3,8 +3,9 @@
 So locks, checkpoints, thresholds and output need no care for ranks.
 """
 
+import gc
 import logging
-import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -14,7 +15,7 @@ from typing import NoReturn, TypeVar
 import torch
 from torch import distributed
 
-from sclerobench.core.leaving import leave_at_once
+from sclerobench.core.folders import Settings, current_settings, using
 from sclerobench.zoo.devices import device
 
 Value = TypeVar("Value")
@@ -45,20 +46,19 @@ def as_team() -> Iterator[None]:
 
 
 def _leave() -> NoReturn:
-    """End the process without Python's teardown.
-
-    A gloo thread that frees the last message's tensors during teardown aborts the process.
-    """
+    # A network that still holds the group keeps its threads alive, and they abort Python's exit.
+    gc.collect()
+    distributed.barrier()
     distributed.destroy_process_group()
-    leave_at_once(0)
+    sys.exit(0)
 
 
 def run_together(job: Callable[[], Value]) -> Value:
     """Run a job here, and in the other processes if there are any."""
     if not distributed.is_initialized():
         return job()
-    # The others never read the command line, so they learn of --device here.
-    return from_first(partial(_on_own_device, job, os.getenv("SCLEROBENCH_DEVICE", "")))()
+    # The others never read the command line, so they get its settings here.
+    return from_first(partial(_on_own_device, job, current_settings()))()
 
 
 def from_first(value: Value) -> Value:
@@ -69,8 +69,8 @@ def from_first(value: Value) -> Value:
     return message[0]
 
 
-def _on_own_device(job: Callable[[], Value], device_name: str) -> Value:
-    os.environ["SCLEROBENCH_DEVICE"] = device_name
-    if device().type == "cuda":
-        torch.cuda.set_device(device())
-    return job()
+def _on_own_device(job: Callable[[], Value], settings: Settings) -> Value:
+    with using(settings):
+        if device().type == "cuda":
+            torch.cuda.set_device(device())
+        return job()
