@@ -16,7 +16,7 @@ from sclerobench import api
 from sclerobench.datasets.labels.crops import crop_bounds
 from sclerobench.datasets.simulators.egg import photograph
 from sclerobench.datasets.simulators.eggs import split_eggs
-from sclerobench.reports.classes import draw_heat_map
+from sclerobench.measure.classes.heat_maps import draw_heat_map
 from sclerobench.zoo.classifiers.framing import central_egg
 from sclerobench.zoo.sources import checkpoint_source
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 from scipy.stats import binomtest
 
+from sclerobench.api.measuring import measure_scales
 from sclerobench.catalog.lookup import dataset_card
 from sclerobench.core.files import write_file
 from sclerobench.core.folders import data_folder
@@ -22,9 +23,6 @@ from sclerobench.core.progress import track
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.scale.splits import scale_seeds
 from sclerobench.datasets.tables import read_table
-from sclerobench.measure.scales.options import ScaleOptions
-from sclerobench.measure.scales.run import measure_scales
-from sclerobench.reports.scales.pictures import draw_pictures
 
 
 def simulated(folder, split):
@@ -37,7 +35,7 @@ def simulated(folder, split):
         for path, scale in track(list(zip(paths, scales.values(), strict=True)), "Simulating"):
             if not path.exists():
                 write_file(path, scale.camera.encode(scale.render()))
-        rows = list(measure_scales(paths, folder / f"{name}-out", ScaleOptions()))
+        rows = list(measure_scales(paths, folder / f"{name}-out", pictures=False))
         report(f"{name} size", rows, scales)
         resolved = [row for row in rows if "low_resolution" not in row["flags"]]
         if 0 < len(resolved) < len(rows):
@@ -66,7 +64,7 @@ def chum(folder):
         views["half"] = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         for view, image in views.items():
             write_file(folder / "chum" / f"{path.stem}-{view}.png", png_bytes(image))
-    run = measure_scales(folder / "chum", folder / "chum-out", ScaleOptions(), draw_pictures)
+    run = measure_scales(folder / "chum", folder / "chum-out")
     marks = read_table(run.out / "circuli_spacings.csv")
     points = np.column_stack([marks.numbers("image_y"), marks.numbers("image_x")]) - 0.5
     owner, gaps = np.array(marks.texts("scale_id")), np.isfinite(marks.numbers("spacing_px"))

@@ -66,7 +66,7 @@ def test_eggs_are_predicted_and_odd_images_set_aside(bench, checkpoint, new_eggs
     assert rows["good"]["status"] == "ok"
     assert rows["noise"]["why"].startswith("no egg found; unlike the training images")
     assert Image.open(tmp_path / "out" / rows["good"]["heat_map"]).width == 768
-    assert "On 48 labelled images that were held out" in run.out
+    assert "from 48 labelled images" in run.out
 
 
 def test_too_few_labels_leave_nothing_to_the_model(bench, checkpoint, new_eggs, tmp_path):
@@ -74,7 +74,7 @@ def test_too_few_labels_leave_nothing_to_the_model(bench, checkpoint, new_eggs, 
     bench("measure", "eggs", new_eggs, *options, "--error-rate", 0.3)
     run = bench("measure", "eggs", new_eggs, *options, "--error-rate", 0.01)
     assert "2 from an earlier run" in run.out
-    assert "cannot vouch for any answer" in run.out
+    assert "No prediction is reliable enough" in run.out
     assert all("doubtful" in row["why"] for row in rows_of(tmp_path / "out").values())
 
 

@@ -1,6 +1,7 @@
 """`bench measure coral`, as a user runs it."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,9 +54,60 @@ def test_the_shipped_model_measures_known_bands(measure, tmp_path):
 
 def test_its_own_output_can_be_corrected_and_given_back(measure):
     first = measure("slice.tif --json").json["regions"]
+    with Image.open("out/boundaries/slice.png") as mask:
+        mask.convert("RGB").save("out/boundaries/slice.png")
+    saved = Path("out/boundaries/slice.png").read_bytes()
     again = measure("slice.tif --boundaries out/boundaries --regions out/regions.csv --json")
     assert first[0]["region"] == "proposed-1"
     assert again.json["regions"] == first
+    assert Path("out/boundaries/slice.png").read_bytes() == saved
+
+
+def test_a_users_own_table_is_never_replaced(bench):
+    before = Path("regions.csv").read_bytes()
+    done = bench("measure", "coral", "slice.tif", "--regions", "regions.csv", "--out", ".")
+    assert (done.status, Path("regions.csv").read_bytes()) == (2, before)
+    assert "is an input" in done.err
+
+
+def test_a_mistyped_standard_is_named_and_gives_no_density(measure):
+    Path("t.csv").write_text("grey,density\n20000,1\n25000,1.25\n30000,1.7\n35000,1.75\n40000,2\n")
+    done = measure("slice.tif --boundaries mask.png --regions regions.csv --standards t.csv --json")
+    (row,) = done.json["regions"]
+    assert (row["density_g_cm3"], row["extension_px_yr"]) == (None, YEAR_PX)
+    assert (row["status"], row["flags"]) == ("check", "doubtful_standard")
+    assert "grey 30000 and density 1.7" in done.err
+    assert "1.500" in row["notes"]
+
+
+def test_a_voxel_that_no_coral_fits_gives_no_millimetres(measure):
+    done = measure("slice.tif --boundaries mask.png --regions regions.csv --voxel-mm 0.97 --json")
+    (row,) = done.json["regions"]
+    assert (row["extension_mm_yr"], row["flags"]) == (None, "doubtful_voxel")
+
+
+def test_depth_and_layout_change_no_rate(measure):
+    eight = (banded() >> 8).astype(np.uint8)
+    Path("set").mkdir()
+    tifffile.imwrite("set/eight.tif", eight)
+    tifffile.imwrite("set/sixteen.tif", eight.astype("u2") * 257, byteorder=">")
+    tifffile.imwrite("set/double.tif", eight / 255)
+    tifffile.imwrite("set/inverted.tif", [255 - eight] * 2, photometric="miniswhite")
+    assert measure("set").status == 0
+    masks = [path.read_bytes() for path in Path("out/boundaries").glob("*.png")]
+    assert (len(masks), len(set(masks))) == (5, 1)
+
+
+def test_rows_of_another_folder_do_not_apply(measure):
+    for folder in ("2018", "2019"):
+        Path(folder).mkdir()
+        tifffile.imwrite(f"{folder}/1.tif", banded())
+    Path("t.csv").write_text("image,voxel_mm,reef\n2018/1.tif,0.05,a\n2019/1.tif,0.1,b\n")
+    done = measure("2019 --boundaries mask.png --metadata t.csv --json")
+    assert [(row["voxel_mm"], row["reef"]) for row in done.json["results"]] == [(0.1, "b")]
+    first = measure("2018 2019 --metadata t.csv --json").json["regions"]
+    again = measure("2018 2019 --metadata t.csv --regions out/regions.csv --json").json["regions"]
+    assert again == first
 
 
 def test_a_finer_scan_gives_the_same_millimetres(measure):
@@ -110,7 +162,7 @@ def test_a_slab_is_the_mean_of_its_slices(measure, tmp_path, layout):
         )
         assert [row["image"][-10:] for row in done.json["regions"]] == ["_0001-0005", "_0006-0010"]
         assert [row["density_g_cm3"] for row in done.json["regions"]] == [1.1, 1.35]
-        assert "passed over the last 2 slices" in done.err
+        assert "skipped the last 2 slices" in done.err
 
 
 def line(x1, y1, x2, y2, **more):
@@ -138,8 +190,8 @@ def test_bad_slices_fail_alone_and_get_no_rate(measure, tmp_path):
     (tmp_path / "broken.tif").write_bytes(b"II*\0")
     done = measure("blank.tif noise.tif broken.tif slice.tif --json")
     assert done.status == 4
-    errors = [row["error"] for row in done.json["slices"]]
-    assert ["empty" in errors[0], "empty" in errors[1], "readable" in errors[2]] == [True] * 3
+    errors = [row["error"] for row in done.json["results"]]
+    assert ["empty" in errors[0], "empty" in errors[1], "damaged" in errors[2]] == [True] * 3
     assert {row["image"] for row in done.json["regions"]} == {"slice"}
 
 

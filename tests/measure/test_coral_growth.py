@@ -97,23 +97,23 @@ def test_a_narrow_band_keeps_both_its_boundaries():
 
 
 def test_a_missed_boundary_is_pointed_out():
-    assert "uneven" in growth(rows(20, 40, 60, 100, 120, 140)).notes[0]
+    assert "uneven_years" in growth(rows(20, 40, 60, 100, 120, 140)).flags
 
 
 @pytest.mark.parametrize(
-    ("lines", "region", "message"),
+    ("lines", "region", "flag"),
     [
-        (rows(40, 60), DOWN, "it holds 2 boundaries"),
-        (rows(), DOWN, "it holds 0 boundaries"),
-        (rows(85, 100, 115).T, DOWN, "it holds 0 boundaries"),
-        (rows(40, 60, 80), Region("", (500, 0), (500, 90)), "outside the image"),
-        (rows(40, 60, 80, 100) | slanting(60, 80), DOWN, "fork or merge"),
+        (rows(40, 60), DOWN, "few_boundaries"),
+        (rows(), DOWN, "few_boundaries"),
+        (rows(85, 100, 115).T, DOWN, "few_boundaries"),
+        (rows(40, 60, 80), Region("", (500, 0), (500, 90)), "outside_image"),
+        (rows(40, 60, 80, 100) | slanting(60, 80), DOWN, "tangled_boundaries"),
     ],
 )
-def test_no_rate_is_made_up(lines, region, message):
+def test_no_rate_is_made_up(lines, region, flag):
     found = growth(lines, region)
     assert found.extension_px is None
-    assert message in found.notes[0]
+    assert flag in found.flags
 
 
 def test_the_surface_is_no_boundary_and_air_has_no_density(tmp_path):
@@ -128,7 +128,7 @@ def test_an_image_saved_at_another_depth_than_its_standards_has_no_density(tmp_p
     curve = DensityCurve.fit([20_000, 30_000, 50_000], [1.1, 1.4, 1.9], tmp_path)
     found = Bands(rows(40, 60, 80), rows(), np.full((200, 200), 150), curve).growth(DOWN)
     assert found.density is None
-    assert "far outside the standards" in found.notes[0]
+    assert "beyond_standards" in found.flags
 
 
 def test_rings_are_counted_once_and_regions_are_proposed_across_them():

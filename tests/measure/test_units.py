@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclerobench.core.images import stated_calibration
-from sclerobench.measure.tucson import tucson_lines
+from sclerobench.measure.scales.exports import tucson_lines
 
 
 def imagej(unit, resolution):

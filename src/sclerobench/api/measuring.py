@@ -1,114 +1,253 @@
-"""`bench measure`, for every kind of specimen."""
+"""`bench measure`: a function for each kind of specimen. Its keywords are the command's flags."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from numpy.typing import ArrayLike
 
 from sclerobench.benchmarks.in_memory import image_files
-from sclerobench.core.errors import UnknownNameError
-from sclerobench.reports.document import Block, to_html, to_text
-from sclerobench.reports.views import pandas
+from sclerobench.catalog.lookup import benchmark_card
+from sclerobench.core.annotations import Sample
+from sclerobench.core.errors import InputError, UnknownNameError
+from sclerobench.core.files import existing
+from sclerobench.core.workers import workers
+from sclerobench.reports.measurements import Measurements as Measurements
+from sclerobench.zoo.model import Model, ModelSource
 
 PathLike = str | os.PathLike[str]
-Kind = Literal["scales", "coral", "eggs", "origin", "identity"]
+Images = PathLike | Iterable[PathLike] | Mapping[str, ArrayLike]
+"""Files, folders, or arrays by name."""
+FigureFormat = Literal["png", "svg", "pdf"]
+
+_YEAR_PX = (10, 2000)
 
 
-@dataclass(frozen=True, repr=False)
-class Measurements:
-    """A finished run. It shows as the command's summary, and its tables are the files in `out`."""
-
-    out: Path
-    main_table: str
-    failed: int
-    """How many images gave no result. The tables say why."""
-    summary: Callable[[], Iterable[Block]]
-
-    @property
-    def tables(self) -> list[str]:
-        return sorted(path.stem for path in self.out.glob("*.csv"))
-
-    def to_frame(self, table: str | None = None) -> Any:
-        """One of `tables` as a pandas data frame."""
-        name = table or self.main_table
-        if name not in self.tables:
-            raise UnknownNameError("table", name, self.tables)
-        # The first column names the image, and '007' is not 7.
-        return pandas().read_csv(self.out / f"{name}.csv", converters={0: str})
-
-    def __repr__(self) -> str:
-        return to_text(self.summary())
-
-    def _repr_html_(self) -> str:
-        return to_html(self.summary())
+def measure(kind: str, images: Images, out: PathLike, **keywords: Any) -> Measurements:
+    """Call the function of this kind: 'scales' is `measure_scales`, which lists its keywords."""
+    if kind not in KINDS:
+        raise UnknownNameError("kind of measurement", kind, KINDS)
+    return KINDS[kind](images, out, **keywords)
 
 
-def measure(
-    kind: Kind,
-    images: PathLike | Iterable[PathLike] | Mapping[str, ArrayLike],
+def measure_scales(
+    images: Images,
     out: PathLike,
     *,
+    angles: Iterable[int | str] | int | str | None = None,
+    main_transect: int | str | None = None,
+    foci: PathLike | None = None,
+    um_per_pixel: float | None = None,
+    calibration: PathLike | None = None,
+    metadata: PathLike | None = None,
+    model: PathLike | Model | None = None,
+    threshold: float | None = None,
+    max_circuli: int | None = None,
+    export: Iterable[str] | str = (),
+    separate_files: bool = False,
     pictures: bool = True,
-    **options: Any,
+    figure_format: FigureFormat = "png",
+    jobs: int | None = None,
+    cluster: str | None = None,
+    device: str | None = None,
 ) -> Measurements:
-    """Measure files, folders, or arrays by name. `options` are the flags of that kind's command."""
-    if kind not in _KINDS:
-        raise UnknownNameError("kind of measurement", kind, _KINDS)
-    with ExitStack() as stack:
-        if isinstance(images, Mapping):
-            images = stack.enter_context(image_files(images))
-        paths = [images] if isinstance(images, str | os.PathLike) else list(images)
-        return _KINDS[kind](paths, Path(out).expanduser(), pictures, **options)
+    """Find the focus, circuli and annuli of fish scales, and write growth tables into `out`."""
+    from sclerobench.measure.output import is_generated
+    from sclerobench.measure.runner import run
+    from sclerobench.measure.scales import options
+    from sclerobench.measure.scales.kind import Scales
+    from sclerobench.measure.scales.review import check_saved_files
+
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"--threshold must be from 0 to 1, not {threshold:g}.")
+    if max_circuli is not None and max_circuli < 1:
+        raise InputError(f"--max-circuli must be 1 or more, not {max_circuli}.")
+    if figure_format not in get_args(FigureFormat):
+        raise UnknownNameError("figure format", figure_format, get_args(FigureFormat))
+    out, source = Path(out).expanduser(), _source("circuli", model)
+    names, main = options.transect_names(angles, main_transect)
+    thresholds = (threshold, source.info.threshold, benchmark_card("circuli").threshold)
+    with workers(jobs, cluster, device), _samples(images, metadata) as samples:
+        kind = Scales(
+            source=source,
+            threshold=next(each for each in thresholds if each is not None),
+            angles=names,
+            main=main,
+            max_circuli=max_circuli,
+            foci=options.read_foci(existing(foci), samples) if foci else {},
+            calibrations=options.given_calibrations(samples, um_per_pixel, _path(calibration)),
+            exports=options.export_names(export, out),
+            separate_files=separate_files or is_generated(out / "detections"),
+            figure_format=figure_format if pictures else None,
+            out=out,
+        )
+        check_saved_files(out, samples)
+        return Measurements(run(kind, samples, out, [foci, calibration, metadata, model]))
 
 
-def _scales(images: list[PathLike], out: Path, pictures: bool, **options: Any) -> Measurements:
-    from sclerobench.measure.scales.options import ScaleOptions
-    from sclerobench.measure.scales.run import measure_scales
-    from sclerobench.reports.scales.pictures import draw_pictures
-    from sclerobench.reports.scales.summary import summary_blocks
-
-    run = measure_scales(images, out, ScaleOptions(**options), draw_pictures if pictures else None)
-    return Measurements(out, "summary", run.failed, lambda: summary_blocks(run))
-
-
-def _coral(images: list[PathLike], out: Path, pictures: bool, **options: Any) -> Measurements:
-    from sclerobench.measure.coral.run import measure_coral
-    from sclerobench.reports.coral import draw_overlay, summary_blocks
-
-    for name in ("boundaries", "regions", "metadata", "standards"):
-        options[name] = options.get(name) and Path(options[name])
-    run = measure_coral(images, out, overlay=draw_overlay if pictures else None, **options)
-    return Measurements(out, "regions", run.failed, lambda: summary_blocks(run))
-
-
-def _classes(
-    kind: str, images: list[PathLike], out: Path, pictures: bool, **options: Any
+def measure_coral(
+    images: Images,
+    out: PathLike,
+    *,
+    voxel_mm: float | None = None,
+    standards: PathLike | None = None,
+    regions: PathLike | None = None,
+    boundaries: PathLike | None = None,
+    metadata: PathLike | None = None,
+    model: PathLike | Model | None = None,
+    slab: int = 1,
+    stack: bool = False,
+    year_px: float | None = None,
+    pictures: bool = True,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    device: str | None = None,
 ) -> Measurements:
-    from sclerobench.measure.classes.run import measure_eggs, measure_origin
-    from sclerobench.reports.classes import draw_heat_map, summary_blocks
+    """Measure extension, density and calcification on CT slices.
 
-    classify = measure_eggs if kind == "eggs" else measure_origin
-    run = classify(images, out, draw=draw_heat_map if pictures else None, **options)
-    return Measurements(out, "predictions", run.failed, lambda: summary_blocks(run))
+    With `boundaries` and an empty list of images, the masks alone give extension.
+    """
+    from sclerobench.measure.coral import options
+    from sclerobench.measure.coral.kind import Coral, is_own_boundaries
+    from sclerobench.measure.coral.slices import list_slices
+    from sclerobench.measure.runner import run
+
+    if not images and not boundaries:
+        raise InputError("Name the slices to measure, or masks with --boundaries.")
+    if boundaries and (model or year_px):
+        raise InputError("--boundaries takes the place of a model. Drop --model and --year-px.")
+    if standards and not images:
+        raise InputError("Density needs the slice's grey values. Name the slice, too.")
+    if slab < 1:
+        raise InputError("--slab is a number of slices, from 1 up.")
+    if year_px is not None and not _YEAR_PX[0] <= year_px <= _YEAR_PX[1]:
+        raise InputError(f"--year-px must be from {_YEAR_PX[0]} to {_YEAR_PX[1]}.")
+    out, drawn, placed = Path(out).expanduser(), _path(boundaries), _path(regions)
+    with workers(jobs, cluster, device), _samples(images or [str(drawn)], None) as files:
+        slices = list_slices(files, slab=slab, one_stack=stack)
+        plans = options.plan_slices(
+            slices,
+            voxel_mm=voxel_mm,
+            metadata=_path(metadata),
+            standards=_path(standards),
+            regions=placed,
+            boundaries=drawn,
+        )
+        kind = Coral(
+            plans={plan.slice.sample.id: plan for plan in plans},
+            source=None if drawn else _source("coral", model),
+            year_px=year_px,
+            slab=slab,
+            pictures=pictures,
+            out=out,
+        )
+        # An earlier run's masks and regions are there to be corrected and given back.
+        masks = [x.drawn for x in plans if x.drawn and not is_own_boundaries(x.drawn.parent, out)]
+        table = None if placed and options.is_own_regions(placed, out) else placed
+        inputs = [*(each.path for each in files), *masks, table, standards, metadata, model]
+        return Measurements(run(kind, options.slice_samples(slices, _path(metadata)), out, inputs))
 
 
-def _identity(images: list[PathLike], out: Path, pictures: bool, **options: Any) -> Measurements:
-    from sclerobench.measure.identity.run import measure_identity
-    from sclerobench.reports.identity import draw_sheet, summary_blocks
+def measure_eggs(
+    images: Images,
+    out: PathLike,
+    *,
+    model: PathLike | None = None,
+    detector: PathLike | None = None,
+    all_eggs: bool = False,
+    error_rate: float = 0.05,
+    metadata: PathLike | None = None,
+    pictures: bool = True,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    device: str | None = None,
+) -> Measurements:
+    """Predict the fate of the egg nearest each photograph's centre, or of every egg."""
+    from sclerobench.measure.classes.kind import Eggs, EggSearch
+    from sclerobench.measure.classes.screening import screened_checkpoint
+    from sclerobench.measure.runner import run
 
-    run = measure_identity(images, out=out, sheet=draw_sheet if pictures else None, **options)
-    return Measurements(out, "matches", run.failed, lambda: summary_blocks(run))
+    source, screening = screened_checkpoint(model, ("egg-hatch", "egg-survival"), error_rate)
+    if all_eggs and detector is None:
+        # `circles` would miss most eggs of a crowded dish, and nothing would show it.
+        raise InputError(
+            "--all-eggs needs --detector. Train one on your boxes (bench train egg-detection "
+            "--data BOXES --out detectors), or give 'circles' for round eggs that lie apart."
+        )
+    kind = Eggs(source=source, screening=screening, pictures=pictures)
+    if detector is not None:
+        finder = _source("egg-detection", detector)
+        threshold = finder.info.threshold or benchmark_card("egg-detection").threshold or 0.0
+        kind.search = EggSearch(finder, threshold, all_eggs)
+    with workers(jobs, cluster, device), _samples(images, metadata) as samples:
+        return Measurements(run(kind, samples, Path(out), [model, detector, metadata]))
 
 
-_KINDS: dict[str, Callable[..., Measurements]] = {
-    "scales": _scales,
-    "coral": _coral,
-    "eggs": partial(_classes, "eggs"),
-    "origin": partial(_classes, "origin"),
-    "identity": _identity,
+def measure_origin(
+    images: Images,
+    out: PathLike,
+    *,
+    model: PathLike | None = None,
+    error_rate: float = 0.05,
+    metadata: PathLike | None = None,
+    pictures: bool = True,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    device: str | None = None,
+) -> Measurements:
+    """Predict the origin of the fish that each scale came from."""
+    from sclerobench.measure.classes.kind import Classes
+    from sclerobench.measure.classes.screening import screened_checkpoint
+    from sclerobench.measure.runner import run
+
+    source, screening = screened_checkpoint(model, ("origin",), error_rate)
+    kind = Classes(source=source, screening=screening, pictures=pictures)
+    with workers(jobs, cluster, device), _samples(images, metadata) as samples:
+        return Measurements(run(kind, samples, Path(out), [model, metadata]))
+
+
+def measure_identity(images: Images, out: PathLike, *, pictures: bool = True, **more: Any) -> Any:
+    from sclerobench.measure.identity import run
+    from sclerobench.reports.identity import draw_sheet
+
+    with _samples(images, None) as samples:
+        paths = [str(each.path) for each in samples]
+        return run.measure_identity(paths, out=out, sheet=draw_sheet if pictures else None, **more)
+
+
+KINDS: dict[str, Callable[..., Measurements]] = {
+    "scales": measure_scales,
+    "coral": measure_coral,
+    "eggs": measure_eggs,
+    "origin": measure_origin,
+    "identity": measure_identity,
 }
+
+
+@contextmanager
+def _samples(images: Images, metadata: PathLike | None) -> Iterator[Sequence[Sample]]:
+    """The images with the user's columns. Arrays are files until the block ends."""
+    from sclerobench.measure.inputs import find_images
+    from sclerobench.measure.user_tables import with_user_columns
+
+    if isinstance(images, Mapping):
+        with image_files(images) as folder, _samples(folder, metadata) as samples:
+            yield samples
+    else:
+        paths = [images] if isinstance(images, str | os.PathLike) else images
+        yield with_user_columns(find_images(paths), _path(metadata))
+
+
+def _source(benchmark: str, model: PathLike | Model | None) -> ModelSource:
+    from sclerobench.zoo.resolve import trained_source
+    from sclerobench.zoo.sources import object_source
+
+    if model is None or isinstance(model, str | os.PathLike):
+        return trained_source(benchmark, os.fspath(model) if model else None)
+    return object_source(model)
+
+
+def _path(given: PathLike | None) -> Path | None:
+    return existing(given) if given else None

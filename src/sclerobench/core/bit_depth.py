@@ -20,8 +20,9 @@ def standard_depth(pixels: Array) -> Array:
     levels = np.flatnonzero(counts)
     bits = _camera_bits(counts) if (levels % 257).any() else 16
     table = np.minimum(np.arange(_WHITE + 1) << (16 - bits), _WHITE).astype(np.uint16)
-    high_bytes = table[levels[levels < 2**bits]] >> 8
-    if len(np.unique(high_bytes)) == len(high_bytes):
+    high, low = np.divmod(table[levels[levels < 2**bits]], 256)
+    # Eight bits are widened by shifting them, or by scaling them to the full range.
+    if len(np.unique(high)) == len(high) and (low <= high + 32).all():
         table = (table >> 8).astype(np.uint8)
     return np.asarray(table[pixels])
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, ImageOps
+from PIL.PngImagePlugin import PngImageFile
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.bit_depth import standard_depth
@@ -74,7 +75,7 @@ def read_stored(path: Path) -> Array:
     else:
         with opened(path) as image:
             # Pillow keeps only the high byte of 16-bit colour.
-            deep = image.format == "PNG" and any(";16" in str(tile.args) for tile in image.tile)
+            deep = isinstance(image, PngImageFile) and ";16" in str(image.tile[0].args)
             pixels = np.asarray(ImageOps.exif_transpose(image))
             if deep and pixels.ndim == 3:
                 import imagecodecs

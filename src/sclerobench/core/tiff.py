@@ -14,6 +14,7 @@ from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
+from sclerobench.core.files import file_stamp
 
 # Its remarks on odd tags mean nothing to a user, and real damage raises an error.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
@@ -39,19 +40,18 @@ def _opened(path: Path) -> Iterator[TiffFile]:
 
 
 def layout(path: Path) -> Layout:
-    status = path.stat()
-    return _layout(path, status.st_size, status.st_mtime_ns)
+    return _layout(path, file_stamp(path))
 
 
 @lru_cache(maxsize=8)
-def _layout(path: Path, length: int, modified: int) -> Layout:
+def _layout(path: Path, stamp: object) -> Layout:
     """Cached, since listing a stack's pages takes longer than reading one of them."""
     with _opened(path) as file:
         first, series = file.pages.first, file.series[0]
         # Thumbnails and the levels of a pyramid are smaller than the first page.
         pages = [at for at, page in enumerate(file.pages) if page.shape == first.shape]
         depth = first.imagedepth
-        pictures = np.ravel([np.arange(at * depth, (at + 1) * depth) for at in pages])
+        pictures: Array = np.ravel([np.arange(at * depth, (at + 1) * depth) for at in pages])
         stated = series.size // first.size * depth
         if series.is_truncated:
             pictures = np.arange(stated)
@@ -118,7 +118,7 @@ def _shown(pixels: Array, page: TiffPage, path: Path) -> Array:
     if model == PHOTOMETRIC.MINISWHITE:
         grey = pixels[..., :1]
         if grey.dtype.kind == "u":
-            return grey.dtype.type(white) - grey
+            return np.asarray(grey.dtype.type(white) - grey)
         return max(np.nanmax(grey), 1) - grey if grey.dtype.kind == "f" else ~grey
     if model == PHOTOMETRIC.SEPARATED and pixels.shape[2] >= 4 and pixels.dtype.kind == "u":
         light = white - pixels.astype(np.uint64)

@@ -35,7 +35,7 @@ def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Sample]:
             f"No images in {some_of(given)}. These are read: {some_of(sorted(IMAGE_SUFFIXES), 9)}."
         )
     if others:
-        notify(f"Passed over {counted(len(others), 'file')} of other types: {some_of(others)}.")
+        notify(f"Skipped {counted(len(others), 'file')} of other types: {some_of(others)}.")
     ids = _distinct(sample_ids([path.as_posix() for path in found]))
     return [
         Sample(id=name, file=given_as.as_posix().encode(errors="replace").decode(), path=path)
@@ -43,12 +43,16 @@ def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Sample]:
     ]
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path) -> list[Path]:
     @cache
     def is_ours(parent: Path) -> bool:
         return parent != folder and (is_generated(parent) or is_ours(parent.parent))
 
-    return (file for file in list_files(folder) if not is_ours(file.parent))
+    files = list_files(folder)
+    if drawn := {file.parent for file in files if is_ours(file.parent)}:
+        tops = sorted(filter(is_generated, {up for each in drawn for up in (each, *each.parents)}))
+        notify(f"Skipped the results of an earlier run: {some_of(tops, 3)}.")
+    return [file for file in files if file.parent not in drawn]
 
 
 def _distinct(names: list[str]) -> Iterator[str]:

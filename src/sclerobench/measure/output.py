@@ -1,7 +1,8 @@
 """A folder of results in which nothing is ever lost."""
 
 import filecmp
-from collections.abc import Iterator
+import os
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -54,20 +55,23 @@ class OutputFolder:
 
     def _make_folder_for(self, path: Path) -> None:
         top = self.root / path.relative_to(self.root).parts[0]
-        if top != path and not top.exists():
+        if top != path and not is_generated(top):
             top.mkdir(exist_ok=True)
             (top / _MARKER).touch()
         path.parent.mkdir(parents=True, exist_ok=True)
 
 
 @contextmanager
-def output_folder(root: Path) -> Iterator[OutputFolder]:
-    """Hold the folder for one run. Says at the end where any replaced files went."""
+def output_folder(
+    root: Path, outputs: Collection[str] = (), inputs: Iterable[object] = ()
+) -> Iterator[OutputFolder]:
+    """Hold the folder for one run, unless one of `inputs` lies among the `outputs` to come."""
     from filelock import FileLock, Timeout
 
     root = root.expanduser()
     if root.exists() and not root.is_dir():
         raise InputError(f"{root} is a file. The results need a folder.")
+    _require_no_input_among([root / name for name in (*outputs, "previous")], inputs)
     stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
     names = (root / "previous" / (f"{stamp}_{number}" if number else stamp) for number in count())
     folder = OutputFolder(root, next(name for name in names if not name.exists()))
@@ -82,3 +86,28 @@ def output_folder(root: Path) -> Iterator[OutputFolder]:
         finally:
             if folder.previous.exists():
                 notify(f"The files that this run replaced are kept in {folder.previous}.")
+
+
+def _require_no_input_among(outputs: list[Path], inputs: Iterable[object]) -> None:
+    """Results may lie beside the images, but a run must not replace or read back its own files."""
+    present = [each for each in outputs if each.exists()]
+    paths = (Path(each).expanduser() for each in inputs if isinstance(each, str | os.PathLike))
+    # By the files themselves, which links and letter case cannot hide.
+    taken = {_identity(each): each for each in present}
+    for given in filter(Path.exists, paths if present else ()):
+        for place in {
+            given,
+            *given.resolve().parents,
+            *given.parent.resolve().parents,
+            given.parent,
+        }:
+            if output := taken.get(_identity(place)):
+                raise InputError(
+                    f"{given} is an input, but this command writes its results to {output}. "
+                    "Give another folder with --out, or move the input."
+                )
+
+
+def _identity(path: Path) -> tuple[int, int] | Path:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

@@ -70,10 +70,13 @@ def test_a_saved_voc_file_replaces_the_marks_and_is_never_touched(measure, table
     assert training.truth.centres[:, 0].tolist() == [25, 47, 95]
     assert training.samples[0].path.read_bytes() == VOC.with_suffix(".png").read_bytes()
 
+    measure("fish.png --angles 90 45 --um-per-pixel 3")
+    assert [row["rad"] for row in table("rfishbc.csv")] == ["0.6", "1.2"]
+    assert Path("out/annuli.rwl").read_text() == "fish       1   600   600 -9999\n"
+
     measure("fish.png --angles 0 --model peaks --export voc")
     assert VOC.read_bytes() == saved
     assert len(table("circuli_spacings.csv", img_id="fish_90", status="reviewed")) == 3
-    assert not Path("out/rfishbc.csv").exists()
 
 
 def test_points_saved_in_imagej_come_back_as_distances(measure, table):

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skimage.data
+import tifffile
 from PIL import Image
+from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
 from sclerobench.datasets.simulators.scale import simulate_scale
 
@@ -129,17 +131,50 @@ def test_a_regenerated_centre_and_a_cut_edge_are_flagged(measure, table, scale, 
     assert cut["radius_px"] == ""
 
 
-def test_depth_colour_and_polarity_change_little(measure, table, grey):
-    Image.fromarray(grey.astype(np.uint16) * 16).save(
-        "deep.tif", compression="tiff_lzw", dpi=(72, 72)
+def test_depth_layout_and_a_scale_bar_change_nothing(measure, table, grey):
+    twelve = grey.astype(np.uint16) * 16 + np.random.default_rng(0).integers(
+        0, 16, grey.shape, "u2"
     )
-    Image.fromarray(grey).convert("RGBA").save("colour.png", compress_level=1)
-    Image.fromarray(255 - grey).save("dark.png", compress_level=1)
+    tifffile.imwrite("twelve.tif", twelve, resolution=(72, 72))
+    twelve[-40:-25, -260:-30] = 65_535
+    tifffile.imwrite("bar.tif", twelve, compression="lzw")
+    tifffile.imwrite("planes.tif", [grey.astype("u2") * 257] * 3, photometric="rgb")
+    tifffile.imwrite("double.tif", grey / 255, bigtiff=True, byteorder=">")
+    Image.fromarray(grey).convert("LA").save("alpha.png", compress_level=1)
     measure(". --angles 90")
     rows = table("summary.csv")
-    assert np.ptp(column(rows, "circuli")) <= 2
-    assert np.ptp(column(rows, "radius_px")) < 2
-    assert {(row["calibration"], row["radius_mm"]) for row in rows} == {("none", "")}
+    names = ("status", "focus_x", "circuli", "radius_px", "annuli", "calibration", "radius_mm")
+    assert len(rows) == 6
+    (result,) = {tuple(row[name] for name in names) for row in rows}
+    assert result[-2:] == ("none", "")
+
+
+def test_bright_rings_are_measured_as_dark_ones_are(measure, table, grey):
+    Image.fromarray(255 - grey).save("dark.png", compress_level=1)
+    measure(". --angles 90")
+    assert np.ptp(column(table("summary.csv"), "circuli")) <= 2
+    assert np.ptp(column(table("summary.csv"), "radius_px")) < 2
+
+
+def test_a_calibration_ten_times_off_gives_no_millimetres(measure, table):
+    done = measure("fish.png --angles 90 --um-per-pixel 40")
+    (row,) = table("summary.csv", status="check", radius_mm="")
+    assert "doubtful_calibration" in row["flags"]
+    assert "Check the calibration" in done.out
+
+
+def test_figures_are_in_millimetres_and_in_the_format_asked_for(measure):
+    measure("fish.png --angles 90 --um-per-pixel 4 --figure-format svg", pictures=True)
+    assert "Distance from the focus, mm" in Path("out/figures/fish.svg").read_text()
+
+
+def test_a_focus_from_imagej_is_the_centre_of_its_pixel(measure, table, scale):
+    x, y = map(int, scale.focus)
+    point = ImagejRoi.frompoints([[x, y]], name="focus")
+    point.roitype = ROI_TYPE.POINT
+    roiwrite("fish.roi", point)
+    measure("fish.png --angles 90 --foci fish.roi")
+    assert table("summary.csv", focus_x=str(x + 0.5), focus_y=str(y + 0.5))
 
 
 def test_equal_stems_keep_their_own_columns_and_calibration(measure, table, grey):
@@ -185,7 +220,11 @@ def test_two_workers_give_the_same_tables(measure, grey):
         ("--angles north", "", "'north' is not an angle"),
         ("--angles 22.5", "", "whole degrees"),
         ("--angles 0 --main-transect 90", "", "must be among the --angles"),
-        ("--um-per-pixel 0", "", "above 0"),
+        ("--um-per-pixel 0", "", "gives 0 micrometres"),
+        ("--um-per-pixel 370", "", "Check the unit"),
+        ("--um-per-pixel 0.0027", "", "Check the unit"),
+        ("--um-per-pixel nan", "", "Check the unit"),
+        ("--calibration t.csv", "image,mm_per_pixel\nfish,2.7\n", "gives 2700 micrometres"),
         ("--export rfish", "", "Did you mean 'rfishbc'"),
         ("--calibration t.csv", "image,size\nfish,2\n", "um_per_pixel"),
         ("--calibration t.csv", "image,um_per_pixel\nfish,-2\n", "line 2"),

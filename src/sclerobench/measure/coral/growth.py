@@ -2,19 +2,50 @@
 
 import math
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from sclerobench.core.arrays import Array, Bools, Floats
-from sclerobench.core.errors import counted
 from sclerobench.measure.coral import extension
-from sclerobench.measure.coral.regions import Region
-from sclerobench.measure.coral.standards import DensityCurve
+from sclerobench.measure.coral.regions import Point, Region
+from sclerobench.measure.coral.standards import DensityCurve, OffCurve
 
 UNEVEN = 1.45
 """A missed boundary makes a year half as long again, so years this unequal deserve a look."""
+
+
+class Flag(StrEnum):
+    """Why a person should look."""
+
+    OUTSIDE_IMAGE = "outside_image"
+    OUTSIDE_SKELETON = "outside_skeleton"
+    FEW_BOUNDARIES = "few_boundaries"
+    TANGLED = "tangled_boundaries"
+    UNEVEN_YEARS = "uneven_years"
+    REACHES_SURFACE = "reaches_surface"
+    BEYOND_STANDARDS = "beyond_standards"
+    DOUBTFUL_STANDARD = "doubtful_standard"
+    DOUBTFUL_VOXEL = "doubtful_voxel"
+    NO_REGION = "no_region"
+
+
+ADVICE: dict[str, str] = {
+    Flag.OUTSIDE_IMAGE: "No rate: the region lies outside the image.",
+    Flag.OUTSIDE_SKELETON: "The region lies outside the skeleton.",
+    Flag.FEW_BOUNDARIES: "No rate: a year needs three boundaries. Lengthen the region across the "
+    "bands, or draw them.",
+    Flag.TANGLED: "No rate: boundaries fork or merge. Move or narrow the region, or redraw them.",
+    Flag.UNEVEN_YEARS: "The years are uneven. Look on the overlay for a missed or false line.",
+    Flag.REACHES_SURFACE: "The region reaches the surface, which is no boundary. Air is left out.",
+    Flag.BEYOND_STANDARDS: "No density: its mean grey is far outside the range of the standards.",
+    Flag.DOUBTFUL_STANDARD: "No density: a standard is off the curve. Correct it, or remove it.",
+    Flag.DOUBTFUL_VOXEL: "No coral grows at the rate that this voxel size gives, so the "
+    "millimetres are left empty. Check the voxel size and its unit.",
+    Flag.NO_REGION: "No region is clear enough for a rate. Choose your own with --regions.",
+}
 
 
 class Year(msgspec.Struct, frozen=True):
@@ -28,11 +59,11 @@ class Growth(msgspec.Struct, frozen=True):
     region: Region
     boundaries: int
     years: tuple[Year, ...] = ()
-    """Youngest first. Empty where no rate can be given, and `notes` says why."""
+    """Youngest first. Empty where no rate can be given, and `flags` say why."""
     se_along_bands_px: float | None = None
     """The paper's standard error, over the boundaries' pixels, which are not independent."""
     density: float | None = None
-    notes: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
     @property
     def extension_px(self) -> float | None:
@@ -41,6 +72,23 @@ class Growth(msgspec.Struct, frozen=True):
     @property
     def se_between_years_px(self) -> float | None:
         return _standard_error(np.array([year.extension_px for year in self.years]))
+
+
+class SliceGrowth(msgspec.Struct, frozen=True):
+    voxel_mm: float | None
+    """None where there is none, or where it cannot be right."""
+    boundaries_from: str
+    crossings: tuple[Point, ...]
+    """Where the transect with the most boundaries meets each. Empty if none meets three."""
+    regions: tuple[Growth, ...]
+    flags: tuple[Flag, ...] = ()
+    """Those that hold for all its regions."""
+    off_curve: OffCurve | None = None
+
+    @property
+    def years(self) -> float | None:
+        """Two boundaries a year. Faint bands are missed, so the colony may be older."""
+        return len(self.crossings) / 2 if self.crossings else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +105,12 @@ class Bands:
         strip = region.scaled(self.zoom)
         pixels, places = strip.pixels(self.lines.shape)
         if not len(places):
-            return Growth(region, 0, notes=("No rate: the region lies outside the image.",))
+            return Growth(region, 0, flags=(Flag.OUTSIDE_IMAGE,))
         found = extension.boundaries_in(self.lines, strip)
         density = self._density(pixels, np.ones(len(places), dtype=bool))
-        notes = self._density_notes(pixels, density)
+        flags = self._density_flags(pixels, density)
         if fault := _fault(found):
-            return Growth(region, len(found), density=density, notes=(fault, *notes))
+            return Growth(region, len(found), density=density, flags=(fault, *flags))
         couplets = list(pairwise(found[::2]))
         spans = [extension.distances(*couplet) / self.zoom for couplet in couplets]
         years = tuple(
@@ -70,9 +118,9 @@ class Bands:
             for span, couplet in zip(spans, couplets, strict=True)
         )
         if unevenness(found) > UNEVEN:
-            notes.append("Its years are uneven: look on the overlay for a missed or false line.")
+            flags.append(Flag.UNEVEN_YEARS)
         error = _standard_error(np.concatenate(spans))
-        return Growth(region, len(found), years, error, density, tuple(notes))
+        return Growth(region, len(found), years, error, density, tuple(flags))
 
     def _density(self, pixels: tuple[Array, Array], chosen: Bools) -> float | None:
         solid = chosen & ~self.air[pixels]
@@ -80,18 +128,13 @@ class Bands:
             return None
         return self.curve.density(float(self.image[pixels][solid].mean(dtype=np.float64)))
 
-    def _density_notes(self, pixels: tuple[Array, Array], density: float | None) -> list[str]:
+    def _density_flags(self, pixels: tuple[Array, Array], density: float | None) -> list[Flag]:
         if self.air[pixels].all():
-            return ["It lies outside the skeleton."]
-        notes = []
-        if self.air[pixels].any():
-            notes.append("It reaches the surface, which is no boundary. Air is left out.")
+            return [Flag.OUTSIDE_SKELETON]
+        flags = [Flag.REACHES_SURFACE] if self.air[pixels].any() else []
         if self.curve and self.image is not None and density is None:
-            notes.append(
-                f"No density: its mean grey, {self.image[pixels].mean():,.0f}, is far outside the "
-                f"standards' {self.curve.darkest:,.0f} to {self.curve.brightest:,.0f}."
-            )
-        return notes
+            flags.append(Flag.BEYOND_STANDARDS)
+        return flags
 
 
 def calcification(
@@ -110,15 +153,10 @@ def unevenness(boundaries: list[Floats]) -> float:
     return float(years.max() / max(years.min(), 1e-9))
 
 
-def _fault(boundaries: list[Floats]) -> str | None:
+def _fault(boundaries: list[Floats]) -> Flag | None:
     if len(boundaries) < extension.FEWEST_BOUNDARIES:
-        return (
-            f"No rate: it holds {counted(len(boundaries), 'boundary', 'boundaries')}, and a year "
-            "needs three. Lengthen it across the bands, or draw them."
-        )
-    if any(map(extension.is_tangled, boundaries)):
-        return "No rate: boundaries fork or merge in it. Move or narrow it, or redraw them."
-    return None
+        return Flag.FEW_BOUNDARIES
+    return Flag.TANGLED if any(map(extension.is_tangled, boundaries)) else None
 
 
 def _standard_error(values: Floats) -> float | None:

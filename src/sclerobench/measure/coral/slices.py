@@ -13,6 +13,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.images import count_planes, read_grey_values
+from sclerobench.core.naming import without_image_suffix
 from sclerobench.core.progress import notify
 
 
@@ -29,6 +30,13 @@ class Slice:
     pages: tuple[Page, ...]
     places_in_stack: range | None
     """From 1, as ImageJ counts them. None for an image on its own."""
+
+    @property
+    def named(self) -> Sample:
+        """As a table names it. A page of 'a.tif' is named like the file 'a_0001' beside it."""
+        ending = self.sample.id.removeprefix(self.scan.id)
+        file = without_image_suffix(self.scan.file or "") + ending
+        return msgspec.structs.replace(self.sample, file=file) if ending else self.scan
 
     def read(self) -> Array:
         """Grey values as stored. A slab holds their mean."""
@@ -77,7 +85,7 @@ def _slabs(scan: Sample, pages: list[Page], slab: int) -> list[Slice]:
             "Where each slice is a file, add --stack."
         )
     if spare := len(pages) % slab:
-        notify(f"{scan.id}: passed over the last {counted(spare, 'slice')}, too few for a slab.")
+        notify(f"{scan.id}: skipped the last {counted(spare, 'slice')}, too few for a slab.")
     slices = []
     for start in range(0, len(pages) - spare, slab):
         numbers = f"_{start + 1:04}" + (f"-{start + slab:04}" if slab > 1 else "")

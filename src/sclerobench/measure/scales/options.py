@@ -1,71 +1,82 @@
 """What a user can ask of `measure scales`, and the checks on it."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.boxes import Boxes
-from sclerobench.core.errors import InputError, UnknownNameError
+from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
+from sclerobench.core.images import Calibration
 from sclerobench.core.naming import fold
+from sclerobench.core.progress import notify
 from sclerobench.datasets.reading import read_annotations
 from sclerobench.datasets.transects import Point
+from sclerobench.measure.runner import holds_a_run
 from sclerobench.measure.scales.reading import LONGEST
-from sclerobench.measure.user_tables import rows_for
-from sclerobench.zoo.model import Model
+from sclerobench.measure.user_tables import read_pixel_sizes, rows_for
 
-EXPORTS = ("voc", "imagej", "rfishbc", "rwl")
+Words = Iterable[int | str] | int | str
 
-
-@dataclass(frozen=True, kw_only=True)
-class ScaleOptions:
-    """The flags of `bench measure scales`, with underscores."""
-
-    angles: Sequence[int | str] | None = None
-    """Whole degrees (0 points right and 90 up) or 'longest'. None: the longest and four more."""
-    foci: Path | str | None = None
-    um_per_pixel: float | None = None
-    calibration: Path | str | None = None
-    metadata: Path | str | None = None
-    model: str | Model | None = None
-    threshold: float | None = None
-    export: Sequence[str] = ()
-    main_transect: int | str | None = None
-    max_circuli: int | None = None
-    separate_files: bool = False
-
-    def __post_init__(self) -> None:
-        if self.um_per_pixel is not None and not 0 < self.um_per_pixel < math.inf:
-            raise InputError(f"--um-per-pixel must be above 0, not {self.um_per_pixel:g}.")
-        if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise InputError(f"--threshold must be from 0 to 1, not {self.threshold:g}.")
-        if self.max_circuli is not None and self.max_circuli < 1:
-            raise InputError(f"--max-circuli must be 1 or more, not {self.max_circuli}.")
-        if unknown := [name for name in self.exports if name not in EXPORTS]:
-            raise UnknownNameError("export", unknown[0], EXPORTS)
-        if self.main not in (self.transects or [LONGEST]):
-            raise InputError(f"The main transect, {self.main}, must be among the --angles.")
-
-    @property
-    def exports(self) -> list[str]:
-        return sorted(set(_words(self.export)))
-
-    @property
-    def transects(self) -> list[str] | None:
-        return list(dict.fromkeys(map(_transect_name, _words(self.angles or ())))) or None
-
-    @property
-    def main(self) -> str:
-        """The transect that the summary and the exports describe."""
-        if self.main_transect is not None:
-            return _transect_name(fold(str(self.main_transect)))
-        names = self.transects or [LONGEST]
-        return LONGEST if LONGEST in names else names[0]
+_EXPORTS = {
+    "voc": "review/voc",
+    "imagej": "review/imagej",
+    "rfishbc": "rfishbc.csv",
+    "rwl": "rwl_series.csv",
+}
+_UM_PER_PIXEL = (0.1, 100)
+"""Light shows no detail far below the first, and circuli are closer together than the second."""
 
 
-def _words(values: Iterable[object] | str | int) -> list[str]:
+def transect_names(angles: Words | None, main: int | str | None) -> tuple[list[str] | None, str]:
+    """The transects to lay (None for the default ones), and the one that the summary describes."""
+    names = list(dict.fromkeys(map(_transect_name, _words(() if angles is None else angles))))
+    choices = names or [LONGEST]
+    if main is None:
+        return names or None, LONGEST if LONGEST in choices else choices[0]
+    if (chosen := _transect_name(fold(str(main)))) not in choices:
+        raise InputError(f"The main transect, {chosen}, must be among the --angles.")
+    return names or None, chosen
+
+
+def export_names(asked: Words, out: Path) -> list[str]:
+    """Those asked for, and those that an earlier run wrote, which must match the new tables."""
+    if unknown := [name for name in _words(asked) if name not in _EXPORTS]:
+        raise UnknownNameError("export", unknown[0], _EXPORTS)
+    earlier = [name for name, file in _EXPORTS.items() if (out / file).exists()]
+    return sorted({*_words(asked), *(earlier if holds_a_run(out) else ())})
+
+
+def given_calibrations(
+    samples: Sequence[Sample], um_per_pixel: float | None, table: Path | None
+) -> dict[str, Calibration]:
+    """By sample id. The table outranks the one value for all images."""
+    given = {}
+    if um_per_pixel is not None:
+        _require_possible(um_per_pixel, "--um-per-pixel")
+        for_all = Calibration(um_per_pixel / 1000, "um-per-pixel option")
+        given = {sample.id: for_all for sample in samples}
+    if table:
+        sizes = read_pixel_sizes(table, samples)
+        if absent := [sample.id for sample in samples if sample.id not in sizes]:
+            images = counted(len(absent), "image")
+            notify(f"The calibration table has no value for {images}: {some_of(absent)}.")
+        for name, mm in sizes.items():
+            _require_possible(mm * 1000, f"{table}, for '{name}',")
+            given[name] = Calibration(mm, "calibration table")
+    return given
+
+
+def _require_possible(um_per_pixel: float, source: str) -> None:
+    if not _UM_PER_PIXEL[0] <= um_per_pixel <= _UM_PER_PIXEL[1]:
+        raise InputError(
+            f"{source} gives {um_per_pixel:g} micrometres a pixel, but a photograph of a scale has "
+            f"from {_UM_PER_PIXEL[0]:g} to {_UM_PER_PIXEL[1]:g}. Check the unit: 370 pixels a "
+            "millimetre, or 0.0027 millimetres a pixel, is 2.7 micrometres a pixel."
+        )
+
+
+def _words(values: Words) -> list[str]:
     listed = [values] if isinstance(values, str | int) else values
     return [word for value in listed for word in re.findall(r"[^,\s]+", fold(str(value)))]
 
@@ -81,7 +92,7 @@ def _transect_name(word: str) -> str:
 
 def read_foci(path: Path, samples: Sequence[Sample]) -> dict[str, Point]:
     """By sample id, from a table of image, x and y, or from points or boxes in any format."""
-    marks = read_annotations(path)
+    marks = read_annotations(path, by_person=True)
     if not isinstance(marks, Boxes):
         raise InputError(f"{path} holds no points or boxes. Give a table of image, x and y.")
     if named := [index for index, each in enumerate(marks.classes) if fold(str(each)) == "focus"]:

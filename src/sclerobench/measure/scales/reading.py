@@ -30,7 +30,24 @@ class Flag(StrEnum):
     TOO_MANY_CIRCULI = "too_many_circuli"
     DOUBTFUL_ANNULI = "doubtful_annuli"
     ANNULI_DIFFER = "annuli_differ"
-    ERROR = "error"
+    DOUBTFUL_CALIBRATION = "doubtful_calibration"
+
+
+ADVICE: dict[str, str] = {
+    Flag.NO_SCALE: "No rings were found. For a very young fish, give its focus with --foci.",
+    Flag.SEVERAL_SCALES: "The image shows more than one scale. Choose one with --foci.",
+    Flag.DOUBTFUL_FOCUS: "No clear rings surround the focus. Give --foci, or use another scale.",
+    Flag.LOW_RESOLUTION: "The rings are too close to tell apart. Photograph the scale larger.",
+    Flag.RINGLESS_FIELD: "A transect enters a part with no rings. Choose another angle.",
+    Flag.CUT_BY_FRAME: "The rings run out of the image. Photograph the whole scale.",
+    Flag.DOUBTFUL_EDGE: "The edge is not clear, so there is no radius. Mark the edge.",
+    Flag.MISSING_CIRCULI: "A long stretch of a transect has no circuli. Correct its marks.",
+    Flag.TOO_MANY_CIRCULI: "--max-circuli dropped marks, so some spacings are too wide.",
+    Flag.DOUBTFUL_ANNULI: "A winter is not clear. Review the annuli.",
+    Flag.ANNULI_DIFFER: "The reviewed transects have different numbers of annuli. Choose one.",
+    Flag.DOUBTFUL_CALIBRATION: "No scale has rings of this size, so the millimetres are left "
+    "empty. Check the calibration and its unit.",
+}
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -109,7 +126,12 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     transects: list[Transect] = []
     smooth: Smooth | None = None
     calibration: Calibration | None = None
-    """The image's own."""
+    """None where there is none, or where it cannot be right."""
+
+    def mm(self, pixels: float | None) -> float | None:
+        if pixels is None or self.calibration is None:
+            return None
+        return round(pixels * self.calibration.mm_per_pixel, 5)
 
     @property
     def all_flags(self) -> list[str]:

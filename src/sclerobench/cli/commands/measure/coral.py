@@ -1,20 +1,18 @@
 """bench measure coral"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
+from sclerobench.cli.commands.measure import Out, ZooModel, show_and_exit
 from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Json
-from sclerobench.cli.status import Status
 
 
 @on_machines
 def command(
-    out: Annotated[Path, Option("--out", help="The folder for tables, boundaries and overlays.")],
+    out: Out,
     images: Annotated[
         list[Path] | None, Argument(help="CT slices, TIFF stacks, or folders of them.")
     ] = None,
@@ -32,9 +30,7 @@ def command(
     boundaries: Annotated[
         Path | None, Option(help="Your own lines: a mask, ImageJ ROIs, or a folder of either.")
     ] = None,
-    model: Annotated[
-        str | None, Option(help="A zoo model or a checkpoint.  [default: the recommended one]")
-    ] = None,
+    model: ZooModel = None,
     metadata: Annotated[
         Path | None,
         Option(help="Your columns for each image, with voxel_mm where scans differ."),
@@ -47,19 +43,19 @@ def command(
         float | None,
         Option(help="Roughly how many pixels a year spans, if under 25 or over 110."),
     ] = None,
-    overlays: Annotated[bool, Option(help="Draw a picture of each slice.")] = True,
+    pictures: Annotated[
+        bool,
+        Option("--pictures/--no-pictures", "--overlays/--no-overlays", help="Draw each slice."),
+    ] = True,
     as_json: Json = False,
 ) -> None:
     """Measure extension, density and calcification on CT slices of coral.
 
     Example: bench measure coral slice.tif --voxel-mm 0.076 --standards standards.csv --out growth
     """
-    from sclerobench.measure.coral.rows import region_rows, slice_rows
-    from sclerobench.measure.coral.run import measure_coral
-    from sclerobench.reports.coral import draw_overlay, summary_blocks
-    from sclerobench.reports.document import to_text
+    from sclerobench.api.measuring import measure_coral
 
-    batch = measure_coral(
+    done = measure_coral(
         images or [],
         out,
         model=model,
@@ -71,12 +67,6 @@ def command(
         slab=slab,
         stack=stack,
         year_px=year_px,
-        overlay=draw_overlay if overlays else None,
+        pictures=pictures,
     )
-    if as_json:
-        document = {"slices": list(slice_rows(batch)), "regions": list(region_rows(batch))}
-        print(json.dumps(document, indent=2))
-    else:
-        print(to_text(summary_blocks(batch)))
-    if batch.failed:
-        raise typer.Exit(Status.SOME_IMAGES_FAILED)
+    show_and_exit(done, as_json)

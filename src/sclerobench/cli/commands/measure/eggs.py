@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sclerobench.cli.classifying import (
+from sclerobench.cli.commands.measure import (
     Checkpoint,
     ErrorRate,
     Out,
@@ -40,10 +40,9 @@ def command(
 
     Example: bench measure eggs photos/ --model models/linear.safetensors --out fates
     """
-    from sclerobench.measure.classes.run import measure_eggs
-    from sclerobench.reports.classes import draw_heat_map
+    from sclerobench.api.measuring import measure_eggs
 
-    run = measure_eggs(
+    done = measure_eggs(
         images,
         out,
         model=model,
@@ -51,6 +50,6 @@ def command(
         all_eggs=all_eggs,
         error_rate=error_rate,
         metadata=metadata,
-        draw=draw_heat_map if pictures else None,
+        pictures=pictures,
     )
-    show_and_exit(run, as_json)
+    show_and_exit(done, as_json)

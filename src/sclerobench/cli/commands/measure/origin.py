@@ -1,6 +1,6 @@
 """bench measure origin"""
 
-from sclerobench.cli.classifying import (
+from sclerobench.cli.commands.measure import (
     Checkpoint,
     ErrorRate,
     Out,
@@ -28,11 +28,9 @@ def command(
 
     Example: bench measure origin scales/ --model models/combined.safetensors --out origins
     """
-    from sclerobench.measure.classes.run import measure_origin
-    from sclerobench.reports.classes import draw_heat_map
+    from sclerobench.api.measuring import measure_origin
 
-    draw = draw_heat_map if pictures else None
-    run = measure_origin(
-        images, out, model=model, error_rate=error_rate, metadata=metadata, draw=draw
+    done = measure_origin(
+        images, out, model=model, error_rate=error_rate, metadata=metadata, pictures=pictures
     )
-    show_and_exit(run, as_json)
+    show_and_exit(done, as_json)

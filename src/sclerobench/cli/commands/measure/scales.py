@@ -1,16 +1,14 @@
 """bench measure scales"""
 
-import json
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-import typer
 from typer import Argument, Option
 
+from sclerobench.cli.commands.measure import Out, Pictures, ZooModel, show_and_exit
 from sclerobench.cli.machines import on_machines
 from sclerobench.cli.options import Json, Metadata, Threshold
-from sclerobench.cli.status import Status
 from sclerobench.core.errors import InputError
 
 _ANGLE = re.compile(r"(\d+(\.\d*)?|longest)(,.*)?", re.IGNORECASE)
@@ -18,7 +16,7 @@ _ANGLE = re.compile(r"(\d+(\.\d*)?|longest)(,.*)?", re.IGNORECASE)
 
 @on_machines
 def command(
-    out: Annotated[Path, Option("--out", "--output_dir", help="The folder for the results.")],
+    out: Out,
     images: Annotated[list[Path] | None, Argument(help="Photographs, or folders of them.")] = None,
     angles: Annotated[
         list[str] | None,
@@ -40,22 +38,27 @@ def command(
         Path | None, Option(help="A table of image and um_per_pixel, where images differ.")
     ] = None,
     metadata: Metadata = None,
-    model: Annotated[
-        str | None, Option(help="A circuli model or a checkpoint.  [default: the recommended one]")
-    ] = None,
+    model: ZooModel = None,
     threshold: Threshold = None,
     export: Annotated[
         list[str] | None,
         Option(help="voc or imagej, to correct and read back; rfishbc or rwl, to analyse."),
     ] = None,
     main_transect: Annotated[
-        str | None, Option(help="The one in the summary, rfishbc and rwl.  [default: longest]")
+        str | None, Option(help="The transect for the summary and the exports.  [default: longest]")
     ] = None,
     max_circuli: Annotated[
         int | None,
-        Option("--max-circuli", "--transect_max_boxes", help="Keep the best so many a transect."),
+        Option(
+            "--max-circuli",
+            "--transect_max_boxes",
+            help="Keep at most this many circuli on a transect.",
+        ),
     ] = None,
-    pictures: Annotated[bool, Option(help="Draw an overlay and a figure of each scale.")] = True,
+    pictures: Pictures = True,
+    figure_format: Annotated[
+        Literal["png", "svg", "pdf"], Option(help="The file type of the figures.")
+    ] = "png",
     img_dir: Annotated[
         Path | None, Option("--img_dir", help="As in SSCD, and with its five angles by default.")
     ] = None,
@@ -63,7 +66,10 @@ def command(
         str, Option("--plot_dets", metavar="BOOL", help="As in SSCD: False is --no-pictures.")
     ] = "True",
     separate_files: Annotated[
-        str, Option("--dets_separate_files", metavar="BOOL", help="As in SSCD: a table a transect.")
+        str,
+        Option(
+            "--dets_separate_files", metavar="BOOL", help="As in SSCD: a file for each transect."
+        ),
     ] = "False",
     as_json: Json = False,
 ) -> None:
@@ -73,19 +79,17 @@ def command(
 
     Example: bench measure scales photos/ --out growth --um-per-pixel 2.7 --export voc
     """
+    from sclerobench.api.measuring import measure_scales
     from sclerobench.datasets.transects import SSCD_ANGLES
-    from sclerobench.measure.scales.options import ScaleOptions
-    from sclerobench.measure.scales.run import measure_scales
-    from sclerobench.reports.document import to_text
-    from sclerobench.reports.scales.pictures import draw_pictures
-    from sclerobench.reports.scales.summary import summary_blocks
 
     # A flag takes one word, so the rest of `--angles 0 45 90` arrive among the images.
     words = [p for p in images or [] if angles and _ANGLE.fullmatch(str(p)) and not p.exists()]
     paths = [path for path in [*(images or []), img_dir] if path and path not in words]
     if not paths:
         raise InputError("Name the images: bench measure scales IMAGES --out DIR")
-    options = ScaleOptions(
+    done = measure_scales(
+        paths,
+        out,
         angles=[*angles, *map(str, words)] if angles else SSCD_ANGLES if img_dir else None,
         foci=foci,
         um_per_pixel=um_per_pixel,
@@ -97,12 +101,10 @@ def command(
         main_transect=main_transect,
         max_circuli=max_circuli,
         separate_files=_is_true(separate_files, "--dets_separate_files"),
+        pictures=_is_true(plot_dets, "--plot_dets") and pictures,
+        figure_format=figure_format,
     )
-    draws = _is_true(plot_dets, "--plot_dets") and pictures
-    run = measure_scales(paths, out, options, draw_pictures if draws else None)
-    print(json.dumps({"results": list(run)}) if as_json else to_text(summary_blocks(run)))
-    if run.failed:
-        raise typer.Exit(Status.SOME_IMAGES_FAILED)
+    show_and_exit(done, as_json)
 
 
 def _is_true(word: str, flag: str) -> bool:

@@ -1,73 +1,91 @@
 """One photograph to one reading: focus, transects, circuli, smooth and annuli."""
 
 import math
-import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.bit_depth import eight_bit
 from sclerobench.core.errors import InputError
-from sclerobench.core.files import hash_bytes
-from sclerobench.core.images import read_image, stated_calibration
+from sclerobench.core.images import Calibration, read_image, stated_calibration
 from sclerobench.datasets.transects import Point
-from sclerobench.measure.batch import Measured, content_hash
-from sclerobench.measure.scales import marks, transects
+from sclerobench.measure.runner import Kind, Measured, Run, Table, content_hash
+from sclerobench.measure.scales import exports, marks, tables, transects
 from sclerobench.measure.scales.annuli import with_annuli
 from sclerobench.measure.scales.fading import ring_fading
-from sclerobench.measure.scales.options import ScaleOptions
-from sclerobench.measure.scales.reading import Flag, FocusSource, Reading, Transect
+from sclerobench.measure.scales.overlay import draw_overlay
+from sclerobench.measure.scales.reading import ADVICE, Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
-from sclerobench.zoo.model import Model, ModelSource
+from sclerobench.zoo.model import ModelSource
 from sclerobench.zoo.rings.survey import CLEAR_FOCUS, Scale, find_scales
-
-Draw = Callable[[str, Array, Reading], Mapping[str, bytes]]
-"""From a scale's id, its 8-bit grey image and its reading, to picture files by name."""
 
 _FINEST_USABLE_SPACING = 7
 _MOST_DEGREES_CUT = 20
 _SAME_FOCUS = 0.5
+_SPACING_MM = (0.005, 0.25)
+"""Circuli lie some tens of micrometres apart, so a calibration ten times off falls outside."""
 
 
-@dataclass(frozen=True)
-class ScaleReader:
-    """The `batch.Measurer` for scales."""
+@dataclass(kw_only=True)
+class Scales(Kind[Reading]):
+    name = "scales"
+    result_type = Reading
+    outputs = (*tables.FILES, *exports.FILES, "overlays", "figures", "review", "training")
+    advice = ADVICE
 
-    options: ScaleOptions
     source: ModelSource
     threshold: float
+    angles: Sequence[str] | None
+    main: str
+    max_circuli: int | None
     foci: Mapping[str, Point]
-    root: Path
-    draw: Draw | None
+    calibrations: Mapping[str, Calibration]
+    """The user's, which outrank an image's own."""
+    exports: Sequence[str]
+    separate_files: bool
+    figure_format: str | None
+    """None draws no pictures."""
+    out: Path
 
-    @property
-    def result_type(self) -> type[Reading]:
-        return Reading
+    def models(self) -> dict[str, ModelSource]:
+        return {"model": self.source}
+
+    def settings(self) -> dict[str, object]:
+        return {
+            "threshold": self.threshold,
+            "angles": self.angles,
+            "main_transect": self.main,
+            "max_circuli": self.max_circuli,
+        }
 
     def key(self, sample: Sample) -> str:
-        review = Review(self.root, sample.id)
-        return hash_bytes(self._settings, str(self.foci.get(sample.id)), review.key())
-
-    def prepare(self) -> None:
-        _ = self._model
+        given = (self.foci.get(sample.id), self.calibrations.get(sample.id))
+        wanted = (self._review_formats, self.figure_format)
+        return repr((given, wanted, Review(self.out, sample.id).key()))
 
     def measure(self, sample: Sample) -> Measured[Reading]:
         assert sample.path is not None
         grey = eight_bit(read_image(sample.path, grey=True))
-        review, image_hash = Review(self.root, sample.id), content_hash(sample.path)
+        review, image_hash = Review(self.out, sample.id), content_hash(sample.path)
         reading = self.read(grey, self.foci.get(sample.id), review.corrected(image_hash))
-        reading = msgspec.structs.replace(reading, calibration=stated_calibration(sample.path))
-        pictures = self.draw(sample.id, grey, reading) if self.draw else {}
+        calibration = self.calibrations.get(sample.id) or stated_calibration(sample.path)
+        reading = _calibrated(reading, calibration)
         return Measured(
             reading,
-            {**pictures, **review.training_files(reading, grey)},
+            self._pictures(sample.id, grey, reading) | review.training_files(reading, grey),
             review.drafts(reading, grey, image_hash, self._review_formats),
         )
+
+    def tables(self, run: Run[Reading]) -> Sequence[Table[Reading]]:
+        return tables.TABLES
+
+    def finish(self, run: Run[Reading]) -> None:
+        exports.write_exports(run, self.exports, separate_files=self.separate_files)
 
     def read(
         self, grey: Array, manual: Point | None = None, corrected: Sequence[Transect] = ()
@@ -79,15 +97,16 @@ class ScaleReader:
             return Reading(size=size, flags=[refusal[0]], failure=refusal[1], foci=foci)
         scale = scales[0]
         reviewed = {each.line.name: transects.with_edge_flags(scale, each) for each in corrected}
-        lines = transects.lay_lines(scale, size, self.options.transects)
+        lines = transects.lay_lines(scale, size, self.angles)
         unread = [line for line in lines if line.name not in reviewed]
         strips = [transects.strip_of(grey, line) for line in unread]
         if scale.ridges.bright:
             strips = [255 - strip for strip in strips]
-        limits = (self.threshold, self.options.max_circuli)
+        detected = transects.detect(self.loaded["model"], strips)
+        limits = (self.threshold, self.max_circuli)
         read = reviewed | {
             line.name: transects.read_transect(scale, line, found, *limits)
-            for line, found in zip(unread, transects.detect(self._model, strips), strict=True)
+            for line, found in zip(unread, detected, strict=True)
         }
         # A person's work is reported even where its angle is no longer asked for.
         order = dict.fromkeys([*(line.name for line in lines), *reviewed])
@@ -99,35 +118,43 @@ class ScaleReader:
             focus_radius=scale.focus.radius,
             focus_clarity=scale.focus.clarity,
             bounds=scale.bounds,
-            main=self.options.main,
+            main=self.main,
             transects=[read[name] for name in order],
         )
         longest = transects.longest_angle(scale.outline)
         return with_annuli(reading, ring_fading(grey, scale, longest))
 
-    @cached_property
-    def _model(self) -> Model:
-        return self.source.load()
+    def _pictures(self, scale_id: str, grey: Array, reading: Reading) -> dict[str, bytes]:
+        if self.figure_format is None:
+            return {}
+        # Imported here, so that a rerun with nothing to draw does not wait for matplotlib.
+        from sclerobench.measure.scales.figure import draw_figure
+
+        files = {f"overlays/{scale_id}.jpg": draw_overlay(grey, reading)}
+        if reading.transects:
+            figure = draw_figure(scale_id, reading, self.figure_format)
+            files[f"figures/{scale_id}.{self.figure_format}"] = figure
+        return files
 
     @property
     def _review_formats(self) -> list[str]:
-        return [name for name in self.options.exports if name in marks.SUFFIXES]
+        return [name for name in self.exports if name in marks.SUFFIXES]
 
-    @cached_property
-    def _settings(self) -> str:
-        options = self.options
-        chosen = (options.transects, options.main, options.max_circuli, self._review_formats)
-        return hash_bytes(
-            self.source.cache_key or uuid.uuid4().hex,
-            str((*chosen, self.threshold, self.draw is not None)),
-            *(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))),
-        )
+
+def _calibrated(reading: Reading, calibration: Calibration | None) -> Reading:
+    gaps = [gap for each in reading.transects for gap in np.diff(each.distances)]
+    if calibration and gaps:
+        spacing_mm = np.median(gaps) * calibration.mm_per_pixel
+        if not _SPACING_MM[0] <= spacing_mm <= _SPACING_MM[1]:
+            flags = [*reading.flags, Flag.DOUBTFUL_CALIBRATION]
+            return msgspec.structs.replace(reading, flags=flags)
+    return msgspec.structs.replace(reading, calibration=calibration)
 
 
 def _survey(
     grey: Array, manual: Point | None, corrected: Sequence[Transect]
 ) -> tuple[list[Scale], FocusSource]:
-    """Corrected marks are distances from the focus of their day, so that focus has to stand."""
+    """Corrected marks are distances from the focus at the time, so that focus must stay."""
     if manual and not _is_within((grey.shape[1], grey.shape[0]), manual):
         raise InputError(
             f"the focus ({manual[0]:g}, {manual[1]:g}) lies outside the image, "

@@ -6,6 +6,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.opencv import cv2
+from sclerobench.measure.overlays import FONT, draw_scale_bar, jpeg_bytes
 from sclerobench.measure.scales.reading import Reading, Transect
 from sclerobench.zoo.rings.field import grey_range
 
@@ -14,7 +15,6 @@ _LINE, _ANNULUS, _WARNING, _INK = (178, 114, 0), (130, 30, 230), (0, 94, 213), (
 _WHITE = (255, 255, 255)
 _LONGEST_SIDE = 1800
 _SUBPIXEL_BITS = 4
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _LEGEND = "Dots: circuli, from purple (narrow spacing) to yellow (wide). Bars: {} annuli."
 
 Colour = tuple[float, ...]
@@ -43,12 +43,12 @@ class _Canvas:
         )
 
     def label(self, text: str, centre: Floats, colour: Colour) -> None:
-        size = np.array(cv2.getTextSize(text, _FONT, 0.8, 1)[0]) + 14
+        size = np.array(cv2.getTextSize(text, FONT, 0.8, 1)[0]) + 14
         room = np.maximum(np.array(self.pixels.shape[1::-1]) - size, 0)
         left, top = np.clip((centre - self.corner) * self.zoom - size / 2, 0, room).astype(int)
         cv2.rectangle(self.pixels, (left, top), (left + size[0], top + size[1]), colour, -1)
         cv2.putText(
-            self.pixels, text, (left + 7, top + size[1] - 9), _FONT, 0.8, _WHITE, 1, cv2.LINE_AA
+            self.pixels, text, (left + 7, top + size[1] - 9), FONT, 0.8, _WHITE, 1, cv2.LINE_AA
         )
 
 
@@ -62,16 +62,16 @@ def draw_overlay(grey: Array, reading: Reading) -> bytes:
         radius = (reading.focus_radius or 0) * canvas.zoom if is_used else 20
         canvas.circle(focus, radius, _LINE if is_used else _WARNING, 2)
         canvas.circle(focus, 3, _LINE if is_used else _WARNING)
+    mm_per_pixel = reading.calibration.mm_per_pixel if reading.calibration else None
+    draw_scale_bar(canvas.pixels, canvas.zoom, mm_per_pixel)
     statuses = " and ".join(sorted({each.status for each in reading.transects}))
     notes = [
         (f"Not measured: {reading.failure}" if reading.failure else _LEGEND.format(statuses), _INK)
     ]
     if reading.all_flags:
         notes.append(("Check: " + ", ".join(reading.all_flags), _WARNING))
-    picture = np.vstack(
-        [canvas.pixels, *(_caption(*note, canvas.pixels.shape[1]) for note in notes)]
-    )
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    captions = (_caption(*note, canvas.pixels.shape[1]) for note in notes)
+    return jpeg_bytes(np.vstack([canvas.pixels, *captions]))
 
 
 def _canvas(grey: Array, reading: Reading) -> _Canvas:
@@ -114,6 +114,6 @@ def _draw_transect(canvas: _Canvas, transect: Transect) -> None:
 
 def _caption(text: str, colour: Colour, width: int) -> Array:
     band = np.full((40, width, 3), 255, np.uint8)
-    size = min(0.75, (width - 24) / cv2.getTextSize(text, _FONT, 1, 1)[0][0])
-    cv2.putText(band, text, (12, 28), _FONT, max(size, 0.3), colour, 1, cv2.LINE_AA)
+    size = min(0.75, (width - 24) / cv2.getTextSize(text, FONT, 1, 1)[0][0])
+    cv2.putText(band, text, (12, 28), FONT, max(size, 0.3), colour, 1, cv2.LINE_AA)
     return band

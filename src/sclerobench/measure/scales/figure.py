@@ -11,13 +11,13 @@ from PIL import Image
 
 from sclerobench.measure.scales.annuli import normalised_spacings
 from sclerobench.measure.scales.reading import Reading, Smooth
-from sclerobench.reports.plots.canvas import FAINT, INK, label, styled
+from sclerobench.reports.plots.canvas import FAINT, INK, figure_bytes, label, styled
 
 _ANNULUS = "#e61e82"
 
 
-def draw_figure(scale_id: str, reading: Reading) -> bytes:
-    """A PNG. Its layout is fixed, because fitting one would double the time."""
+def draw_figure(scale_id: str, reading: Reading, file_format: str) -> bytes:
+    """A PNG, SVG or PDF. Its layout is fixed, because fitting one would double the time."""
     with styled():
         figure = Figure(figsize=(9, 6), dpi=120)
         _draw_spacings(figure, reading)
@@ -28,6 +28,9 @@ def draw_figure(scale_id: str, reading: Reading) -> bytes:
             pattern.set_axis_off()
             pattern.text(0, 0.5, "No smooth: no transect has enough circuli and reaches the edge.")
         figure.text(0.1, 0.955, label(scale_id), weight="bold", size=12)
+        if file_format != "png":
+            return figure_bytes(figure, f".{file_format}")
+        # Light compression, since an archive has a figure for every scale.
         canvas = FigureCanvasAgg(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
     stream = io.BytesIO()
@@ -38,18 +41,21 @@ def draw_figure(scale_id: str, reading: Reading) -> bytes:
 
 def _draw_spacings(figure: Figure, reading: Reading) -> None:
     axes = figure.add_axes((0.1, 0.64, 0.79, 0.29))
-    distances = [each.distances for each in reading.transects]
+    unit, size = ("mm", reading.calibration.mm_per_pixel) if reading.calibration else ("pixels", 1)
+    distances = [each.distances * size for each in reading.transects]
     rows = np.concatenate([np.full(len(each[1:]), row) for row, each in enumerate(distances)])
     gaps = np.concatenate([np.diff(each) for each in distances])
     widest = np.percentile(gaps, 97) if len(gaps) else 1
     outer = np.concatenate([each[1:] for each in distances])
     dots = axes.scatter(outer, rows, c=gaps, s=90, marker="|", lw=2.2, norm=Normalize(0, widest))
-    annuli = [(at, row - 0.36) for row, each in enumerate(reading.transects) for at in each.annuli]
+    annuli = [
+        (at * size, row - 0.36) for row, each in enumerate(reading.transects) for at in each.annuli
+    ]
     axes.plot(*np.reshape(annuli, (-1, 2)).T, "v", color=_ANNULUS, markersize=4)
     axes.set_yticks(range(len(distances)), [each.line.name for each in reading.transects])
     axes.set(xlim=(0, None), ylim=(len(distances) - 0.5, -0.6))
-    axes.set_xlabel("Distance from the focus, pixels")
-    figure.colorbar(dots, figure.add_axes((0.905, 0.64, 0.015, 0.29)), label="Spacing, pixels")
+    axes.set(xlabel=f"Distance from the focus, {unit}", ylabel="Transect")
+    figure.colorbar(dots, figure.add_axes((0.9, 0.64, 0.015, 0.29)), label=f"Spacing, {unit}")
 
 
 def _draw_smooth(axes: Axes, reading: Reading, smooth: Smooth) -> None:

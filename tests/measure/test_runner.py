@@ -1,29 +1,39 @@
 """The machinery that every `measure` command shares."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sclerobench.core.errors import InputError
 from sclerobench.core.naming import fold
-from sclerobench.measure.batch import Measured, run_batch
+from sclerobench.measure import runner
 from sclerobench.measure.inputs import _distinct, find_images
 from sclerobench.measure.output import output_folder
+from sclerobench.measure.runner import Kind, Measured, Table, status_cells
+from sclerobench.reports.measurements import Measurements
 
 
-class Length:
+class Length(Kind):
     """Measures a file's length, and obeys files that say 'bad' or 'stop'."""
 
+    name = "length"
     result_type = int
+    outputs = ("lengths.csv", "pictures")
 
     def __init__(self, setting=""):
         self.setting, self.seen = setting, []
 
-    def key(self, sample):
-        return self.setting
+    def settings(self):
+        return {"setting": self.setting}
 
-    def prepare(self):
-        pass
+    def tables(self, run):
+        def rows(sample, length):
+            yield {"id": sample.id, "length": length, **status_cells(["long"] * (length > 4))}
+
+        columns = ("id", "length", "status", "flags", "message")
+        return [Table("lengths", columns, rows, {"id": "Name", "status": "Status"})]
 
     def measure(self, sample):
         text = sample.path.read_text()
@@ -41,10 +51,9 @@ def make(folder, files):
         (folder / name).write_text(text)
 
 
-def run(images, out, measurer):
-    with output_folder(out) as folder:
-        batch = run_batch(find_images([images]), measurer, folder)
-        return {each.sample.id: each.error or each.result for each in batch}
+def run(images, out, kind, inputs=()):
+    rows = runner.run(kind, find_images([images]), out, inputs).rows()
+    return {row["id"]: row["message"] or row["length"] for row in rows}
 
 
 def test_equal_stems_keep_their_own_results(tmp_path):
@@ -90,6 +99,38 @@ def test_results_beside_the_images_are_not_taken_for_images(tmp_path):
     run(tmp_path, tmp_path, Length())
     run(tmp_path, tmp_path, Length("!"))
     assert run(tmp_path, tmp_path, Length()) == {"a": 1}
+
+
+def test_a_folder_that_was_there_is_not_read_back_either(tmp_path):
+    make(tmp_path, {"a.jpg": "1", "pictures/notes.txt": ""})
+    assert [run(tmp_path, tmp_path, Length()) for _ in range(2)] == [{"a": 1}] * 2
+
+
+@pytest.mark.parametrize("name", ["pictures/b.png", "previous/b.png", "lengths.csv", "method.json"])
+@pytest.mark.parametrize("linked", [False, True])
+def test_no_input_may_lie_where_results_go(tmp_path, name, linked):
+    make(tmp_path / "p", {"a.jpg": "1", name: "mine"})
+    (tmp_path / "link").symlink_to(tmp_path / "p")
+    with pytest.raises(InputError, match="is an input"):
+        run(
+            tmp_path / "p",
+            tmp_path / ("link" if linked else "p"),
+            Length(),
+            [tmp_path / "p" / name],
+        )
+    assert (tmp_path / "p" / name).read_text() == "mine"
+
+
+def test_what_needs_attention_is_shown_first(tmp_path):
+    make(tmp_path / "in", {f"{n}.jpg": "1" for n in range(30)} | {"y.jpg": "55555", "z.jpg": "bad"})
+    done = Measurements(runner.run(Length("!"), find_images([tmp_path / "in"]), tmp_path / "out"))
+    lines = [line.split() for line in str(done).splitlines()]
+    assert lines[2:5] == [["z", "failed"], ["y", "check"], ["0", "ok"]]
+    document = done.to_dict()
+    assert document["counts"] == {"ok": 30, "check": 1, "failed": 1, "reused": 0}
+    assert document["method"] == json.loads((tmp_path / "out/method.json").read_text())
+    assert (document["method"]["kind"], document["method"]["setting"]) == ("length", "!")
+    assert done.to_frame()["id"][0] == "0"
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing, list_files
 from sclerobench.core.images import stated_calibration
+from sclerobench.core.joining import rows_of
 from sclerobench.core.naming import IMAGE_SUFFIXES
 from sclerobench.core.progress import notify
 from sclerobench.datasets import table_columns
@@ -18,25 +21,34 @@ from sclerobench.datasets.tables import Table, read_table
 from sclerobench.measure.coral.regions import DEFAULT_WIDTH_PX, Region
 from sclerobench.measure.coral.rois import ROI_SUFFIXES, as_region, rois_on
 from sclerobench.measure.coral.slices import Slice
-from sclerobench.measure.coral.standards import DensityCurve
+from sclerobench.measure.coral.standards import DensityCurve, OffCurve
+from sclerobench.measure.user_tables import with_user_columns
 
 _VOXEL_MM = (0.001, 2.0)
 _MASK_ENDINGS = ("", "_boundaries", "_label", "_mask", "_skel")
 
 
 @dataclass(frozen=True)
-class Job:
+class Plan:
     """One slice, with everything but the model that settles its result."""
 
     slice: Slice
     voxel_mm: float | None
-    curve: DensityCurve | None
+    standards: DensityCurve | OffCurve | None
     regions: tuple[Region, ...]
     """Empty where regions are to be proposed."""
     drawn: Path | None
 
+    @property
+    def curve(self) -> DensityCurve | None:
+        return self.standards if isinstance(self.standards, DensityCurve) else None
 
-def plan_jobs(
+    @property
+    def off_curve(self) -> OffCurve | None:
+        return self.standards if isinstance(self.standards, OffCurve) else None
+
+
+def plan_slices(
     slices: Sequence[Slice],
     *,
     voxel_mm: float | None,
@@ -44,7 +56,7 @@ def plan_jobs(
     standards: Path | None,
     regions: Path | None,
     boundaries: Path | None,
-) -> list[Job]:
+) -> list[Plan]:
     """Every table is checked here, before any slice is measured."""
     nothing = [None] * len(slices)
     columns = zip(
@@ -55,7 +67,29 @@ def plan_jobs(
         _drawn(slices, existing(boundaries)) if boundaries else nothing,
         strict=True,
     )
-    return [Job(*column) for column in columns]
+    plans = [Plan(*column) for column in columns]
+    if any(plan.voxel_mm is None for plan in plans):
+        notify("With no voxel size, lengths are in pixels. Give --voxel-mm for millimetres.")
+    if any(plan.standards is None for plan in plans):
+        notify("With no standards, there is no density or calcification. Give --standards.")
+    for standard in dict.fromkeys(plan.off_curve for plan in plans if plan.off_curve):
+        notify(f"{standards}: {standard} There is no density until you correct or remove it.")
+    return plans
+
+
+def slice_samples(slices: Sequence[Slice], metadata: Path | None) -> list[Sample]:
+    """With the user's columns, from the row that names the slice or its stack."""
+    joined = with_user_columns([each.named for each in slices], metadata)
+    pairs = zip(slices, joined, strict=True)
+    return [msgspec.structs.replace(each.sample, strata=named.strata) for each, named in pairs]
+
+
+def is_own_regions(path: Path, out: Path) -> bool:
+    """Whether this is the table that an earlier run wrote, given back to keep or move regions."""
+    ours = out / "regions.csv"
+    if not (ours.exists() and path.samefile(ours)):
+        return False
+    return read_table(ours).find("extension_px_yr") is not None
 
 
 def _rows_by_slice(table: Table, slices: Sequence[Slice], *, shared: bool) -> list[list[int]]:
@@ -67,14 +101,18 @@ def _rows_by_slice(table: Table, slices: Sequence[Slice], *, shared: bool) -> li
         if not shared and len({each.scan.id for each in slices}) > 1:
             raise InputError(f"{table.path}: add a column 'image' to say which image a row is for.")
         return [list(range(len(table)))] * len(slices)
-    rows = defaultdict(list)
-    for row, name in enumerate(table.texts(column)):
+    names, by_id = table.texts(column), defaultdict(list)
+    for row, name in enumerate(names):
         if not name:
             raise InputError(f"{table.place(row)}: the image is not named.")
-        rows[stem_key(name)].append(row)
+        by_id[name].append(row)
+    scans = list({each.scan.id: each.scan for each in slices}.values())
+    of_scan = dict(zip((scan.id for scan in scans), rows_of(scans, names), strict=True))
+    of_slice = rows_of([each.named for each in slices], names)
+    # Our own tables name a slice by its id, which may hold its folder.
     found = [
-        rows.get(stem_key(each.sample.id)) or rows.get(stem_key(each.scan.id), [])
-        for each in slices
+        own or by_id.get(each.sample.id) or of_scan[each.scan.id]
+        for each, own in zip(slices, of_slice, strict=True)
     ]
     absent = [each.sample.id for each, own in zip(slices, found, strict=True) if not own]
     if len(absent) == len(slices):
@@ -127,7 +165,7 @@ def _stored_size(scan: Sample) -> float | None:
     return stored.mm_per_pixel if stored else None
 
 
-def _curves(slices: Sequence[Slice], table: Table) -> list[DensityCurve | None]:
+def _curves(slices: Sequence[Slice], table: Table) -> list[DensityCurve | OffCurve | None]:
     greys = _filled(
         table,
         "grey",

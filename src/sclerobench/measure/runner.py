@@ -1,0 +1,315 @@
+"""The runner of every `measure` command.
+
+A `Kind` measures one image and names its tables. The runner records each image as it finishes, so
+that a rerun carries on, and writes the tables with the user's columns, and `method.json`.
+"""
+
+import json
+import uuid
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.code_version import code_version
+from sclerobench.core.errors import InputError, SetupError
+from sclerobench.core.files import file_stamp, hash_bytes, hash_file, write_file
+from sclerobench.core.progress import notify, track
+from sclerobench.core.workers import spread
+from sclerobench.datasets.table_writing import write_table
+from sclerobench.measure.output import OutputFolder, output_folder
+from sclerobench.measure.user_tables import user_columns
+from sclerobench.zoo.model import Model, ModelSource
+
+Result = TypeVar("Result")
+Row = Mapping[str, Any]
+
+_METHOD = "method.json"
+_METHOD_VERSION = 1
+_RECORD_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Measured(Generic[Result]):
+    """What one image yields: a result that msgspec can encode, and files by relative name."""
+
+    result: Result
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    drafts: Mapping[str, bytes] = field(default_factory=dict)
+    """Files for a person to edit, which stay even if a later run no longer yields them."""
+
+
+@dataclass(frozen=True)
+class Table(Generic[Result]):
+    """The file `name`.csv. A column that a row lacks is empty."""
+
+    name: str
+    columns: Sequence[str]
+    rows: Callable[[Sample, Result], Iterable[Row]] | Sequence[Row]
+    """Each image's rows, which gain the user's columns; or else the rows of the whole run."""
+    shown: Mapping[str, str] = field(default_factory=dict)
+    """The columns to show on screen, with their headings. A shown table is also in `--json`."""
+    message: str = "message"
+    """In the first table, the column that says why an image failed."""
+
+
+def status_cells(flags: Iterable[str], failure: str | None = None) -> dict[str, str | None]:
+    """An image with flags is for a person to check."""
+    words = " ".join(dict.fromkeys(flags))
+    status = "failed" if failure else "check" if words else "ok"
+    return {"status": status, "flags": words, "message": failure}
+
+
+class Kind(ABC, Generic[Result]):
+    """One kind of measurement with its settings. It writes nothing, so any process may run it."""
+
+    name: ClassVar[str]
+    result_type: ClassVar[Any]
+    outputs: ClassVar[tuple[str, ...]]
+    """The files and folders that it may write. No input may lie among them."""
+    advice: ClassVar[Mapping[str, str]] = {}
+    """What each flag means, and what to do about it."""
+    noun: ClassVar[str] = "image"
+    start_with: ClassVar[str | None] = None
+    """The table that users want most, if it is not the first."""
+    resumable: ClassVar[bool] = True
+    """False where the samples are rows of a table, which are quicker to measure than to record."""
+
+    @abstractmethod
+    def measure(self, sample: Sample) -> Measured[Result]:
+        """An error fails this image alone."""
+
+    @abstractmethod
+    def tables(self, run: "Run[Result]") -> Sequence[Table[Result]]:
+        """The first has `status_cells`, and names the image in its first column."""
+
+    def models(self) -> Mapping[str, ModelSource]:
+        """By role, such as 'model' or 'detector'. They are loaded when an image first needs it."""
+        return {}
+
+    def settings(self) -> Mapping[str, object]:
+        """For method.json. When one changes, every image is measured again."""
+        return {}
+
+    def key(self, sample: Sample) -> str:
+        """Changes with anything else, beside the image's bytes, that changes its result."""
+        return ""
+
+    def failed_row(self, sample: Sample, table: Table[Result]) -> Row:
+        """What names an image that gave no result, in the first table."""
+        return {table.columns[0]: sample.id, "file": sample.file}
+
+    def prepare(self) -> None:
+        """Called before each image that needs work. An error here stops the run."""
+        _ = self.loaded
+
+    def finish(self, run: "Run[Result]") -> Mapping[str, object] | None:
+        """Write any files beside the tables. What it returns is added to method.json."""
+        return None
+
+    def remarks(self, run: "Run[Result]") -> Iterable[str]:
+        """Sentences to show under the tables."""
+        return ()
+
+    @cached_property
+    def loaded(self) -> dict[str, Model]:
+        return {role: source.load() for role, source in self.models().items()}
+
+
+class _Record(msgspec.Struct):
+    version: int
+    key: str
+    result: bytes = b""
+    error: str | None = None
+    files: list[str] = []
+    drafts: list[str] = []
+
+
+@dataclass
+class Run(Generic[Result]):
+    """Iterating gives each measured image and its result, read one at a time to save memory."""
+
+    kind: Kind[Result]
+    samples: Sequence[Sample]
+    folder: OutputFolder
+    reused: int = 0
+    """How many images an earlier run had finished."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """The rows of the first table, by status."""
+    method: dict[str, object] = field(default_factory=dict)
+    _held: dict[str, _Record] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[tuple[Sample, Result]]:
+        return ((sample, result) for sample, result, error in self._outcomes() if error is None)
+
+    @cached_property
+    def tables(self) -> Sequence[Table[Result]]:
+        return self.kind.tables(self)
+
+    def columns(self, table: Table[Result]) -> list[str]:
+        return [*table.columns, *(self._user_columns.values() if callable(table.rows) else ())]
+
+    def rows(self, table: Table[Result] | None = None) -> Iterator[dict[str, Any]]:
+        """Of this table or the first, as its file has them."""
+        table = table or self.tables[0]
+        if not callable(table.rows):
+            yield from ({name: row.get(name) for name in table.columns} for row in table.rows)
+            return
+        for sample, result, error in self._outcomes():
+            rows: Iterable[Row] = table.rows(sample, result) if error is None else ()
+            if error and table is self.tables[0]:
+                failed = {**status_cells(["error"], error), table.message: error}
+                rows = [{**self.kind.failed_row(sample, table), **failed}]
+            theirs = {name: sample.strata.get(given) for given, name in self._user_columns.items()}
+            yield from ({name: row.get(name) for name in table.columns} | theirs for row in rows)
+
+    def write_table(self, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+        with self.folder.writing(f"{name}.csv") as path:
+            write_table(path, columns, ([row.get(each) for each in columns] for row in rows))
+
+    @cached_property
+    def _user_columns(self) -> dict[str, str]:
+        return user_columns(self.samples, [name for each in self.tables for name in each.columns])
+
+    def _outcomes(self) -> Iterator[tuple[Sample, Any, str | None]]:
+        decoder = msgspec.msgpack.Decoder(self.kind.result_type)
+        for sample in self.samples:
+            record = self._held.get(sample.id) or _read_record(self.folder, sample)
+            if record is None:
+                raise InputError(f"{self.folder.state} was changed during the run. Run it again.")
+            yield sample, None if record.error else decoder.decode(record.result), record.error
+
+
+def run(
+    kind: Kind[Result], samples: Sequence[Sample], out: Path, inputs: Iterable[object] = ()
+) -> Run[Result]:
+    """Measure the images that have no current record, and write the results into `out`.
+
+    `inputs` are the user's other files, such as tables and weights, which must not be written over.
+    """
+    given = [*(sample.path for sample in samples), *inputs]
+    with output_folder(out, (*kind.outputs, _METHOD), given) as folder:
+        done = Run(kind, samples, folder)
+        _content_hash.cache_clear()
+        job = partial(_bring_up_to_date, kind, _run_key(kind), folder)
+        for (reused, record), sample in zip(
+            spread(job, samples), track(samples, "Measuring"), strict=True
+        ):
+            done.reused += reused
+            if record and record.error:
+                notify(f"{sample.id}: {record.error}")
+            if record and not kind.resumable:
+                done._held[sample.id] = record
+        for table in done.tables:
+            done.write_table(table.name, done.columns(table), done.rows(table))
+        done.counts.update(row["status"] for row in done.rows())
+        done.method = _method(kind) | dict(kind.finish(done) or {})
+        folder.write(_METHOD, json.dumps(done.method, indent=2).encode() + b"\n")
+    return done
+
+
+def holds_a_run(out: Path) -> bool:
+    return (out / _METHOD).is_file()
+
+
+def content_hash(path: Path) -> str:
+    """A file's hash, read once for all the samples (the pages of a stack) that share it."""
+    return _content_hash(file_stamp(path))
+
+
+@lru_cache(maxsize=16)
+def _content_hash(stamp: tuple[Path, int, int]) -> str:
+    return hash_file(stamp[0])
+
+
+def _method(kind: Kind[Any]) -> dict[str, object]:
+    method = {"version": _METHOD_VERSION, "sclerobench": version("sclerobench"), "kind": kind.name}
+    for role, source in kind.models().items():
+        prefix = "" if role == "model" else f"{role}_"
+        method |= {role: source.info.name, f"{prefix}weights_hash": source.info.weights_hash}
+    return method | dict(kind.settings())
+
+
+def _run_key(kind: Kind[Any]) -> str:
+    models = (source.cache_key or uuid.uuid4().hex for source in kind.models().values())
+    code = code_version("core", "datasets", "zoo", "measure")
+    return hash_bytes(kind.name, code, repr(kind.settings()), *models)
+
+
+def _bring_up_to_date(
+    kind: Kind[Any], run_key: str, folder: OutputFolder, sample: Sample
+) -> tuple[bool, _Record | None]:
+    """Whether an earlier record still stands, and else the new one."""
+    earlier = _read_record(folder, sample) if kind.resumable else None
+    record, files = _attempt(kind, run_key, folder, sample, earlier)
+    if record is earlier:
+        return True, None
+    # The record goes first and returns last, so it never vouches for another run's files.
+    if earlier:
+        _record_path(folder, sample).unlink()
+        for name in set(earlier.files) - set(files):
+            folder.set_aside(name)
+    for name, content in files.items():
+        folder.write(name, content)
+    if kind.resumable:
+        write_file(_record_path(folder, sample), msgspec.msgpack.encode(record), overwrite=True)
+    return False, record
+
+
+def _attempt(
+    kind: Kind[Any], run_key: str, folder: OutputFolder, sample: Sample, earlier: _Record | None
+) -> tuple[_Record, Mapping[str, bytes]]:
+    try:
+        key = hash_bytes(
+            run_key, content_hash(sample.path) if sample.path else "", kind.key(sample)
+        )
+    except (OSError, InputError) as error:
+        return _failure(sample, error), {}
+    names = [*earlier.files, *earlier.drafts] if earlier else []
+    if earlier and earlier.key == key and all((folder.root / name).exists() for name in names):
+        return earlier, {}
+    kind.prepare()
+    try:
+        measured = kind.measure(sample)
+    except SetupError:
+        raise
+    except Exception as error:
+        # Whatever one image does to a decoder or a model, the other 90,000 must go on.
+        return _failure(sample, error), {}
+    result = msgspec.msgpack.encode(measured.result)
+    record = _Record(_RECORD_VERSION, key, result, None, [*measured.files], [*measured.drafts])
+    return record, {**measured.files, **measured.drafts}
+
+
+def _failure(sample: Sample, error: Exception) -> _Record:
+    """A record with no key, so that the image is tried again next time."""
+    if isinstance(error, InputError):
+        cause = str(error).removeprefix(f"{sample.path}: ")
+    elif isinstance(error, OSError) and error.strerror:
+        cause = f"{error.strerror}."
+    else:
+        cause = f"unexpected {type(error).__name__}: {error}"
+    if sample.path:
+        # The tables get passed around, so they do not say where the images were kept.
+        cause = cause.replace(str(sample.path), sample.file or sample.id)
+    return _Record(_RECORD_VERSION, key="", error=" ".join(cause.split()))
+
+
+def _record_path(folder: OutputFolder, sample: Sample) -> Path:
+    name = hash_bytes(sample.id)
+    return folder.state / name[:2] / f"{name}.msgpack"
+
+
+def _read_record(folder: OutputFolder, sample: Sample) -> _Record | None:
+    try:
+        record = msgspec.msgpack.decode(_record_path(folder, sample).read_bytes(), type=_Record)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+    return record if record.version == _RECORD_VERSION else None
