@@ -10,9 +10,9 @@ from typing import ClassVar
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.evidence import Evidence, Metric
-from sclerobench.evaluators import voc
+from sclerobench.tasks.detection import voc
+from sclerobench.tasks.detection.annotations import Boxes, Category
 
 POPULATION = 2_000
 THRESHOLD = 0.3

@@ -13,16 +13,16 @@ from pathlib import Path
 from statistics import fmean, median
 
 from sclerobench.catalog.lookup import dataset_card
-from sclerobench.core.folders import data_folder
 from sclerobench.core.images import read_image
-from sclerobench.core.lines import above_otsu, thinned
+from sclerobench.core.settings import data_folder
 from sclerobench.datasets.simulated import simulated_dataset
-from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.table_writer import write_table
 from sclerobench.datasets.tables import read_table
 from sclerobench.measure.coral.colony import band_lines, find_air
 from sclerobench.measure.coral.growth import Bands
 from sclerobench.measure.coral.transects import find_transects, propose_regions
-from sclerobench.zoo.resolve import trained_source
+from sclerobench.tasks.segmentation.annotations import above_otsu, thinned
+from sclerobench.zoo.sources import trained_source
 
 DATA = data_folder() / "coral-porites"
 SETTINGS = Path(__file__).resolve().parents[1] / "docs" / "coral"

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from sclerobench import api
-from sclerobench.datasets.labels.crops import crop_bounds
 from sclerobench.datasets.simulators.egg import photograph
 from sclerobench.datasets.simulators.eggs import split_eggs
 from sclerobench.measure.classes.heat_maps import draw_heat_map
-from sclerobench.zoo.classifiers.framing import central_egg
+from sclerobench.tasks.classification.crops import crop_bounds
+from sclerobench.zoo.classifiers.frames import central_egg
 from sclerobench.zoo.sources import checkpoint_source
 
 # In egg radii: about half a cell of the coarsest feature map, beyond the defect's own edge.

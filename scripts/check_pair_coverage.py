@@ -13,11 +13,11 @@ import numpy as np
 from tabulate import tabulate
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.identities import Identities, Sighting
-from sclerobench.core.pairing import draw_pairs
-from sclerobench.evaluators.pairs import evaluate
 from sclerobench.stats.estimates import TAIL, differences, estimate
 from sclerobench.stats.proportions import wilson
+from sclerobench.tasks.identity.annotations import Identities, Sighting
+from sclerobench.tasks.identity.pairing import draw_pairs
+from sclerobench.tasks.identity.pairs import evaluate
 
 FRAMES, FEATURES, THRESHOLD = 8, 12, 0.5
 LEAST_COVERAGE = 0.92

@@ -12,14 +12,15 @@ import sys
 import numpy as np
 from tabulate import tabulate
 
-from sclerobench.benchmarks.data import DataOptions, load_data
+from sclerobench.benchmarks.data import load_data
+from sclerobench.benchmarks.options import Options
 from sclerobench.catalog.lookup import benchmark_card
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
-from sclerobench.evaluators.voc import evaluate
+from sclerobench.tasks.detection.annotations import Boxes
+from sclerobench.tasks.detection.voc import evaluate
 from sclerobench.zoo.pixels import with_channels
-from sclerobench.zoo.resolve import trained_source
+from sclerobench.zoo.sources import trained_source
 
 LARGEST_FALL = 0.03
 CHANGES = {
@@ -59,7 +60,7 @@ def main() -> int:
     parser.add_argument("--data", default="sscd-example")
     parser.add_argument("--split", default="test")
     given = parser.parse_args()
-    truth = load_data(given.data, benchmark_card("circuli"), DataOptions(), given.split).truth
+    truth = load_data(given.data, benchmark_card("circuli"), Options(), given.split).truth
     f1 = np.column_stack([f1_after_each_change(spec, truth) for spec in given.models])
     falls = (f1[0] - f1).max(axis=1)
     rows = [[name, *values, fall] for name, values, fall in zip(CHANGES, f1, falls, strict=True)]

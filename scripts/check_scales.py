@@ -16,10 +16,10 @@ from scipy.stats import binomtest
 from sclerobench.api.measuring import measure_scales
 from sclerobench.catalog.lookup import dataset_card
 from sclerobench.core.files import write_file
-from sclerobench.core.folders import data_folder
 from sclerobench.core.images import png_bytes, read_image
 from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import track
+from sclerobench.core.settings import data_folder
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.scale.splits import scale_seeds
 from sclerobench.datasets.tables import read_table

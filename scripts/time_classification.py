@@ -24,15 +24,16 @@ from perf.inputs import write_eggs
 
 from sclerobench import api
 from sclerobench.benchmarks.data import how_to_get, is_present
-from sclerobench.benchmarks.exam import exam_on
-from sclerobench.benchmarks.training.cross_validation import folds_of
+from sclerobench.benchmarks.evaluation import evaluation_on
+from sclerobench.benchmarks.options import Options
+from sclerobench.benchmarks.train import folds_of
 from sclerobench.catalog.lookup import benchmark_card, dataset_card, model_card
 from sclerobench.core.images import read_image
 from sclerobench.datasets.tables import read_table
 from sclerobench.zoo.classifiers.backbones import as_batch
-from sclerobench.zoo.classifiers.framing import Framing
+from sclerobench.zoo.classifiers.frames import Framing
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.openmmlab import build as building
 from sclerobench.zoo.sources import checkpoint_source
 
 EGGS, FIRST_SEED, ERROR_RATE, TIMED_IMAGES = 500, 500_000, 0.1, 80
@@ -98,8 +99,8 @@ def time_models(root):
         if not is_present(dataset_card(data)):
             print(how_to_get(dataset_card(data)))
             continue
-        exam = exam_on(data, card := benchmark_card(benchmark), {})
-        samples, held_out = exam.dataset.samples, sorted(folds_of(card, exam)[0])
+        evaluation = evaluation_on(data, card := benchmark_card(benchmark), Options())
+        samples, held_out = evaluation.dataset.samples, sorted(folds_of(card, evaluation)[0])
         images = [read_image(each.path) for each in samples[:: len(samples) // TIMED_IMAGES]]
         batches = [images[start : start + 8] for start in range(0, len(images), 8)]
         times = {}

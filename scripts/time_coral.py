@@ -17,10 +17,10 @@ import numpy as np
 import tifffile
 import torch
 
-from sclerobench.core.folders import data_folder
 from sclerobench.core.images import read_image
+from sclerobench.core.settings import data_folder
 from sclerobench.zoo.networks.paper_unet import PaperUNet
-from sclerobench.zoo.resolve import trained_source
+from sclerobench.zoo.sources import trained_source
 
 SLICE = data_folder() / "coral-porites" / "slices" / "RS0030_1_yz.tif"
 TILE, STRIDE, LARGE = 256, 56, 8000

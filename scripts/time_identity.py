@@ -15,14 +15,14 @@ from statistics import median
 
 import numpy as np
 
-from sclerobench.benchmarks.predicting import predict
-from sclerobench.benchmarks.tasks.identity import scored
+from sclerobench.benchmarks.predict import predict
 from sclerobench.core.images import read_image
-from sclerobench.core.pairing import draw_pairs
-from sclerobench.core.pairs import COPY
 from sclerobench.datasets.simulators.trout import simulate
 from sclerobench.measure.identity.catalogue import Catalogue, encoder_for
-from sclerobench.zoo.identity.likeness import likeness
+from sclerobench.tasks.identity.annotations import COPY
+from sclerobench.tasks.identity.pairing import draw_pairs
+from sclerobench.tasks.identity.similarity import likeness
+from sclerobench.tasks.identity.task import scored
 
 FISH, FRAMES, PAIRS, GALLERY = 60, 25, 16_000, 10_000
 BATCH_PAIRS, TIMED_BATCHES = 16, 20

@@ -15,8 +15,8 @@ import numpy as np
 
 from sclerobench.benchmarks.curation import convert
 from sclerobench.datasets.adapters.sscd import HEADER, detection_rows
-from sclerobench.datasets.reading import read_annotations, read_dataset
-from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.reader import read_annotations, read_dataset
+from sclerobench.datasets.table_writer import write_table
 
 RINGS = 80
 
@@ -60,7 +60,7 @@ def report(folder, images):
     print(f"{images * RINGS:,} boxes, truth and results: {ours:.3f} s, hotcoco {peer:.3f} s")
     write_table(folder / "table.csv", HEADER, detection_rows(read_dataset(truth).truth))
     for to in ("voc", "yolo") if images < 1000 else ():
-        convert(truth, folder / to, to=to, copy_images=False)
+        convert(truth, folder / to, to=to, labels_only=True)
     for path in (folder / name for name in ("truth.json", "table.csv", "voc", "yolo")):
         if path.exists():
             print(f"  {path.name}: {best_time(lambda path=path: read_dataset(path), 2):.3f} s")

@@ -22,7 +22,7 @@ from sclerobench import api
 from sclerobench.catalog.lookup import model_card
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.openmmlab import build as building
 
 SCALES = 3
 REPEATS = 3

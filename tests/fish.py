@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.identities import NO_FRAME, Identities, Sighting
+from sclerobench.tasks.identity.annotations import NO_FRAME, Identities, Sighting
 
 
 def shoal(sizes, pools=1, frames=True):

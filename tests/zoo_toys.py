@@ -8,10 +8,10 @@ from PIL import Image
 
 from sclerobench.catalog.lookup import model_card
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.masks import Masks
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.tasks.detection.annotations import Boxes
+from sclerobench.tasks.segmentation.annotations import Masks
 from sclerobench.zoo.job import TrainingJob
 
 DETECTOR = """

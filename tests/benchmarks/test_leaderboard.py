@@ -5,10 +5,9 @@ import json
 import pytest
 
 from rings import found, ring_truth, write_coco
-from sclerobench.benchmarks.records import read_runs
-from sclerobench.benchmarks.standings import read_folder
+from sclerobench.benchmarks.records import read_folder, read_runs
 from sclerobench.core.errors import InputError
-from sclerobench.core.folders import shipped_folder
+from sclerobench.core.settings import shipped_folder
 from sclerobench.stats.estimates import estimate
 
 

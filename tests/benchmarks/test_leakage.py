@@ -6,15 +6,16 @@ import pytest
 from PIL import Image
 
 from rings import ring_truth, write_coco, write_images
-from sclerobench.benchmarks.exam import exams
+from sclerobench.benchmarks.evaluation import evaluations
 from sclerobench.benchmarks.leakage import check_declared, check_recorded, describe_training
+from sclerobench.benchmarks.options import Options
 
 
 @pytest.fixture
 def labelled(tmp_path):
     def write(name, truth):
         write_coco(write_images(tmp_path / name, truth) / "labels.json", truth)
-        return exams("circuli", tmp_path / name, {})[0].dataset
+        return evaluations("circuli", tmp_path / name, Options())[0].dataset
 
     return write
 
@@ -25,7 +26,7 @@ def test_an_image_is_found_under_another_name_and_format(labelled, tmp_path):
     labelled("new", {"other_0": truth["fish1_90"]})
     Image.open(tmp_path / "new/other_0.png").save(tmp_path / "new/other_0.tif")
     (tmp_path / "new/other_0.png").unlink()
-    leakage = check_recorded(exams("circuli", tmp_path / "new", {})[0].dataset, [seen])
+    leakage = check_recorded(evaluations("circuli", tmp_path / "new", Options())[0].dataset, [seen])
     assert (leakage.status, leakage.images) == ("found", ("other_0",))
 
 

@@ -6,12 +6,13 @@ import pytest
 import yaml
 
 from rings import ring_truth, write_coco, write_images
-from sclerobench.benchmarks.exam import exam_on
+from sclerobench.benchmarks.evaluation import evaluation_on
+from sclerobench.benchmarks.options import Options
 from sclerobench.catalog import lookup
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard, ModelCard
-from sclerobench.catalog.code import named_module
+from sclerobench.catalog.lookup import named_module
 from sclerobench.core.errors import InputError
-from sclerobench.core.folders import shipped_folder
+from sclerobench.core.settings import shipped_folder
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.sources import card_source
 
@@ -56,9 +57,9 @@ def test_a_model_has_its_configs_and_small_simulated_weights(card):
 )
 def test_a_real_data_set_has_its_cards_checksums_and_counts(card, shared):
     benchmark = next((each for each in BENCHMARKS if card.name in each.datasets), None)
-    exam = exam_on(shared / "data" / card.name, benchmark, {})
-    assert exam.card.name == card.name, "only an exact copy is given the card"
-    assert len(set(exam.dataset.specimens)) == card.counts.specimens
+    evaluation = evaluation_on(shared / "data" / card.name, benchmark, Options())
+    assert evaluation.card.name == card.name, "only an exact copy is given the card"
+    assert len(set(evaluation.dataset.specimens)) == card.counts.specimens
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from PIL import Image
 
-from sclerobench.core.folders import shipped_folder
+from sclerobench.core.settings import shipped_folder
 
 UNTRAINED = 'model = dict(backbone="test_convnext", pretrained=False)\n'
 SHORT = "train_cfg = dict(max_iters=4, val_interval=2)\n"

@@ -6,10 +6,10 @@ from sklearn.metrics import roc_auc_score
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.codec import decode, encode
-from sclerobench.core.labels import Labels
-from sclerobench.evaluators.class_metrics import roc_curve
-from sclerobench.evaluators.classification import ClassificationEvidence, evaluate
 from sclerobench.stats.estimates import Resampled, estimate
+from sclerobench.tasks.classification.annotations import Labels
+from sclerobench.tasks.classification.classification import ClassificationEvidence, evaluate
+from sclerobench.tasks.classification.metrics import roc_curve
 
 
 def scored(positive, scores, fold):

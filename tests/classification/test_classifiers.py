@@ -9,8 +9,9 @@ import torch
 from scipy.special import expit
 
 from sclerobench import api
-from sclerobench.benchmarks.data import DataOptions, load_data
-from sclerobench.benchmarks.sweeping import Job, sweep
+from sclerobench.benchmarks.data import load_data
+from sclerobench.benchmarks.options import Options
+from sclerobench.benchmarks.run import Job, run_jobs
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.lookup import all_cards, benchmark_card
 from sclerobench.core.images import image_hashes, read_image
@@ -19,7 +20,7 @@ from sclerobench.zoo.classifiers import backbones, pipeline
 from sclerobench.zoo.classifiers.calibration import calibrate, favour_for_f1
 from sclerobench.zoo.classifiers.network import TimmClassifier
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.openmmlab import build as building
 from sclerobench.zoo.sources import checkpoint_source
 
 EACH = ("--specimen", "image")
@@ -160,7 +161,7 @@ def test_focal_loss_equals_torchvisions():
 
 
 def test_class_weights_and_the_sampler_are_the_papers(fish):
-    dataset = load_data(fish, benchmark_card("origin"), DataOptions(specimen="image"))
+    dataset = load_data(fish, benchmark_card("origin"), Options(specimen="image"))
     weighted = pipeline.weighted_images(dataset, ["farmed", "wild"])
     assert {(each["label"], each["weight"]) for each in weighted} == {(0, 1), (1, 0.5)}
     epoch = pipeline.balanced_draws(dataset, ["farmed", "wild"])
@@ -212,7 +213,7 @@ def test_each_egg_detector_takes_a_training_step(card, schedule, tmp_path):
     from mmengine.dataset import Compose, pseudo_collate
 
     from sclerobench.datasets.simulators.eggs import simulate
-    from sclerobench.zoo.training.feeding import records
+    from sclerobench.zoo.training.dataloader import records
 
     config = building.read_config(config_path(card, schedule))
     building.drop_pretraining(config)
@@ -244,4 +245,4 @@ def test_the_combined_model_is_the_linear_one_where_there_are_no_scales(fish):
 def test_refreshing_the_leaderboard_passes_over_a_model_that_does_not_apply(fish):
     options = {"specimen": "image", "folds": 3}
     jobs = [Job("origin", name, fish, options, optional=True) for name in ("spacings", "majority")]
-    assert [each.result.model for each in sweep(jobs)] == ["majority"]
+    assert [each.result.model for each in run_jobs(jobs)] == ["majority"]

@@ -3,11 +3,11 @@
 import pytest
 
 from sclerobench import api
-from sclerobench.benchmarks.exam import exam_on
+from sclerobench.benchmarks.evaluation import evaluation_on
 from sclerobench.benchmarks.leakage import check_recorded
+from sclerobench.benchmarks.options import Options
 from sclerobench.benchmarks.records import read_runs
-from sclerobench.benchmarks.standings import options_of
-from sclerobench.benchmarks.training.cross_validation import folds_of
+from sclerobench.benchmarks.train import folds_of
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
@@ -21,17 +21,19 @@ def real_data(shared, monkeypatch):
 
 @pytest.mark.usefixtures("real_data")
 def test_the_embryos_are_eggs_of_80_photographs_folded_by_group():
-    exam = exam_on("embryos-coco", benchmark_card("egg-detection"), {})
-    assert list(map(str, exam.dataset.truth.classes)) == ["egg"]
-    assert len({each.file.partition(".rf.")[0] for each in exam.dataset.samples}) == 80
-    assert [len(fold) for fold in folds_of(exam.benchmark, exam)] == [4, 4]
-    assert len(exam.dataset.truth) == exam.card.counts.crops
+    evaluation = evaluation_on("embryos-coco", benchmark_card("egg-detection"), Options())
+    assert list(map(str, evaluation.dataset.truth.classes)) == ["egg"]
+    assert len({each.file.partition(".rf.")[0] for each in evaluation.dataset.samples}) == 80
+    assert [len(fold) for fold in folds_of(evaluation.benchmark, evaluation)] == [4, 4]
+    assert len(evaluation.dataset.truth) == evaluation.card.counts.crops
 
 
 @pytest.mark.usefixtures("real_data")
 def test_the_cut_outs_are_the_same_fish_in_the_same_folds():
     origin = benchmark_card("origin")
-    whole, cut = (exam_on(x, origin, {}) for x in ("herring-otoliths", "herring-otolith-cutouts"))
+    whole, cut = (
+        evaluation_on(x, origin, Options()) for x in ("herring-otoliths", "herring-otolith-cutouts")
+    )
     assert whole.dataset.truth.names == cut.dataset.truth.names
     assert folds_of(origin, whole) == folds_of(origin, cut)
 
@@ -53,7 +55,7 @@ def test_a_record_keeps_the_positive_class_that_was_asked_for(tmp_path):
     (path,) = api.score("egg-hatch", data=truth, predictions=truth, positive="not hatched").save(
         tmp_path
     )
-    assert options_of(read_runs(path)[0])["positive"] == "not hatched"
+    assert read_runs(path)[0].options().positive == "not hatched"
 
 
 def test_a_models_own_output_is_no_training_data(tmp_path):

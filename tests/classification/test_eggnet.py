@@ -10,14 +10,14 @@ from PIL import Image
 
 from sclerobench.catalog.lookup import model_card
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.opencv import cv2
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.zoo.backends import eggnet
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.networks.eggnet.coding import CELL, cell_boxes, decode, encode
+from sclerobench.zoo.networks.eggnet.network import CELL, cell_boxes, decode, encode
 from sclerobench.zoo.pixels import with_longer_side
 from sclerobench.zoo.sources import external_source
 from sclerobench.zoo.training import train

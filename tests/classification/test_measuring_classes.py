@@ -12,7 +12,7 @@ from sclerobench.datasets.simulators.egg import Egg, photograph
 from sclerobench.datasets.simulators.egg.life import Defect
 from sclerobench.datasets.simulators.origins import growth_of
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.zoo.classifiers.framing import central_egg
+from sclerobench.zoo.classifiers.frames import central_egg
 from sclerobench.zoo.sources import checkpoint_source
 
 pytestmark = pytest.mark.usefixtures("small_models")

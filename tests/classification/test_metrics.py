@@ -11,9 +11,9 @@ from sclerobench import api
 from sclerobench.core.annotations import Sample
 from sclerobench.core.codec import decode, encode
 from sclerobench.core.errors import InputError
-from sclerobench.core.labels import Labels
-from sclerobench.evaluators import classification
 from sclerobench.stats.deferral import deferral
+from sclerobench.tasks.classification import classification
+from sclerobench.tasks.classification.annotations import Labels
 
 SEEDS = st.integers(0, 10_000)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -12,11 +12,11 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
-from sclerobench.core.labels import Labels
 from sclerobench.datasets.adapters.herring_cutouts import cut_out
-from sclerobench.datasets.folds import deal_folds, fold_numbers, with_validation
-from sclerobench.datasets.reading import read_annotations, read_dataset
-from sclerobench.datasets.specimens import with_specimens
+from sclerobench.datasets.metadata import with_specimens
+from sclerobench.datasets.reader import read_annotations, read_dataset
+from sclerobench.tasks.classification.annotations import Labels
+from sclerobench.tasks.classification.folds import deal_folds, fold_numbers, with_validation
 
 TRUTH = "image,label\na.jpg,farmed\nb.jpg,wild\nc.jpg,wild\n"
 

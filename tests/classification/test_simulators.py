@@ -5,13 +5,13 @@ import pytest
 import torch
 from torchvision.ops import box_iou
 
-from sclerobench.datasets.labels.crops import crop
 from sclerobench.datasets.simulators import eggs, origins
 from sclerobench.datasets.simulators.egg import FOCUS_TYPES, photograph, simulate_egg
 from sclerobench.datasets.simulators.egg.dish import photograph_dish
-from sclerobench.zoo.classifiers.framing import Framing, central_egg
+from sclerobench.tasks.classification.crops import crop
+from sclerobench.zoo.backends.circles import find_eggs, nearest_centre
+from sclerobench.zoo.classifiers.frames import Framing, central_egg
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.round_eggs import find_eggs, nearest_centre
 
 
 def test_an_egg_is_the_same_every_time_and_at_every_focus():

@@ -13,7 +13,7 @@ from PIL import Image
 
 from rings import ring_truth, write_coco, write_images
 from sclerobench.core.errors import BenchError
-from sclerobench.core.folders import current_settings
+from sclerobench.core.settings import current_settings
 from sclerobench.core.workers import spread, workers
 from sclerobench.datasets.simulators.scale import simulate_scale
 

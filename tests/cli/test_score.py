@@ -11,7 +11,7 @@ from scipy.stats import t
 
 from rings import found, ring_truth, write_coco
 from sclerobench import api
-from sclerobench.evaluators import voc
+from sclerobench.tasks.detection import voc
 
 
 @pytest.fixture
@@ -91,7 +91,10 @@ def test_list_and_score_import_nothing_heavy(tmp_path):
         ("score circuli --data t.json --predictions p.json --by angel", "Did you mean 'angle'"),
         ("score circuli --data t.json --predictions p.json --threshold nan", "must be a number"),
         ("score circuli --data t.json --predictions p.json --iou 50", "at most 1"),
-        ("score circuli --data t.json --predictions p.json --save t.json", "already exists"),
+        (
+            "score circuli --data t.json --predictions p.json --save t.json",
+            "would replace the input",
+        ),
         ("score circuli --data t.json --predictions p.json --val-data t.json", "other specimens"),
         ("run circuli --data t.json --model peaks", "--images"),
         ("compare circuli p.json p.json --data t.json", "--specimen"),

@@ -11,13 +11,13 @@ from hypothesis.extra import numpy as arrays
 
 from sclerobench import api
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Category
 from sclerobench.core.codec import decode_annotations, encode
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files, replacing, write_file
-from sclerobench.core.joining import align, find_samples
-from sclerobench.core.masks import Masks
-from sclerobench.core.naming import sample_ids
+from sclerobench.core.join import align, find_samples
+from sclerobench.core.names import sample_ids
+from sclerobench.tasks.detection.annotations import Category
+from sclerobench.tasks.segmentation.annotations import Masks
 
 BOX = [0, 0, 9, 9]
 

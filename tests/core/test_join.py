@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from sclerobench import api
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.errors import InputError
-from sclerobench.core.joining import align, find_samples, rows_of
-from sclerobench.core.naming import one_spelling, sample_ids
-from sclerobench.datasets.locating import ImageFinder
+from sclerobench.core.join import align, find_samples, rows_of
+from sclerobench.core.names import one_spelling, sample_ids
+from sclerobench.datasets.image_finder import ImageFinder
 from sclerobench.datasets.metadata import with_metadata
 from sclerobench.measure.user_tables import read_pixel_sizes
+from sclerobench.tasks.detection.annotations import Boxes, Category
 
 
 def named(*files):

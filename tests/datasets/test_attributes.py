@@ -18,7 +18,7 @@ from label_files import (
 )
 
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.reader import read_annotations, read_dataset
 
 TRUTH = {"a": [("cod", 10, 20, 50, 60)]}
 SCORED = {"a": [("cod", 10, 20, 50, 60, 0.9), ("cod", 100, 20, 150, 60, 0.05)]}

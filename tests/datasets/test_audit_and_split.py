@@ -11,10 +11,10 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
-from sclerobench.datasets.reading import read_dataset
+from sclerobench.datasets.reader import read_dataset
 from sclerobench.datasets.splits import with_splits
+from sclerobench.tasks.detection.annotations import Boxes
 
 
 def photograph(seed, shape=(300, 400)):

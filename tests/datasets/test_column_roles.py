@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from label_files import objects_of, put
 from PIL import Image
 
-from sclerobench.core.boxes import Shape
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.datasets.tables import read_table
+from sclerobench.tasks.detection.annotations import Shape
 
 BOXES = "image,class,xmin,ymin,xmax,ymax\na.jpg,egg,10,10,30,30\na.jpg,larva,100,10,120,30\n"
 OBJECTS = {"a": [("egg", 10, 10, 30, 30), ("larva", 100, 10, 120, 30)]}

@@ -10,8 +10,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from sclerobench.benchmarks.curation import convert
-from sclerobench.core.boxes import Shape
-from sclerobench.datasets.reading import read_dataset
+from sclerobench.datasets.reader import read_dataset
+from sclerobench.tasks.detection.annotations import Shape
 
 SCENE = {"a": [("cod", 10, 20, 50, 60)], "b": [("ling", 100, 20, 150, 60)], "c": []}
 NAMES = st.text("abÅø 07._&'", min_size=1, max_size=6).map(lambda name: f"x{name}y")

@@ -7,7 +7,7 @@ from scipy import ndimage
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.datasets.adapters import porites
-from sclerobench.datasets.reading import read_dataset
+from sclerobench.datasets.reader import read_dataset
 from sclerobench.datasets.simulators.skeleton import simulate_slice
 from sclerobench.datasets.simulators.skeletons import simulate
 

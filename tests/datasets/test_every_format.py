@@ -18,7 +18,7 @@ from label_files import (
     workbook,
 )
 
-from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.reader import read_annotations, read_dataset
 
 TRUTH = {
     "007": [("ring", 7, 3, 16, 32), ("ring", 101, 3, 112, 33), ("ærr check", 301, 50, 333, 91)],

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from label_files import objects_of, score
 
-from sclerobench.core.boxes import Shape
-from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.reader import read_annotations, read_dataset
+from sclerobench.tasks.detection.annotations import Shape
 
 SIZES = "cvat/voc100_images.xml"
 # Images; then boxes, points, lines and regions; then what a notice must say was passed over.

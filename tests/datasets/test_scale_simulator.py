@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from sclerobench.catalog.lookup import dataset_card
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.errors import UnknownNameError
 from sclerobench.core.images import read_image
 from sclerobench.datasets.simulators import scales, transects
@@ -13,7 +12,8 @@ from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.scale.growth import Growth
 from sclerobench.datasets.simulators.scale.splits import scale_seeds
 from sclerobench.datasets.transects import SSCD_ANGLES, cut_transect
-from sclerobench.evaluators.voc import evaluate
+from sclerobench.tasks.detection.annotations import Boxes
+from sclerobench.tasks.detection.voc import evaluate
 
 SEEDS = st.integers(0, 2**32)
 QUICK = settings(max_examples=20)

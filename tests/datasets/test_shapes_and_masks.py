@@ -14,12 +14,12 @@ from label_files import objects_of, picture, put, refusal, score, studio_box, st
 from PIL import Image
 from pycocotools.coco import COCO
 
-from sclerobench.core.boxes import Shape
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import png_bytes
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets import rle
-from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.reader import read_annotations, read_dataset
+from sclerobench.tasks.detection.annotations import Shape
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 

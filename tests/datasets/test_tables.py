@@ -9,10 +9,9 @@ from label_files import objects_of, put
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.metadata import with_metadata
-from sclerobench.datasets.reading import read_dataset
-from sclerobench.datasets.specimens import with_specimens
-from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.metadata import with_metadata, with_specimens
+from sclerobench.datasets.reader import read_dataset
+from sclerobench.datasets.table_writer import write_table
 from sclerobench.datasets.tables import read_table
 
 

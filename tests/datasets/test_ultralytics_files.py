@@ -7,7 +7,7 @@ from label_files import put, refusal, score
 from PIL import Image
 
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.reading import read_annotations, read_dataset
+from sclerobench.datasets.reader import read_annotations, read_dataset
 
 LINES = ["0 .1 .2 .1 .2", "1 .55 .2 .1 .2"]
 BOXES = [[10, 10, 20, 20], [100, 10, 20, 20]]

@@ -10,10 +10,8 @@ from skimage.filters import threshold_otsu
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError
-from sclerobench.core.lines import above_otsu
-from sclerobench.core.masks import Masks
-from sclerobench.evaluators.boundary import evaluate
-from sclerobench.evaluators.pixel_matching import matched_pixels
+from sclerobench.tasks.segmentation.annotations import Masks, above_otsu
+from sclerobench.tasks.segmentation.boundary import evaluate, matched_pixels
 
 POINTS = st.lists(st.tuples(st.integers(0, 14), st.integers(0, 14)), unique=True, max_size=50)
 

@@ -9,10 +9,10 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from sclerobench.core.joining import align
-from sclerobench.datasets.reading import read_annotations, read_dataset
-from sclerobench.evaluators import coco
+from sclerobench.core.join import align
+from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.stats.estimates import estimate
+from sclerobench.tasks.detection import coco
 
 
 def random_case(seed):

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclerobench import api
-from sclerobench.core.joining import align
-from sclerobench.datasets.reading import read_annotations, read_dataset
-from sclerobench.evaluators import average_precision, coco, overlap, voc
+from sclerobench.core.join import align
+from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.stats.estimates import estimate
+from sclerobench.tasks.detection import coco, voc
+from sclerobench.tasks.detection import evidence as average_precision
+from sclerobench.tasks.detection import matching as overlap
 
 seeds = st.integers(0, 10_000)
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from label_files import coco, put, refusal, score
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Category
-from sclerobench.datasets.collecting import Collector
-from sclerobench.evaluators.points import evaluate
+from sclerobench.datasets.shapes import Collector
+from sclerobench.tasks.detection.annotations import Category
+from sclerobench.tasks.detection.points import evaluate
 
 POINTS = st.lists(st.tuples(st.floats(0, 40), st.floats(0, 9)), max_size=12)
 

@@ -14,14 +14,13 @@ from scipy.spatial.distance import cdist
 from fish import folders, pattern, shoal
 from sclerobench.benchmarks.records import read_runs
 from sclerobench.catalog.lookup import model_card
-from sclerobench.core.copies import TURNS, turned
-from sclerobench.core.folders import shipped_folder
 from sclerobench.core.images import read_image
-from sclerobench.core.pairing import individuals_of
+from sclerobench.core.settings import shipped_folder
 from sclerobench.datasets.simulators.trout import simulate
+from sclerobench.tasks.identity.pairing import TURNS, individuals_of, turned
 from sclerobench.zoo.identity import descriptors
 from sclerobench.zoo.identity.batches import Curriculum, DrawPairs
-from sclerobench.zoo.identity.straightening import straightened
+from sclerobench.zoo.identity.descriptors import straightened
 from sclerobench.zoo.networks.spotnet import Spotnet
 from sclerobench.zoo.sources import card_source
 

@@ -10,15 +10,16 @@ from msgspec import structs
 from sklearn import metrics
 
 from fish import Blocks, folders, pattern, shoal
-from sclerobench.benchmarks import running
+from sclerobench.benchmarks.options import Options
+from sclerobench.benchmarks.run import Job
+from sclerobench.benchmarks.run import run as run_job
 from sclerobench.core.codec import decode, decode_annotations, encode
-from sclerobench.core.copies import TURNS, turned
 from sclerobench.core.errors import InputError
-from sclerobench.core.pairing import MAX_GALLERY, draw_pairs
-from sclerobench.core.pairs import APART, COPY, SEARCH
-from sclerobench.evaluators.pairs import PairEvidence, evaluate
 from sclerobench.stats.estimates import estimate, jackknifed
 from sclerobench.stats.jackknife import Jackknife
+from sclerobench.tasks.identity.annotations import APART, COPY, SEARCH
+from sclerobench.tasks.identity.pairing import MAX_GALLERY, TURNS, draw_pairs, turned
+from sclerobench.tasks.identity.pairs import PairEvidence, evaluate
 
 SIZES = st.lists(st.integers(1, 9), min_size=3, max_size=8).map(lambda sizes: [7, *sizes])
 
@@ -181,7 +182,7 @@ def test_a_copy_keeps_the_whole_image():
 def test_a_run_encodes_each_image_and_its_copy_once_and_outlives_a_damaged_one(tmp_path):
     folders(tmp_path, 6, images=7)
     (tmp_path / "fish0/frame_006.png").write_bytes(b"not an image")
-    (run,) = running.run("reid", model := Blocks(), tmp_path, {"threshold": 0.9})
+    (run,) = run_job(Job("reid", model := Blocks(), tmp_path, Options(threshold=0.9)))
     assert model.seen == 2 * 41
     assert list(run.result.failures) == ["fish0/frame_006"]
     assert run.result.strata["gap"]["5"]["tp"].value == 11

@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 from fish import Blocks, folders, pattern, save
-from sclerobench.benchmarks import running
+from sclerobench.benchmarks.options import Options
+from sclerobench.benchmarks.run import Job
+from sclerobench.benchmarks.run import run as run_job
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
-from sclerobench.core.pairing import draw_pairs
-from sclerobench.datasets.reading import read_dataset
-from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.reader import read_dataset
+from sclerobench.datasets.table_writer import write_table
+from sclerobench.tasks.identity.pairing import draw_pairs
 
 FRAMES = range(2, 10)
 
@@ -155,8 +157,8 @@ def test_bad_tables_say_why(tmp_path, text, cause):
 def test_deeper_folders_need_a_rule(tmp_path):
     folders(tmp_path / "trout", 3)
     with pytest.raises(InputError, match="The individual is not known for 9 images"):
-        running.run("reid", Blocks(), tmp_path, {})
-    (run,) = running.run("reid", Blocks(), tmp_path, {"specimen": r"(fish\d)/"})
+        run_job(Job("reid", Blocks(), tmp_path, Options()))
+    (run,) = run_job(Job("reid", Blocks(), tmp_path, Options(specimen=r"(fish\d)/")))
     assert run.result.specimens == 3
 
 
@@ -186,7 +188,7 @@ def test_scores_and_features_give_what_the_model_gives(bench, asked):
     files = sorted({pair[0] for pair in pairs} | {pair[1] for pair in pairs})
     vectors = dict(zip(files, Blocks().predict([read_image(data / x) for x in files]), strict=True))
     unit = {name: each / np.linalg.norm(each) for name, each in vectors.items()}
-    (run,) = running.run("reid", Blocks(), data, {"threshold": 0.1})
+    (run,) = run_job(Job("reid", Blocks(), data, Options(threshold=0.1)))
     assert run.result.metrics["f1"].value < 1
     for columns, rows in (
         (header, [(b, a, gap, unit[a] @ unit[b]) for a, b, gap, _ in pairs]),

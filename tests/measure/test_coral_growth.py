@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import draw
 
-from sclerobench.core.lines import thinned
 from sclerobench.measure.coral.colony import band_lines, find_air
 from sclerobench.measure.coral.growth import Bands
 from sclerobench.measure.coral.regions import Region
 from sclerobench.measure.coral.standards import DensityCurve
 from sclerobench.measure.coral.transects import find_transects, propose_regions
+from sclerobench.tasks.segmentation.annotations import thinned
 
 DOWN = Region("down", (100, 10), (100, 190))
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclerobench.core.errors import InputError
-from sclerobench.core.naming import fold
+from sclerobench.core.names import fold
 from sclerobench.measure import runner
 from sclerobench.measure.inputs import _distinct, find_images
 from sclerobench.measure.output import output_folder

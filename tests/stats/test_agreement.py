@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
-from sclerobench.stats.agreement import ages, classes, measurements
-from sclerobench.stats.agreement.metrics import BiasTest
-from sclerobench.stats.agreement.sums import Items
+from sclerobench.stats import agreement as ages
+from sclerobench.stats import agreement as classes
+from sclerobench.stats import agreement as measurements
+from sclerobench.stats.agreement import BiasTest, Items
 
 SEEDS = st.integers(0, 2**32 - 1)
 

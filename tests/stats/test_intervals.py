@@ -13,9 +13,8 @@ from sclerobench.core.evidence import Estimate, Evidence, Metric
 from sclerobench.stats.estimates import Resampled, differences, estimate
 from sclerobench.stats.jackknife import Grouping, Jackknife
 from sclerobench.stats.proportions import PairedProportions
-from sclerobench.stats.ranks import rank_ranges
 from sclerobench.stats.strata import kruskal_wallis
-from sclerobench.stats.verdicts import judge
+from sclerobench.stats.verdicts import judge, rank_ranges
 
 SEEDS = st.integers(0, 2**32 - 1)
 

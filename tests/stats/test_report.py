@@ -15,7 +15,8 @@ from PIL import Image
 from sklearn.metrics import precision_recall_curve
 
 from sclerobench import api
-from sclerobench.benchmarks.revisiting import revisit
+from sclerobench.benchmarks.options import Options
+from sclerobench.benchmarks.rescore import rescore
 from sclerobench.reports.curves import confidences, precision_recall
 
 NAMES = ["<script>alert(1)<", "a|b", r"$x^$", "=1+1", '"><img src=x>', "plain"]
@@ -153,7 +154,7 @@ def test_runs_on_the_same_images_get_paired_differences(bench, study):
 
 
 def test_the_curves_are_those_of_scikit_learn_and_of_the_geometry(study):
-    (run,) = revisit([str(study / "run.json")], None, study / "data", {})
+    (run,) = rescore([str(study / "run.json")], None, study / "data", Options())
     found = json.loads((study / "found.json").read_text())
     hit, score = np.array([(each["bbox"][0] < 1100, each["score"]) for each in found]).T
     precision, recall, _ = precision_recall_curve(hit, score)

@@ -8,16 +8,15 @@ from scipy import ndimage
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.lookup import all_cards, card_folder, model_card
-from sclerobench.core.lines import above_otsu, thinned
 from sclerobench.datasets.simulators.skeleton import simulate_slice
-from sclerobench.evaluators.pixel_matching import matched_pixels
+from sclerobench.tasks.segmentation.annotations import above_otsu, thinned
+from sclerobench.tasks.segmentation.boundary import matched_pixels
+from sclerobench.zoo import boundaries as finder
 from sclerobench.zoo.backends import bandnet, mmseg
-from sclerobench.zoo.bands import finder
-from sclerobench.zoo.bands.crests import crests
-from sclerobench.zoo.bands.levelling import grey_levels
+from sclerobench.zoo.boundaries import crests, grey_levels
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab.building import build_network, read_config
-from sclerobench.zoo.resolve import trained_source
+from sclerobench.zoo.openmmlab.build import build_network, read_config
+from sclerobench.zoo.sources import trained_source
 from sclerobench.zoo.tiles import map_in_tiles
 
 

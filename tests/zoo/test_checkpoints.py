@@ -14,8 +14,7 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.provenance import ModelInfo, TrainingData
 from sclerobench.zoo import checkpoints
 from sclerobench.zoo.configs import fingerprint
-from sclerobench.zoo.resolve import cached_weights, file_source, trained_source
-from sclerobench.zoo.sources import checkpoint_source
+from sclerobench.zoo.sources import cached_weights, checkpoint_source, file_source, trained_source
 
 TENSORS = arrays(st.sampled_from(["f4", "f2", "i8"]), array_shapes(min_dims=0, max_side=3))
 

@@ -10,7 +10,7 @@ import torch
 import sclerobench.zoo.openmmlab  # noqa: F401
 import zoo_toys as toys
 from sclerobench.core.errors import InputError, SetupError
-from sclerobench.zoo.openmmlab.building import read_config
+from sclerobench.zoo.openmmlab.build import read_config
 from sclerobench.zoo.openmmlab.compatibility import in_scope
 
 

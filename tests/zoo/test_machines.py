@@ -18,7 +18,7 @@ from sclerobench.core.workers import workers
 from sclerobench.zoo.checkpoints import read_info, read_tensors
 from sclerobench.zoo.devices import device, speed_up
 from sclerobench.zoo.sources import checkpoint_source
-from sclerobench.zoo.training.feeding import Draws
+from sclerobench.zoo.training.dataloader import Draws
 
 
 @pytest.mark.parametrize(

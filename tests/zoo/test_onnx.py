@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sclerobench.core.errors import InputError
-from sclerobench.zoo.resolve import file_source
+from sclerobench.zoo.sources import file_source
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")

@@ -13,8 +13,7 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.zoo.checkpoints import read_tensors
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.resolve import file_source
-from sclerobench.zoo.sources import checkpoint_source, object_source
+from sclerobench.zoo.sources import checkpoint_source, file_source, object_source
 
 IMAGE = toys.bars(99)[0]
 
@@ -89,7 +88,7 @@ def run_stock_runner(folder: Path, config: str):
     """Train as mmdet's tools/train.py does. Returns the config, the images and the log."""
     from mmengine.runner import Runner
 
-    from sclerobench.zoo.openmmlab.building import read_config
+    from sclerobench.zoo.openmmlab.build import read_config
     from sclerobench.zoo.openmmlab.compatibility import in_scope
 
     dataset = toys.bar_dataset(folder / "images", seeds=range(3))
@@ -245,7 +244,7 @@ def test_any_object_with_predict_is_a_model():
 
 def test_identifying_a_model_does_not_import_torch(detector):
     script = (
-        "import sys; from sclerobench.zoo.resolve import file_source\n"
+        "import sys; from sclerobench.zoo.sources import file_source\n"
         f"assert file_source('toys', {str(detector)!r}).cache_key\n"
         "assert not {'torch', 'mmengine', 'cv2'} & set(sys.modules)"
     )

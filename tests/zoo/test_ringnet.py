@@ -10,19 +10,19 @@ from PIL import Image
 
 from sclerobench.catalog.lookup import card_folder, model_card
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.evaluators.voc import evaluate
+from sclerobench.tasks.detection.annotations import Boxes
+from sclerobench.tasks.detection.voc import evaluate
 from sclerobench.zoo.backends import mmdet, ringnet
 from sclerobench.zoo.checkpoints import read_info, write_checkpoint
 from sclerobench.zoo.configs import config_path, fingerprint
-from sclerobench.zoo.ink import HEIGHT, strip_ink
 from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.networks.ringnet.coding import SCORE_FLOOR, decode, encode
-from sclerobench.zoo.openmmlab.building import read_config
+from sclerobench.zoo.networks.ringnet.network import SCORE_FLOOR, decode, encode
+from sclerobench.zoo.openmmlab.build import read_config
+from sclerobench.zoo.ridge_maps import HEIGHT, strip_ink
 from sclerobench.zoo.sources import card_source
 from sclerobench.zoo.training import train
 

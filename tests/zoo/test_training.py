@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import zoo_toys as toys
-from sclerobench.core.boxes import Category
 from sclerobench.core.errors import InputError
+from sclerobench.tasks.detection.annotations import Category
 from sclerobench.zoo.checkpoints import read_classes, read_info, read_tensors
 from sclerobench.zoo.sources import checkpoint_source
 

@@ -9,9 +9,9 @@ import zoo_toys as toys
 from sclerobench.catalog.lookup import model_card
 from sclerobench.zoo.checkpoints import read_info, read_tensors
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab.building import read_config, reporting_settings
-from sclerobench.zoo.openmmlab.cropping import RandomCropNearObject
+from sclerobench.zoo.openmmlab.build import read_config, reporting_settings
 from sclerobench.zoo.openmmlab.strips import RandomStripCrop, ResizeStrip
+from sclerobench.zoo.openmmlab.transforms import RandomCropNearObject
 from sclerobench.zoo.sources import checkpoint_source
 
 DETECTORS = ("yolov3", "rtmdet", "faster-rcnn")

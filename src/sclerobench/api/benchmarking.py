@@ -1,119 +1,367 @@
-"""Running, scoring, comparing, gating and training."""
+"""Running, scoring, comparing, gating and training. The commands' help explains each keyword."""
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from typing import Unpack
 
-from sclerobench.benchmarks import comparing, gating, running, sweeping, training
-from sclerobench.benchmarks.contenders import Contender
-from sclerobench.benchmarks.data import Data
-from sclerobench.benchmarks.exam import Options, data_options, on_disk
-from sclerobench.reports.leaderboard import write_leaderboard
+from sclerobench.benchmarks import compare as comparing
+from sclerobench.benchmarks import gate as gating
+from sclerobench.benchmarks import run as running
+from sclerobench.benchmarks import train as training
+from sclerobench.benchmarks.contenders import Contender, files_of
+from sclerobench.benchmarks.data import location
+from sclerobench.benchmarks.evaluation import evaluations
+from sclerobench.benchmarks.leaderboard import Verification, leaderboard_jobs, verify
+from sclerobench.benchmarks.options import Data, Options
+from sclerobench.benchmarks.rescore import rescore
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import require_apart, require_free, write_file
+from sclerobench.core.in_memory import DataFrame, Images, PathLike, accepts_frames
+from sclerobench.core.progress import notify
+from sclerobench.core.settings import shipped_folder
+from sclerobench.core.workers import workers
+from sclerobench.datasets.table_columns import Columns
+from sclerobench.reports.comparisons import SUITE
+from sclerobench.reports.leaderboard import leaderboard_markdown, write_leaderboard
+from sclerobench.reports.results import write_by_image
 from sclerobench.reports.views import Comparisons, Decision, Results
 
+_SUMMARY_MARKER = "<!-- sclerobench gate -->"
 
+
+@accepts_frames
 def run(
     benchmark: str | None = None,
-    *models: Contender,
-    model: Contender | None = None,
-    data: Data | None = None,
+    *models: Contender | DataFrame,
+    model: Contender | DataFrame | None = None,
+    data: Data | DataFrame | None = None,
     seeds: Sequence[int] = (),
     per_image: bool = False,
-    **options: Unpack[Options],
+    save: PathLike | None = None,
+    overwrite: bool = False,
+    images: Images | None = None,
+    format: str | None = None,
+    columns: Columns | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    specimen: str | None = None,
+    split: str | None = None,
+    difficult: str | None = None,
+    positive: str | None = None,
+    predictions_format: str | None = None,
+    predictions_columns: Columns | None = None,
+    first_class_id: int | None = None,
+    evaluator: str | None = None,
+    iou: float | None = None,
+    tolerance: float | None = None,
+    threshold: float | None = None,
+    trained_on: Data | DataFrame | None = None,
+    by: Sequence[str] | None = None,
+    val_data: Data | DataFrame | None = None,
+    seed: int | None = None,
+    schedule: str | None = None,
+    cross_validate: bool = False,
+    folds: int | None = None,
+    no_cache: bool = False,
+    device: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Results:
     """Run models (by default the recommended one) on `data`, or on each data set present."""
-    with on_disk(options) as given:
-        jobs = sweeping.grid(sweeping.Job(benchmark, model, data, given), models, seeds)
-        return Results(sweeping.sweep(jobs), per_image=per_image)
+    options = Options.among(locals())
+    contenders = [*models, *([] if model is None else [model])]
+    require_free(_output(save, data, contenders, options), overwrite)
+    grid = [
+        running.Job(benchmark, contender, data, replace(options, seed=each))
+        for contender, each in product(contenders or [None], seeds or (seed,))
+    ]
+    with workers(jobs, cluster, device):
+        return _saved(Results(running.run_jobs(grid), per_image=per_image), save, overwrite)
 
 
 def run_all(
-    benchmark: str | None = None, *, save: str | os.PathLike[str], no_cache: bool = False
+    benchmark: str | None = None,
+    *,
+    save: PathLike,
+    no_cache: bool = False,
+    device: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Results:
     """Run every row of the leaderboard again, and replace its record in the folder `save`."""
-    jobs = sweeping.leaderboard_jobs(benchmark)
-    fresh = Options(no_cache=no_cache)
-    results = Results(sweeping.sweep([job._replace(options=job.options | fresh) for job in jobs]))
+    with workers(jobs, cluster, device):
+        results = Results(running.run_jobs(leaderboard_jobs(benchmark, no_cache=no_cache)))
     results.save(save, overwrite=True)
     return results
 
 
-def leaderboard(
-    runs: str | os.PathLike[str] | None = None,
-    out: str | os.PathLike[str] = "LEADERBOARD.md",
+@accepts_frames
+def score(
+    benchmark: str | None = None,
     *,
+    data: Data | DataFrame,
+    predictions: Contender | DataFrame,
+    per_image: bool = False,
+    out: PathLike | None = None,
+    save: PathLike | None = None,
     overwrite: bool = False,
+    images: Images | None = None,
+    format: str | None = None,
+    columns: Columns | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    specimen: str | None = None,
+    split: str | None = None,
+    difficult: str | None = None,
+    positive: str | None = None,
+    predictions_format: str | None = None,
+    predictions_columns: Columns | None = None,
+    first_class_id: int | None = None,
+    evaluator: str | None = None,
+    iou: float | None = None,
+    tolerance: float | None = None,
+    threshold: float | None = None,
+    trained_on: Data | DataFrame | None = None,
+    by: Sequence[str] | None = None,
+    val_data: Data | DataFrame | None = None,
+) -> Results:
+    """Score predictions that exist already: files, a data frame, or `boxes`, `masks`, `labels`."""
+    options = Options.among(locals())
+    require_free(_output(save, data, [predictions], options), overwrite)
+    table = _output(out and Path(out, "results_by_image.csv"), data, [predictions], options)
+    scored = running.score(benchmark, data, predictions, options)
+    if table:
+        notify(f"Wrote {write_by_image(scored, table.parent, overwrite=overwrite)}")
+    return _saved(Results([scored], per_image=per_image), save, overwrite)
+
+
+@accepts_frames
+def compare(
+    benchmark: str | None,
+    *contenders: Contender | DataFrame,
+    data: Data | DataFrame | None = None,
+    margins: Mapping[str, float] | None = None,
+    images: Images | None = None,
+    format: str | None = None,
+    columns: Columns | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    specimen: str | None = None,
+    split: str | None = None,
+    difficult: str | None = None,
+    positive: str | None = None,
+    predictions_format: str | None = None,
+    predictions_columns: Columns | None = None,
+    first_class_id: int | None = None,
+    evaluator: str | None = None,
+    iou: float | None = None,
+    tolerance: float | None = None,
+    threshold: float | None = None,
+    trained_on: Data | DataFrame | None = None,
+    by: Sequence[str] | None = None,
+    val_data: Data | DataFrame | None = None,
+    seed: int | None = None,
+    schedule: str | None = None,
+    cross_validate: bool = False,
+    folds: int | None = None,
+    no_cache: bool = False,
+    device: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Comparisons:
+    """Set the first contender beside each of the others. Differences are second minus first."""
+    options = Options.among(locals())
+    with workers(jobs, cluster, device):
+        return Comparisons(comparing.compare(benchmark, contenders, data, margins, options))
+
+
+@accepts_frames
+def gate(
+    benchmark: str | None = None,
+    *,
+    data: Data | DataFrame,
+    baseline: Contender | DataFrame,
+    candidate: Contender | DataFrame,
+    margins: Mapping[str, float] | None = None,
+    fixed_set: bool = False,
+    junit: PathLike | None = None,
+    summary: PathLike | None = None,
+    overwrite: bool = False,
+    images: Images | None = None,
+    format: str | None = None,
+    columns: Columns | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    specimen: str | None = None,
+    split: str | None = None,
+    difficult: str | None = None,
+    positive: str | None = None,
+    predictions_format: str | None = None,
+    predictions_columns: Columns | None = None,
+    first_class_id: int | None = None,
+    evaluator: str | None = None,
+    iou: float | None = None,
+    tolerance: float | None = None,
+    threshold: float | None = None,
+    trained_on: Data | DataFrame | None = None,
+    by: Sequence[str] | None = None,
+    val_data: Data | DataFrame | None = None,
+    no_cache: bool = False,
+    device: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Decision:
+    """Decide whether the candidate may replace the baseline. It never trains."""
+    options = Options.among(locals())
+    xml, page = (_output(x, data, [baseline, candidate], options) for x in (junit, summary))
+    for path, marker in ((xml, SUITE), (page, _SUMMARY_MARKER)):
+        require_free(path, overwrite, marker)
+        if path and path.is_file():
+            # An earlier PASS must not outlive a run that ends in an error.
+            path.write_bytes(b"")
+    with workers(jobs, cluster, device):
+        found = gating.gate(
+            benchmark, data, baseline, candidate, margins, options, fixed_set=fixed_set
+        )
+    decision = Decision([found])
+    if xml:
+        write_file(xml, decision.to_junit(), overwrite=True)
+    if page:
+        write_file(page, f"{_SUMMARY_MARKER}\n\n{decision.to_markdown()}", overwrite=True)
+    return decision
+
+
+@accepts_frames
+def train(
+    benchmark: str,
+    model: str | None = None,
+    *,
+    out: PathLike,
+    data: Data | DataFrame | None = None,
+    schedule: str | None = None,
+    seed: int | None = None,
+    init: PathLike | None = None,
+    leave_out: Sequence[str] = (),
+    overwrite: bool = False,
+    images: Images | None = None,
+    format: str | None = None,
+    columns: Columns | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    specimen: str | None = None,
+    device: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Path:
+    """Train a zoo model, write its checkpoint into the folder `out`, and return its path."""
+    options = Options.among(locals())
+    with workers(jobs, cluster, device):
+        return training.train(
+            benchmark,
+            model,
+            Path(out).expanduser(),
+            data,
+            options,
+            init=None if init is None else os.fspath(init),
+            leave_out=[leave_out] if isinstance(leave_out, str) else leave_out,
+            overwrite=overwrite,
+        )
+
+
+@accepts_frames
+def report(
+    *runs: PathLike | DataFrame,
+    out: PathLike = "report.html",
+    data: Data | DataFrame | None = None,
+    benchmark: str | None = None,
+    worst: int = 6,
+    overwrite: bool = False,
+    images: Images | None = None,
+    format: str | None = None,
+    columns: Columns | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    specimen: str | None = None,
+    split: str | None = None,
+    difficult: str | None = None,
+    positive: str | None = None,
+    predictions_format: str | None = None,
+    predictions_columns: Columns | None = None,
+    first_class_id: int | None = None,
+    evaluator: str | None = None,
+    iou: float | None = None,
+    tolerance: float | None = None,
+    threshold: float | None = None,
+    trained_on: Data | DataFrame | None = None,
+    by: Sequence[str] | None = None,
+) -> Path:
+    """Write the page for these run records, or folders of them, and return its path."""
+    options, page = Options.among(locals()), Path(out).expanduser()
+    from sclerobench.reports.html.page import report_page
+
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{out}: a report's name must end in .html.")
+    found = rescore([os.fspath(each) for each in runs], benchmark, data, options)
+    write_file(page, report_page(found, worst), overwrite=overwrite)
+    return page
+
+
+@accepts_frames
+def pairs(
+    data: Data | DataFrame,
+    out: PathLike,
+    *,
+    split: str | None = None,
+    overwrite: bool = False,
+    images: Images | None = None,
+    format: str | None = None,
+    columns: Columns | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    specimen: str | None = None,
+) -> int:
+    """Write the pairs of images that `reid` asks about, and return how many there are."""
+    options, table = Options.among(locals()), Path(out).expanduser()
+    from sclerobench.tasks.identity.annotations import Identities
+    from sclerobench.tasks.identity.predictions import write_questions
+
+    _output(table, data, [], options)
+    truth = evaluations("reid", data, options)[0].dataset.truth_as(Identities)
+    asked = write_questions(truth, table, overwrite=overwrite)
+    for notice in (*truth.notices, *asked.notices):
+        notify(notice)
+    return len(asked.score)
+
+
+def leaderboard(
+    runs: PathLike | None = None, out: PathLike = "LEADERBOARD.md", *, overwrite: bool = False
 ) -> Path:
     """Write the leaderboard of a folder of run records, by default the shipped one."""
     return write_leaderboard(Path(runs) if runs else None, Path(out), overwrite=overwrite)
 
 
-def score(
-    benchmark: str | None = None,
-    *,
-    data: Data,
-    predictions: Contender,
-    per_image: bool = False,
-    **options: Unpack[Options],
-) -> Results:
-    """Score predictions that exist already: files, or arrays wrapped by `boxes` or `masks`."""
-    with on_disk(options) as given:
-        return Results([running.score(benchmark, data, predictions, given)], per_image=per_image)
+def check_leaderboard(runs: PathLike | None = None, out: PathLike = "LEADERBOARD.md") -> bool:
+    """Whether the file is what `leaderboard` would write."""
+    page = leaderboard_markdown(Path(runs) if runs else None)
+    return Path(out).is_file() and Path(out).read_text(encoding="utf-8") == page
 
 
-def compare(
-    benchmark: str | None,
-    *contenders: Contender,
-    data: Data | None = None,
-    margins: Mapping[str, float] | None = None,
-    **options: Unpack[Options],
-) -> Comparisons:
-    """Set the first contender beside each of the others. Differences are second minus first."""
-    with on_disk(options) as given:
-        return Comparisons(comparing.compare(benchmark, contenders, data, margins, given))
+def verify_row(row: str, runs: PathLike | None = None) -> Verification:
+    """Run one row of a leaderboard again, and set the new values beside the recorded ones."""
+    return verify(Path(runs) if runs else shipped_folder("results"), row)
 
 
-def gate(
-    benchmark: str | None = None,
-    *,
-    data: Data,
-    baseline: Contender,
-    candidate: Contender,
-    margins: Mapping[str, float] | None = None,
-    fixed_set: bool = False,
-    **options: Unpack[Options],
-) -> Decision:
-    """Decide whether the candidate may replace the baseline. It never trains."""
-    with on_disk(options) as given:
-        found = gating.gate(
-            benchmark, data, baseline, candidate, margins, given, fixed_set=fixed_set
-        )
-    return Decision([found])
+def _output(
+    out: PathLike | None, data: Data | None, contenders: Sequence[Contender], options: Options
+) -> Path | None:
+    """Its path, once it is known that writing it harms no input."""
+    if out is None:
+        return None
+    path = Path(out).expanduser()
+    marks = [location(data), *(file for each in contenders for file in files_of(each))]
+    # A file that could pass for labels would be read back with them next time.
+    if not path.is_dir():
+        require_apart(path, *marks, read_back=path.suffix.lower() != ".md")
+        require_apart(path, *options.inputs, read_back=False)
+    return path
 
 
-def train(
-    benchmark: str,
-    model: str | None = None,
-    *,
-    out: str | os.PathLike[str],
-    data: Data | None = None,
-    init: str | None = None,
-    leave_out: Sequence[str] = (),
-    overwrite: bool = False,
-    **options: Unpack[Options],
-) -> Path:
-    """Train a zoo model, write its checkpoint into the folder `out`, and return its path."""
-    with on_disk(options) as given:
-        return training.train(
-            benchmark,
-            model,
-            Path(out),
-            data=data,
-            options=data_options(given),
-            schedule=given.get("schedule"),
-            seed=given.get("seed"),
-            init=init,
-            leave_out=leave_out,
-            overwrite=overwrite,
-        )
+def _saved(results: Results, save: PathLike | None, overwrite: bool) -> Results:
+    for path in results.save(save, overwrite=overwrite) if save else ():
+        notify(f"Run record: {path}")
+    return results

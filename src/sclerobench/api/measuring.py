@@ -8,11 +8,11 @@ from typing import Any, Literal, get_args
 
 from numpy.typing import ArrayLike
 
-from sclerobench.benchmarks.in_memory import image_files
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import existing
+from sclerobench.core.in_memory import image_files
 from sclerobench.core.workers import workers
 from sclerobench.reports.measurements import Measurements as Measurements
 from sclerobench.zoo.model import Model, ModelSource
@@ -241,8 +241,7 @@ def _samples(images: Images, metadata: PathLike | None) -> Iterator[Sequence[Sam
 
 
 def _source(benchmark: str, model: PathLike | Model | None) -> ModelSource:
-    from sclerobench.zoo.resolve import trained_source
-    from sclerobench.zoo.sources import object_source
+    from sclerobench.zoo.sources import object_source, trained_source
 
     if model is None or isinstance(model, str | os.PathLike):
         return trained_source(benchmark, os.fspath(model) if model else None)

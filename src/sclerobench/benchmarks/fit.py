@@ -1,35 +1,39 @@
-"""The one check that marks fit their truth. Every score passes through it."""
+"""The one check that marks fit their truth. Every score passes through it.
 
-from collections.abc import Sequence
+What is particular to one kind of marks is in that task's `fit` and `check_result`.
+"""
+
 from contextlib import suppress
 
-from sclerobench.benchmarks.entry import Entry
-from sclerobench.benchmarks.leakage import hashes_of
+from sclerobench.benchmarks.results import Submission
 from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.arrays import Ints
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.files import hash_file
 from sclerobench.core.images import image_size
+from sclerobench.tasks.task import task_of
 
 _SLACK_PX = 2
 """Labelling tools are often a pixel off in the size that they write."""
 
 
-def check_fit(truth: Annotations, entry: Entry, sources: Sequence[int]) -> None:
-    """What holds for every task. `sources` is each true sample's place among the entry's."""
-    name = entry.info.name
-    if entry.kind == "predictions" and truth.has_varied_scores and not entry.marks.has_scores:
+def check_fit(truth: Annotations, submission: Submission, sources: Ints) -> None:
+    """`sources` gives each true sample's place among the submission's, or -1."""
+    name, marks = submission.info.name, submission.marks
+    if submission.kind == "predictions" and truth.has_varied_scores and not marks.has_scores:
         raise InputError(
             f"The truth has scores and {name} has none, so they seem to be swapped. Give the "
             "labels with --data. If these are the labels, remove their scores."
         )
-    pairs = [
-        (sample, entry.marks.samples[source])
-        for sample, source in zip(truth.samples, sources, strict=True)
-        if source >= 0
-    ]
-    _check_sizes(pairs, name)
+    theirs = {index: marks.samples[source] for index, source in enumerate(sources) if source >= 0}
+    _check_sizes([(truth.samples[index], each) for index, each in theirs.items()], name)
+    if not submission.input_hashes:
+        return
+    now = task_of(truth).input_hashes(truth)
     changed = [
-        ours.id for ours, theirs in pairs if _has_changed(ours, entry.image_hashes.get(theirs.id))
+        truth.samples[index].id
+        for index, each in theirs.items()
+        if now[index]
+        and set(now[index]).isdisjoint(submission.input_hashes.get(each.id, now[index]))
     ]
     if changed:
         raise InputError(
@@ -55,10 +59,3 @@ def _check_sizes(pairs: list[tuple[Sample, Sample]], name: str) -> None:
             f"{width}x{height} px for the truth, but {other_width}x{other_height} for {name}. "
             "Both must refer to the same images, at the same size."
         )
-
-
-def _has_changed(sample: Sample, recorded: tuple[str, ...] | None) -> bool:
-    """Only the pixels count, but an unchanged file needs no decoding."""
-    if not (recorded and sample.path) or hash_file(sample.path) in recorded:
-        return False
-    return set(hashes_of(sample.path)).isdisjoint(recorded)

@@ -1,21 +1,16 @@
 """Whether a contender has seen the images or the specimens that it is scored on."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from sclerobench.catalog.cards import DatasetCard
 from sclerobench.catalog.lookup import card_names, dataset_card
-from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.files import file_stamp
-from sclerobench.core.images import image_hashes
+from sclerobench.core.errors import counted, some_of
 from sclerobench.core.provenance import TrainingData
+from sclerobench.tasks.task import task_of
 
 
 class Leakage(msgspec.Struct, frozen=True):
@@ -30,9 +25,7 @@ def describe_training(dataset: Dataset) -> TrainingData:
     return TrainingData(
         name=dataset.name,
         simulated=dataset.simulated,
-        images=tuple(
-            sorted({each for sample in dataset.samples for each in hashes_of(sample.path)})
-        ),
+        images=tuple(sorted({each for hashes in _hashes(dataset) for each in hashes})),
         specimens=tuple(sorted({each.specimen for each in dataset.samples if each.specimen})),
     )
 
@@ -46,7 +39,7 @@ def check_recorded(dataset: Dataset, trained_on: Sequence[TrainingData] | None) 
     images = {each for data in trained_on for each in data.images}
     source = _source(dataset.name)
     specimens = {x for data in trained_on if _source(data.name) == source for x in data.specimens}
-    leakage = _check(dataset.samples, images, specimens, set())
+    leakage = _check(dataset, images, specimens, set())
     elsewhere = {each for data in trained_on if not data.simulated for each in data.specimens}
     namesakes = sorted(elsewhere.intersection(dataset.specimens or ()))
     if leakage.status == "none" and namesakes:
@@ -62,11 +55,11 @@ def check_recorded(dataset: Dataset, trained_on: Sequence[TrainingData] | None) 
 def check_declared(dataset: Dataset, training: Dataset) -> Leakage:
     """Against data that the user names, and so names in the same way as the scored data."""
     seen = describe_training(training)
-    can_hash = all(each.path for each in (*dataset.samples, *training.samples))
+    can_hash = all(_hashes(training)) and all(_hashes(dataset))
     names = set() if can_hash else {sample.id for sample in training.samples}
     # Where each image is its own specimen, equal names such as 001 prove nothing.
     specimens = set(seen.specimens) - {each.id for each in training.samples if can_hash}
-    return _check(dataset.samples, set(seen.images), specimens, names)
+    return _check(dataset, set(seen.images), specimens, names)
 
 
 def _source(name: str) -> str:
@@ -75,13 +68,12 @@ def _source(name: str) -> str:
     return (name in card_names(DatasetCard) and dataset_card(name).files_of) or name
 
 
-def _check(
-    samples: Sequence[Sample], hashes: set[str], specimens: set[str], names: set[str]
-) -> Leakage:
+def _check(dataset: Dataset, seen: set[str], specimens: set[str], names: set[str]) -> Leakage:
+    samples, hashes = dataset.samples, _hashes(dataset)
     same_image = [
-        each.id
-        for each in samples
-        if each.id in names or (hashes and not hashes.isdisjoint(hashes_of(each.path)))
+        sample.id
+        for sample, own in zip(samples, hashes, strict=True)
+        if sample.id in names or not seen.isdisjoint(own)
     ]
     same_specimen = [each.id for each in samples if each.specimen in specimens]
     if same_image:
@@ -90,7 +82,7 @@ def _check(
         detail = (
             f"it was trained or tuned on the specimens of {counted(len(same_specimen), 'image')}"
         )
-    elif names or specimens or all(each.path for each in samples):
+    elif names or specimens or all(own or x.path for x, own in zip(samples, hashes, strict=True)):
         return Leakage("none", "no image or specimen of this set is among its training data")
     else:
         return Leakage("not checked", "the images are not here to compare (give --images)")
@@ -98,14 +90,5 @@ def _check(
     return Leakage("found", f"{detail} ({some_of(same_image or same_specimen, 3)})", leaked)
 
 
-def hashes_of(path: Path | None) -> tuple[str, ...]:
-    # An unreadable image is reported where it is needed, by the model or by the audit.
-    with suppress(InputError, OSError):
-        return _remembered_hashes(file_stamp(path)) if path else ()
-    return ()
-
-
-@lru_cache(maxsize=2**17)
-def _remembered_hashes(stamp: tuple[Path, int, int]) -> tuple[str, ...]:
-    """Every fold asks about the same images."""
-    return image_hashes(stamp[0])
+def _hashes(dataset: Dataset) -> list[tuple[str, ...]]:
+    return task_of(dataset.truth).input_hashes(dataset.truth)

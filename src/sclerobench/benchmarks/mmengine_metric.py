@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, cast
+from dataclasses import fields
+from typing import Any
 
-from sclerobench.benchmarks import in_memory
-from sclerobench.benchmarks.contenders import enter
-from sclerobench.benchmarks.exam import Options, exams
-from sclerobench.benchmarks.running import score_all
-from sclerobench.core.boxes import Boxes
+from sclerobench.benchmarks.contenders import submit
+from sclerobench.benchmarks.evaluation import evaluations
+from sclerobench.benchmarks.options import Options
+from sclerobench.benchmarks.run import score_all
+from sclerobench.core.errors import UnknownNameError
 from sclerobench.core.progress import notify
 from sclerobench.zoo.openmmlab.metric import GatheringMetric, register_metric
 
@@ -27,13 +28,15 @@ class BenchMetric(GatheringMetric):
         self, data: str, benchmark: str | None = None, prefix: str | None = None, **options: Any
     ) -> None:
         super().__init__(prefix=prefix)
-        (self.exam,) = exams(benchmark, data, cast(Options, options))
+        known = {each.name for each in fields(Options)}
+        if unknown := options.keys() - known:
+            raise UnknownNameError("keyword of BenchMetric", min(unknown), known)
+        (self.evaluation,) = evaluations(benchmark, data, Options.among(options))
         self.told: set[str] = set()
 
     def compute_metrics(self, results: Sequence[tuple[str, Any]]) -> dict[str, float]:
-        wrap = in_memory.boxes if isinstance(self.exam.dataset.truth, Boxes) else in_memory.masks
-        marks = wrap(dict(results))
-        (scored,) = score_all(self.exam, [marks], [enter(marks, self.exam, may_train=False)])
+        marks = self.evaluation.task.from_mapping(dict(results))
+        (scored,) = score_all(self.evaluation, [marks], [submit(marks, self.evaluation)])
         for notice in scored.result.notices:
             if notice not in self.told:
                 self.told.add(notice)

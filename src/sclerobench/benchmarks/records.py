@@ -3,7 +3,9 @@
 import os
 import platform
 import re
+import shlex
 import subprocess
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,20 +13,20 @@ from typing import Any
 
 import msgspec
 
-from sclerobench.benchmarks.entry import Entry, Kind
-from sclerobench.benchmarks.leakage import hashes_of
-from sclerobench.benchmarks.result import Result, Scored
-from sclerobench.catalog.code import named_module
+from sclerobench.benchmarks.data import location
+from sclerobench.benchmarks.options import Options
+from sclerobench.benchmarks.results import Kind, Result, Scored, Submission
 from sclerobench.core.annotations import Sample
 from sclerobench.core.codec import decode, decode_annotations, encode
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence
-from sclerobench.core.files import read_bytes, write_file
-from sclerobench.core.folders import shipped_folder
+from sclerobench.core.files import existing, list_files, read_bytes, require_apart, write_file
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.core.settings import shipped_folder
+from sclerobench.tasks.task import evaluator_module
 
 FORMAT = "sclerobench-runs"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LIBRARIES = ("sclerobench", "numpy", "torch", "mmdet", "mmsegmentation", "mmengine")
 
 
@@ -37,11 +39,27 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     truth_hash: str
 
 
+class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What was asked for, so that the run can be made again."""
+
+    evaluator: str
+    data: str | None = None
+    """The data set's card. None for the user's own labels."""
+    labeller: str | None = None
+    split: str | None = None
+    folds: int | None = None
+    iou: float | None = None
+    tolerance: float | None = None
+    difficult: str | None = None
+    positive: str | None = None
+
+
 class Run(msgspec.Struct, frozen=True, kw_only=True):
     """One contender on one data set. It holds no truth, user name or absolute path."""
 
     result: Result
     provenance: Provenance
+    settings: Settings
     kind: Kind
     cross_validated: bool
     seconds_per_image: float | None
@@ -53,7 +71,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     packed_evidence: dict[str, Any] = msgspec.field(name="evidence")
     predictions: dict[str, Any] | None
     """None for predictions that someone else published."""
-    image_hashes: dict[str, tuple[str, ...]] = {}
+    input_hashes: dict[str, tuple[str, ...]] = {}
     unlisted: tuple[str, ...] = ()
 
     @property
@@ -69,18 +87,29 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
         folders = (self.result.benchmark or self.result.evaluator, self.result.dataset)
         return "/".join([*map(_file_name, folders), self.label])
 
+    def options(self) -> Options:
+        """The options that make this record again."""
+        result = self.result
+        return replace(
+            Options.among(msgspec.structs.asdict(self.settings)),
+            seed=self.model.seed,
+            schedule=self.model.schedule,
+            cross_validate=self.cross_validated,
+            threshold=result.threshold if result.threshold_source == "user" else None,
+        )
+
     def evidence(self) -> Evidence:
-        kind: type[Evidence] = named_module("evaluators", self.protocol).EVIDENCE
+        kind: type[Evidence] = evaluator_module(self.protocol).EVIDENCE
         return decode(self.packed_evidence, kind)
 
-    def entry(self) -> Entry:
-        """The marks, to be scored afresh."""
+    def submission(self) -> Submission:
+        """The marks, to be scored again."""
         if self.predictions is None:
             raise InputError(
                 f"The record of {self.model.name} holds evidence only. Give its predictions."
             )
-        tuned = self.result.threshold_source != "the benchmark's card"
-        return Entry(
+        tuned = self.result.threshold_source != "benchmark"
+        return Submission(
             kind=self.kind,
             info=msgspec.structs.replace(
                 self.model,
@@ -92,24 +121,25 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             cross_validated=self.cross_validated,
             seconds_per_image=self.seconds_per_image,
             failures=self.result.failures,
-            image_hashes=self.image_hashes,
+            labeller=self.settings.labeller,
+            input_hashes=self.input_hashes,
             unlisted=self.unlisted,
         )
 
 
-class _Header(msgspec.Struct):
+class _File(msgspec.Struct):
     format: str
     version: int
-
-
-class _File(_Header):
-    runs: list[Run]
+    runs: list[Any]
 
 
 def record(scored: Scored) -> Run:
-    exam, entry = scored.exam, scored.entry
-    cards = {"benchmark": exam.benchmark, "dataset": exam.card, "evaluator": exam.evaluator}
+    evaluation, submission, truth = scored.evaluation, scored.submission, scored.truth
+    card, evaluator, options = evaluation.card, evaluation.evaluator, evaluation.options
+    cards = {"benchmark": evaluation.benchmark, "dataset": card, "evaluator": evaluator}
     marks = replace(scored.marks, samples=tuple(map(_bare, scored.marks.samples)), notices=())
+    # A simulator's pixels may round differently on another machine.
+    hashes = [] if evaluation.dataset.simulated else evaluation.task.input_hashes(truth)
     return Run(
         # Notices may quote the user's paths.
         result=msgspec.structs.replace(scored.result, notices=()),
@@ -118,32 +148,44 @@ def record(scored: Scored) -> Run:
             versions=_versions(),
             commit=_commit(),
             hardware=_hardware(),
-            card_versions={name: card.version for name, card in cards.items() if card},
-            truth_hash=exam.dataset.truth.fingerprint(),
+            card_versions={name: each.version for name, each in cards.items() if each},
+            truth_hash=evaluation.dataset.truth.fingerprint(),
         ),
-        kind=entry.kind,
-        cross_validated=entry.cross_validated,
-        seconds_per_image=entry.seconds_per_image,
-        protocol=exam.evaluator.protocol,
+        settings=Settings(
+            evaluator=evaluator.name,
+            data=card.name if card else None,
+            labeller=submission.labeller,
+            split=options.split if options.split != "test" else None,
+            folds=options.folds,
+            iou=evaluation.changes.get("iou"),
+            tolerance=evaluation.changes.get("tolerance"),
+            difficult=options.difficult,
+            positive=options.positive,
+        ),
+        kind=submission.kind,
+        cross_validated=submission.cross_validated,
+        seconds_per_image=submission.seconds_per_image,
+        protocol=evaluator.protocol,
         specimens=scored.specimens,
-        ids=[sample.id for sample in scored.truth.samples],
-        model=entry.info,
+        ids=[sample.id for sample in truth.samples],
+        model=submission.info,
         packed_evidence=encode(scored.evidence),
-        predictions=None if entry.kind == "published" else encode(marks),
-        # A simulator's pixels may round differently on another machine.
-        image_hashes={
-            each.id: hashes_of(each.path)
-            for each in scored.truth.samples
-            if each.path and not exam.dataset.simulated
-        },
+        predictions=None if submission.kind == "published" else encode(marks),
+        input_hashes={x.id: own for x, own in zip(truth.samples, hashes, strict=False) if own},
         unlisted=scored.unlisted,
     )
 
 
-def save_runs(runs: list[Run], path: Path, *, overwrite: bool = False) -> list[Path]:
+def save_runs(scored: Sequence[Scored], path: Path, *, overwrite: bool = False) -> list[Path]:
     """Into one .json file, or else into a folder with a file for each run."""
+    runs, path = [record(each) for each in scored], path.expanduser()
     files = {path: runs} if path.suffix.lower() == ".json" else {}
     files = files or {path / f"{run.row}.json": [run] for run in runs}
+    for each in scored:
+        evaluation = each.evaluation
+        inputs = [location(evaluation.source), *evaluation.options.inputs, *each.submission.sources]
+        for file in files:
+            require_apart(file, *inputs, read_back=False)
     for file, held in files.items():
         content = msgspec.json.encode(_File(FORMAT, FORMAT_VERSION, held))
         write_file(file, content + b"\n", overwrite=overwrite)
@@ -158,17 +200,48 @@ def is_record(path: Path) -> bool:
 
 
 def read_runs(path: Path) -> list[Run]:
-    content = read_bytes(path)
     try:
-        header = msgspec.json.decode(content, type=_Header)
-        if (header.format, header.version) != (FORMAT, FORMAT_VERSION):
+        file = msgspec.json.decode(read_bytes(path), type=_File)
+        if file.format != FORMAT or not 1 <= file.version <= FORMAT_VERSION:
             raise InputError(
-                f"{path}: format {header.format} {header.version}, but this sclerobench reads "
-                f"{FORMAT} {FORMAT_VERSION}. Use the release that wrote it."
+                f"{path}: format {file.format} {file.version}, but this sclerobench reads "
+                f"{FORMAT} up to {FORMAT_VERSION}. Use the release that wrote it."
             )
-        return msgspec.json.decode(content, type=_File).runs
-    except (msgspec.DecodeError, RecursionError) as error:
+        runs = list(map(_from_version_1, file.runs)) if file.version == 1 else file.runs
+        return msgspec.convert(runs, list[Run])
+    except (msgspec.DecodeError, RecursionError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a whole run record ({error}).") from error
+
+
+def read_folder(folder: Path) -> list[Run]:
+    files = [file for file in list_files(existing(folder), {".json"}) if is_record(file)]
+    if not files:
+        raise InputError(f"{folder} holds no run records. Make some with `bench run --save`.")
+    return [each for file in files for each in read_runs(file)]
+
+
+def _from_version_1(run: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 held its settings only inside the names and phrases that it showed."""
+    result = run["result"]
+    evaluator, *words = shlex.split(result["evaluator"])
+    settings: dict[str, Any] = {"evaluator": evaluator}
+    for flag, value in zip(words[::2], words[1::2], strict=True):
+        settings[flag[2:]] = float(value) if flag in ("--iou", "--tolerance") else value
+    if "dataset" in run["provenance"]["card_versions"]:
+        settings["data"], *changes = result["dataset"].split(":")
+        for each in changes:
+            folds = each.removesuffix("-folds")
+            settings |= {"split": each} if folds == each else {"folds": int(folds)}
+    if run["kind"] == "labeller" and (named := re.search("labeller (.+)", run["model"]["name"])):
+        settings["labeller"] = named[1]
+    source = {
+        None: None,
+        "--threshold": "user",
+        "--val-data": "validation",
+        "the model": "model",
+        "the benchmark's card": "benchmark",
+    }[result["threshold_source"]]
+    return run | {"settings": settings, "result": result | {"threshold_source": source}}
 
 
 def _bare(sample: Sample) -> Sample:

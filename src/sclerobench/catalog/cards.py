@@ -6,7 +6,6 @@ from msgspec import Meta, Struct
 
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 Text = Annotated[str, Meta(min_length=1)]
-Task = Literal["detection", "segmentation", "classification", "identity"]
 Difficult = Literal["count", "ignore"]
 
 
@@ -29,7 +28,7 @@ class PaperFigure(Strict, frozen=True, kw_only=True):
 
 
 class BenchmarkCard(Card, frozen=True, kw_only=True):
-    task: Task
+    task: Name
     classes: tuple[str, ...]
     evaluator: Name
     datasets: tuple[Name, ...]
@@ -113,9 +112,9 @@ class DatasetCard(Card, frozen=True, kw_only=True):
 
 
 class EvaluatorCard(Card, frozen=True, kw_only=True):
-    task: Task
+    task: Name
     protocol: Name
-    """The module of `sclerobench.evaluators` that does the matching."""
+    """The module in the task's folder that does the matching."""
     options: dict[str, Any] = {}
     margins: dict[str, float]
     """The gate's margins where no benchmark is named. Comparisons lead with the first."""

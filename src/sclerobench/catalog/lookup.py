@@ -1,7 +1,11 @@
 """Finding cards by name: ours, those in SCLEROBENCH_CARDS, and those of installed plug-ins."""
 
+import pkgutil
+from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
 import msgspec
@@ -10,7 +14,7 @@ import yaml
 from sclerobench.catalog.cards import BenchmarkCard, Card, DatasetCard, EvaluatorCard, ModelCard
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import existing, read_bytes
-from sclerobench.core.folders import current_settings, shipped_folder
+from sclerobench.core.settings import current_settings, shipped_folder
 
 AnyCard = TypeVar("AnyCard", bound=Card)
 
@@ -104,3 +108,23 @@ def _plug_ins() -> list[Path]:
     from importlib.metadata import entry_points
 
     return [Path(point.load().__path__[0]) for point in entry_points(group="sclerobench.cards")]
+
+
+def named_module(group: str, name: str, packages: Sequence[str] = ()) -> ModuleType:
+    """Import `name` from one of our `packages` (by default `group`), or else from a plug-in."""
+    parents = [import_module(f"sclerobench.{each}") for each in packages or [group]]
+    ours = {
+        each.name.replace("_", "-"): f"{parent.__name__}.{each.name}"
+        for parent in parents
+        for each in pkgutil.iter_modules(parent.__path__)
+    }
+    if module_name := ours.get(name.replace("_", "-")):
+        return import_module(module_name)
+
+    from importlib.metadata import entry_points
+
+    plug_ins = entry_points(group=f"sclerobench.{group}")
+    if name not in plug_ins.names:
+        raise UnknownNameError(f"module of {group}", name, [*ours, *plug_ins.names])
+    module: ModuleType = plug_ins[name].load()
+    return module

@@ -1,6 +1,5 @@
 """Assembles the commands, and turns errors into one line and an exit status."""
 
-import atexit
 import gc
 import io
 import os
@@ -14,28 +13,35 @@ from typing import Annotated
 import typer
 
 from sclerobench.cli import commands
-from sclerobench.cli.status import Status
+from sclerobench.cli.output import Status
 from sclerobench.core.errors import BenchError
-from sclerobench.core.leaving import leave_at_once
 
 _ORDER = ("list", "run", "score", "train", "compare", "gate", "agree", "report", "leaderboard")
 
 
-def _group(package: ModuleType) -> typer.Typer:
-    """A command for each module of the package, and a group for each subpackage."""
+def _typer(module: ModuleType) -> typer.Typer:
     # Plain help, because rich's takes longer to import than all the rest.
-    group = typer.Typer(
-        help=package.__doc__,
+    return typer.Typer(
+        help=module.__doc__,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
+
+
+def _group(package: ModuleType) -> typer.Typer:
+    """A command for each module, and a group for each subpackage or module of `COMMANDS`."""
+    group = _typer(package)
     modules = {each.name: each.ispkg for each in pkgutil.iter_modules(package.__path__)}
     for name in dict.fromkeys([*(name for name in _ORDER if name in modules), *modules]):
         module = import_module(f"{package.__name__}.{name}")
         if modules[name]:
             group.add_typer(_group(module), name=name)
+        elif commands := getattr(module, "COMMANDS", None):
+            group.add_typer(subgroup := _typer(module), name=name)
+            for command in commands:
+                subgroup.command()(command)
         else:
             group.command(name)(module.command)
     return group
@@ -63,24 +69,15 @@ def program() -> None:
     # Importing torch makes millions of objects. Looking them over again and again, and freeing
     # them on the way out, took two fifths of a short command's time.
     gc.set_threshold(30_000)
-    status: object = None
     # A console that lacks a letter of the user's text must not cost them the result.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-
-    # Registered first, so that it runs after the libraries' own handlers.
-    @atexit.register
-    def leave() -> None:
-        if isinstance(status, int):
-            leave_at_once(status)
-
     # We name each damaged image ourselves, and its remarks on a TIFF's tags are no news.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     try:
         main()
-    except SystemExit as stop:
-        status = stop.code
-        raise
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -104,7 +101,7 @@ def _team() -> AbstractContextManager[None]:
     """Under torchrun, only the first process runs the command. The others help it to train."""
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return nullcontext()
-    from sclerobench.zoo.training.team import as_team
+    from sclerobench.zoo.training.distributed import as_team
 
     return as_team()
 

@@ -1,5 +1,7 @@
 """What truth, a second labeller and a model's output have in common."""
 
+import os
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -39,7 +41,7 @@ class Annotations(ABC):
     """Marks on a list of samples. A listed sample with no marks was looked at and is empty."""
 
     TASK: ClassVar[str]
-    """The task whose marks these are. A subclass `Name` lives in the module `core.name`."""
+    """The task whose marks these are. Its folder has this class in `annotations.py`."""
 
     samples: tuple[Sample, ...]
     notices: tuple[str, ...] = ()
@@ -61,12 +63,20 @@ class Annotations(ABC):
     @property
     def has_scores(self) -> bool:
         """Whether a threshold applies."""
-        return False
+        return self.scores is not None
 
     @property
     def scores(self) -> Array | None:
         """Every score, in any order. People give none."""
-        return getattr(self, "score", getattr(self, "probability", None))
+        return None
+
+    def without_scores(self) -> Self:
+        return self
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there are no marks that could have had scores."""
+        return False
 
     @property
     def has_varied_scores(self) -> bool:
@@ -91,3 +101,17 @@ class Annotations(ABC):
 
     def with_notices(self, *notices: str) -> Self:
         return replace(self, notices=(*self.notices, *notices))
+
+
+@dataclass(frozen=True)
+class Stated:
+    """Marks in memory or at a path, with the user's word on whose they are."""
+
+    marks: Annotations | str | os.PathLike[str]
+    by_person: bool
+
+
+def task_names() -> list[str]:
+    """A task is a folder of `sclerobench.tasks`, so there is no list to keep in step."""
+    folder = str(Path(__file__).parents[1] / "tasks")
+    return [each.name for each in pkgutil.iter_modules([folder]) if each.ispkg]

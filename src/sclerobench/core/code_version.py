@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sclerobench.core.files import hash_bytes, write_file
-from sclerobench.core.folders import cache_folder
+from sclerobench.core.settings import cache_folder
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = ("sclerobench", "mmdet", "mmsegmentation", "numpy", "scipy", "timm", "torch")

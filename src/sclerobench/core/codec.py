@@ -5,14 +5,13 @@ import math
 import zlib
 from dataclasses import fields, is_dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from sclerobench.core.annotations import Annotations
+from sclerobench.core.annotations import Annotations, task_names
 from sclerobench.core.arrays import Array
 
 Decoded = TypeVar("Decoded")
@@ -35,12 +34,11 @@ def decode(data: Any, kind: type[Decoded]) -> Decoded:
 
 def decode_annotations(data: dict[str, Any]) -> Annotations:
     # Cached files and records name a class; only the annotation types may be built from that.
-    name = str(data.get("kind")).capitalize()
-    if name.isalpha() and find_spec(module := f"sclerobench.core.{name.lower()}"):
-        kind: Any = getattr(import_module(module), name, object)
-        if issubclass(kind, Annotations):
-            decoded: Annotations = decode(data, kind)
-            return decoded
+    name = str(data.get("kind"))
+    for task in task_names():
+        kind = getattr(import_module(f"sclerobench.tasks.{task}.annotations"), name, None)
+        if isinstance(kind, type) and issubclass(kind, Annotations):
+            return decode(data, kind)
     raise msgspec.ValidationError(f"Unknown kind of annotations: {name}")
 
 

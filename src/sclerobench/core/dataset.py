@@ -1,10 +1,13 @@
 """A data set: samples, their truth, and any further labellers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeVar
 
 from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.errors import InputError
+
+Truth = TypeVar("Truth", bound=Annotations)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -16,6 +19,8 @@ class Dataset:
     labellers: Mapping[str, Annotations] = field(default_factory=dict)
     simulated: bool = False
     """True of the images, the truth and the labellers alike."""
+    why_no_specimens: tuple[str, ...] = ()
+    """Notices for a result that has no intervals."""
 
     @property
     def samples(self) -> tuple[Sample, ...]:
@@ -31,6 +36,15 @@ class Dataset:
         """The samples for which `keep` is true."""
         kept = [index for index, sample in enumerate(self.samples) if keep(sample)]
         return replace(self, truth=self.truth.select(kept))
+
+    def of_specimens(self, specimens: Collection[str]) -> Self:
+        return self.where(lambda sample: sample.specimen in specimens)
+
+    def truth_as(self, kind: type[Truth]) -> Truth:
+        """The truth, for code that works on one kind only."""
+        if not isinstance(self.truth, kind):
+            raise InputError(f"{self.name} has labels for {self.truth.TASK}, not for {kind.TASK}.")
+        return self.truth
 
     def with_samples(self, samples: Sequence[Sample]) -> Self:
         """The same marks, with more known about each sample."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff\ud800-\udfff]")
+
 
 class BenchError(Exception):
     """Base of the errors that the command line reports with no traceback and status 2."""
@@ -33,6 +35,11 @@ class UnknownNameError(InputError):
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
         """So that it can come back from a worker process."""
         return InputError, (str(self),)
+
+
+def printable(text: str) -> str:
+    """Without the characters that would steer a terminal, break a row or make XML invalid."""
+    return _CONTROL.sub(" ", text)
 
 
 def some_of(names: Iterable[object], limit: int = 5) -> str:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -36,6 +36,14 @@ class Estimate(msgspec.Struct, frozen=True, omit_defaults=True):
     value: float | None
     low: float | None = None
     high: float | None = None
+
+
+ThresholdSource = Literal["user", "validation", "model", "benchmark"]
+
+
+class Threshold(NamedTuple):
+    value: float | None = None
+    source: ThresholdSource | None = None
 
 
 class Detail(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -82,6 +90,15 @@ class Evidence(ABC):
 
     def best_threshold(self) -> float | None:
         """The threshold that does best on this evidence, where the task has one."""
+        return None
+
+    def cut_at(self, floor: float) -> Self | None:
+        """As if nothing under this score had been reported. None where that would mislead."""
+        return None
+
+    @property
+    def positive_class(self) -> str | None:
+        """The class that precision and recall are about, where one was chosen."""
         return None
 
     def strata(self) -> dict[str, dict[str, Self]]:

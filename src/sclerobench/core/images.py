@@ -21,7 +21,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.bit_depth import standard_depth
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes, hash_file
-from sclerobench.core.naming import fold
+from sclerobench.core.names import fold
 
 MAX_PIXELS = 170_000_000
 _QUARTER_TURNS = (5, 6, 7, 8)

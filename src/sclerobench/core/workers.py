@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 from sclerobench.core.errors import BenchError, InputError, SetupError
-from sclerobench.core.folders import current_settings, using
+from sclerobench.core.settings import current_settings, using
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")

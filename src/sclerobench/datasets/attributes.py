@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.datasets import table_columns
-from sclerobench.datasets.collecting import Traits
 from sclerobench.datasets.numerals import is_number, machine_number
+from sclerobench.datasets.shapes import Traits
 from sclerobench.datasets.tables import column_key
 
 # What labelling tools add to every object for their own use.

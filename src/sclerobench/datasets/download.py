@@ -8,8 +8,8 @@ from sclerobench.catalog.cards import DatasetCard, Download
 from sclerobench.catalog.lookup import dataset_card
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files
-from sclerobench.core.folders import data_folder
 from sclerobench.core.progress import notify, track
+from sclerobench.core.settings import data_folder
 
 
 def fetch(name: str) -> Path:

@@ -8,9 +8,9 @@ import msgspec
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.datasets.locating import full_path, stem_key
-from sclerobench.datasets.parsing import read_json
-from sclerobench.datasets.recognising import MANIFEST
+from sclerobench.datasets.formats import MANIFEST
+from sclerobench.datasets.image_finder import full_path, stem_key
+from sclerobench.datasets.parsers import read_json
 
 LABELLERS = "labellers"
 

@@ -8,12 +8,12 @@ import msgspec
 from msgspec import structs
 
 from sclerobench.catalog.cards import DatasetCard
-from sclerobench.catalog.code import named_module
+from sclerobench.catalog.lookup import named_module
 from sclerobench.core.codec import decode_annotations, encode
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.files import hash_bytes, write_file
-from sclerobench.core.folders import cache_folder, locked
 from sclerobench.core.progress import notify
+from sclerobench.core.settings import cache_folder, locked
 
 
 def simulation_key(card: DatasetCard) -> str:

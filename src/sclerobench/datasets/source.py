@@ -13,9 +13,9 @@ from typing import NamedTuple
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
-from sclerobench.core.naming import ImageIndex, Name, name_parts, stem_key
+from sclerobench.core.names import ImageIndex, Name, name_parts, stem_key
 from sclerobench.datasets.attributes import Attributes
-from sclerobench.datasets.locating import ImageFinder
+from sclerobench.datasets.image_finder import ImageFinder
 from sclerobench.datasets.table_columns import Columns
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted
-from sclerobench.datasets.locating import SPLITS
+from sclerobench.datasets.image_finder import SPLITS
 
 
 def with_splits(
@@ -54,8 +54,7 @@ def inseparable_groups(dataset: Dataset) -> list[str] | None:
     """Each sample's specimen, with specimens merged where they share a picture or part of one."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    from sclerobench.datasets.audit import compare_images
-    from sclerobench.datasets.checks import photograph_of
+    from sclerobench.datasets.audit import compare_images, photograph_of
 
     if (specimens := dataset.specimens) is None:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from sclerobench.core.errors import InputError, UnknownNameError, some_of
-from sclerobench.core.naming import fold, split_named, stem_key, without_image_suffix
+from sclerobench.core.names import fold, split_named, stem_key, without_image_suffix
 from sclerobench.datasets.tables import Table, column_key, without_unit
 
 Columns = Mapping[str, str | Sequence[str]]

@@ -12,7 +12,7 @@ from openpyxl import load_workbook
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import read_bytes
 from sclerobench.core.progress import notify
-from sclerobench.datasets.parsing import read_archive
+from sclerobench.datasets.parsers import read_archive
 
 MAX_CELLS = 10_000_000
 _CELLS_A_ROW = 8  # What an empty row costs to pass over.

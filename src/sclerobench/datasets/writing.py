@@ -9,19 +9,19 @@ from pathlib import Path
 import msgspec
 
 from sclerobench.core.annotations import Annotations
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import list_files, write_file
-from sclerobench.core.naming import fold
+from sclerobench.core.names import fold
 from sclerobench.core.progress import track
 from sclerobench.datasets.adapters.coco_writer import coco_json
-from sclerobench.datasets.folder_layouts import LAYOUTS, Layout, fitted, image_names, safe_stem
-from sclerobench.datasets.locating import full_path, stem_key
+from sclerobench.datasets.exporters import LAYOUTS, Layout, fitted, image_names, safe_stem
+from sclerobench.datasets.formats import MANIFEST
+from sclerobench.datasets.image_finder import full_path, stem_key
 from sclerobench.datasets.manifest import LABELLERS, Entry, Manifest, read_manifest
-from sclerobench.datasets.painting import size_of
-from sclerobench.datasets.recognising import MANIFEST
-from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.outlines import size_of
+from sclerobench.datasets.table_writer import write_table
+from sclerobench.tasks.detection.annotations import Boxes
 
 
 def write_dataset(

@@ -9,7 +9,7 @@ from pathlib import Path
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import existing, list_files
-from sclerobench.core.naming import IMAGE_SUFFIXES, fold, sample_ids
+from sclerobench.core.names import IMAGE_SUFFIXES, fold, sample_ids
 from sclerobench.core.progress import notify
 from sclerobench.measure.output import is_generated
 

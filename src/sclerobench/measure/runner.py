@@ -23,7 +23,7 @@ from sclerobench.core.errors import InputError, SetupError
 from sclerobench.core.files import file_stamp, hash_bytes, hash_file, write_file
 from sclerobench.core.progress import notify, track
 from sclerobench.core.workers import spread
-from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.table_writer import write_table
 from sclerobench.measure.output import OutputFolder, output_folder
 from sclerobench.measure.user_tables import user_columns
 from sclerobench.zoo.model import Model, ModelSource

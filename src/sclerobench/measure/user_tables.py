@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.joining import no_image_named, rows_of
+from sclerobench.core.join import no_image_named, rows_of
 from sclerobench.core.progress import notify
 from sclerobench.datasets import table_columns
 from sclerobench.datasets.metadata import with_metadata

@@ -3,21 +3,28 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack, get_args
+from typing import Any, get_args
 
 import msgspec
 import numpy as np
 
 from sclerobench.benchmarks.agreement.sources import study_sources
 from sclerobench.benchmarks.agreement.study import Agreement, Kind, Readings, Study, TableOptions
-from sclerobench.benchmarks.exam import Options
+from sclerobench.benchmarks.options import Options
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.evidence import Estimate
-from sclerobench.reports.document import Block, Heading, Table
-from sclerobench.reports.numbers import UNDEFINED, interval, number, with_interval
+from sclerobench.core.in_memory import DataFrame, Images, PathLike, accepts_frames
+from sclerobench.reports.document import (
+    UNDEFINED,
+    Block,
+    Heading,
+    Table,
+    interval,
+    number,
+    with_interval,
+)
 from sclerobench.reports.views import View
-from sclerobench.stats.agreement.classes import cross_table
-from sclerobench.stats.agreement.metrics import TESTS, BiasTest
+from sclerobench.stats.agreement import TESTS, BiasTest, cross_table
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 
 _PAIR_COLUMNS = {
@@ -57,8 +64,8 @@ class Agreements(View):
 
     def plot(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write age-bias plots, Bland-Altman plots or tables of classes, as PNG, SVG or PDF."""
-        from sclerobench.reports.plots.agreement import agreement_figure
-        from sclerobench.reports.plots.canvas import save_figure
+        from sclerobench.core.figures import save_figure
+        from sclerobench.reports.agreement_figures import agreement_figure
 
         if (readings := self.study.readings) is None:
             raise InputError("Marks have no agreement plot. `bench report` draws them.")
@@ -184,21 +191,30 @@ def _cross_table(readings: Readings) -> list[Block]:
     ]
 
 
+@accepts_frames
 def agree(
-    *sources: str | os.PathLike[str],
+    *sources: PathLike | DataFrame,
     columns: Sequence[str] = (),
     kind: str | None = None,
     missing: Sequence[str] = (),
     key: Sequence[str] = (),
     reader: str | None = None,
     suggestions: bool = False,
-    **options: Unpack[Options],
+    specimen: str | None = None,
+    metadata: PathLike | DataFrame | None = None,
+    evaluator: str | None = None,
+    iou: float | None = None,
+    tolerance: float | None = None,
+    threshold: float | None = None,
+    first_class_id: int | None = None,
+    images: Images | None = None,
+    format: str | None = None,
 ) -> Agreements:
     """Measure agreement, from a table with a column a reader or from each reader's files."""
+    options = Options.among(locals() | {"columns": None})
     kinds: dict[str, Kind] = {each: each for each in get_args(Kind)}
     if kind is not None and kind not in kinds:
         raise UnknownNameError("kind of reading", kind, kinds)
-    metadata = options.get("metadata")
     for_tables = TableOptions(
         columns=_listed(columns),
         key=_listed(key),
@@ -206,8 +222,8 @@ def agree(
         suggestions=suggestions,
         kind=kinds.get(kind or ""),
         missing=_listed(missing),
-        specimen=options.get("specimen"),
-        metadata=Path(metadata) if metadata else None,
+        specimen=specimen,
+        metadata=options.metadata,
     )
     return Agreements(study_sources([os.fspath(each) for each in sources], for_tables, options))
 

@@ -2,16 +2,24 @@
 
 from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
 import numpy as np
 
-from sclerobench.benchmarks.comparing import Comparison
-from sclerobench.benchmarks.result import Metrics, Scored
+from sclerobench.benchmarks.compare import Comparison
+from sclerobench.benchmarks.results import Metrics, Scored
+from sclerobench.core.errors import printable
 from sclerobench.core.evidence import Estimate, Metric
-from sclerobench.reports.conclusions import as_good_as_a_person, gate_conclusion, which_is_better
-from sclerobench.reports.document import Block, Heading, Table
-from sclerobench.reports.numbers import interval, number, with_interval
+from sclerobench.reports.document import (
+    Block,
+    Heading,
+    Table,
+    interval,
+    number,
+    to_text,
+    with_interval,
+)
 from sclerobench.reports.results import (
     contender_lines,
     data_lines,
@@ -19,7 +27,95 @@ from sclerobench.reports.results import (
     main_metrics,
     result_json,
 )
+from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 from sclerobench.stats.verdicts import ROUNDING, Check
+
+
+def which_is_better(comparison: Comparison) -> str:
+    first, second = comparison.first.result, comparison.second.result
+    metric = comparison.first.evidence.METRICS[comparison.lead_metric]
+    gap = comparison.differences.get(comparison.lead_metric)
+    if gap is None or gap.value is None:
+        return f"No verdict: {metric.title} is undefined for one of them."
+    size = f"{second.model} minus {first.model} is {number(gap.value, metric, signed=True)}"
+    if gap.low is None:
+        return (
+            f"No verdict: in {metric.title}, {size}, but it takes {MIN_FOR_INTERVAL} specimens "
+            "or more to tell that from chance."
+        )
+    size += f" (95% interval {interval(gap, metric, signed=True)})"
+    if better := comparison.better:
+        claim = f"{better.result.model} is better in {metric.title}{_on_simulation(comparison)}"
+        return f"{claim}: {size}.{_leak_caveat(comparison)}"
+    return (
+        f"Neither is shown to be better in {metric.title}: {size}. "
+        f"That does not show that they are equal.{_leak_caveat(comparison)}"
+    )
+
+
+def as_good_as_a_person(comparison: Comparison) -> str:
+    sides = [comparison.first, comparison.second]
+    model, person = sides if comparison.second.submission.kind == "labeller" else sides[::-1]
+    name, other, outcome = model.result.model, person.result.model, comparison.verdict.outcome
+    if outcome == "FAIL":
+        claim = f"{name} is worse than {other}"
+    elif outcome == "INCONCLUSIVE":
+        claim = f"{name} is not shown to match {other}, nor to fall short"
+    elif person.result.simulated:
+        claim = f"{name} is no worse than {other}, which says nothing about people"
+    elif model.submission.kind == "labeller" or _leak_caveat(comparison):
+        claim = f"{name} is no worse than {other}"
+    else:
+        claim = f"{name} is as good as a person ({other}), within the margin"
+    return f"{outcome}: {claim}. {_grounds(comparison)}{_leak_caveat(comparison)}"
+
+
+def gate_conclusion(comparison: Comparison) -> str:
+    claim = {
+        "PASS": "the candidate is no worse than the baseline, within the margins",
+        "FAIL": "the candidate should not replace the baseline",
+        "INCONCLUSIVE": "this data can neither clear nor reject the candidate",
+    }[comparison.verdict.outcome]
+    return (
+        f"{comparison.verdict.outcome}: {claim}{_on_simulation(comparison)}. {_grounds(comparison)}"
+    )
+
+
+def check_sentence(comparison: Comparison, check: Check) -> str:
+    title = comparison.first.evidence.METRICS[check.metric].title
+    needed = check.specimens_needed
+    return f"{title}: {check.reason}" + (
+        f"; about {needed:,} specimens are needed." if needed else "."
+    )
+
+
+def _grounds(comparison: Comparison) -> str:
+    verdict = comparison.verdict
+    sentences = [
+        check_sentence(comparison, x) for x in verdict.checks if x.outcome == verdict.outcome
+    ]
+    if verdict.fixed_set:
+        sentences.append("This compares plain values, and makes no claim about new specimens.")
+    if verdict.unseen_share is not None:
+        sentences.append(
+            f"With {verdict.specimens:,} specimens, a failure on up to "
+            f"{verdict.unseen_share:.1%} of them could have gone unseen."
+        )
+    return " ".join(sentences)
+
+
+def _on_simulation(comparison: Comparison) -> str:
+    return ", on simulated data" if comparison.first.result.simulated else ""
+
+
+def _leak_caveat(comparison: Comparison) -> str:
+    results = (comparison.first.result, comparison.second.result)
+    return "".join(
+        f" Do not rely on this: {each.model} has seen some of this data."
+        for each in results
+        if each.leakage and each.leakage.status == "found"
+    )
+
 
 _MOST_DECIMALS = 8
 
@@ -94,7 +190,7 @@ def _differences(comparison: Comparison, *, gate: bool) -> Metrics:
     if not (gate or comparison.against_person):
         return comparison.differences
     judged = comparison.verdict.differences
-    if comparison.second.entry.kind != "labeller":
+    if comparison.second.submission.kind != "labeller":
         return judged
     # The person is the verdict's baseline, but stands second here.
     return {
@@ -136,7 +232,7 @@ def _specimen_table(comparison: Comparison, names: tuple[str, str]) -> list[Bloc
     lead = comparison.lead_metric
     metric = comparison.first.evidence.METRICS[lead]
     rows = [[name, *(number(x[name].get(lead), metric) for x in (first, second))] for name in first]
-    header = [f"{metric.title} by {comparison.first.exam.specimen_noun}", *names]
+    header = [f"{metric.title} by {comparison.first.evaluation.specimen_noun}", *names]
     return [Table(header, rows)] if rows else []
 
 
@@ -163,13 +259,13 @@ def _person_blocks(comparison: Comparison, against: Scored, names: tuple[str, st
         ]
         for name in spreads[0]
     ]
-    person = names[1] if comparison.second.entry.kind == "labeller" else names[0]
+    person = names[1] if comparison.second.submission.kind == "labeller" else names[0]
     direct = [
         [metric.title, with_interval(against.result.metrics[name], metric)]
         for name, metric in main_metrics(against).items()
         if against.result.metrics[name].value is not None
     ]
-    noun = against.exam.image_noun
+    noun = against.evaluation.image_noun
     return [
         f"Each against the truth: overall (median a {noun}; 5th to 95th percentile).",
         Table(["Metric", *names], rows),
@@ -215,3 +311,27 @@ def _exact_enough(metric: Metric, check: Check) -> Metric:
         if all((round(x, decimals) > limit) == (x > limit) for x in figures):
             break
     return replace(metric, decimals=decimals)
+
+
+SUITE = "sclerobench gate"
+
+
+def junit_xml(comparison: Comparison) -> str:
+    """INCONCLUSIVE is a failure too, of its own type: CI systems show a skipped test as green."""
+    checks, result = comparison.verdict.checks, comparison.second.result
+    counts = {
+        "tests": str(len(checks)),
+        "failures": str(sum(check.outcome != "PASS" for check in checks)),
+        "errors": "0",
+    }
+    root = Element("testsuites", {"name": SUITE} | counts)
+    suite = SubElement(root, "testsuite", {"name": printable(result.dataset)} | counts)
+    for check in checks:
+        name = f"{check.metric} within {check.margin:g} of the baseline"
+        case = SubElement(suite, "testcase", classname=printable(result.model), name=name)
+        if check.outcome != "PASS":
+            message = printable(check_sentence(comparison, check))
+            SubElement(case, "failure", type=check.outcome, message=message).text = message
+    SubElement(suite, "system-out").text = to_text(comparison_blocks(comparison, gate=True))
+    indent(root)
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode") + "\n"

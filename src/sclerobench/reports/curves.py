@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sclerobench.benchmarks.result import Scored
-from sclerobench.benchmarks.revisiting import Revisited
+from sclerobench.benchmarks.rescore import Rescored
+from sclerobench.benchmarks.results import Scored
 from sclerobench.core.arrays import Bools, Floats, ratio
-from sclerobench.core.boxes import Boxes
-from sclerobench.core.masks import Masks
-from sclerobench.evaluators.class_metrics import roc_curve
-from sclerobench.evaluators.classification import ClassificationEvidence
-from sclerobench.evaluators.detection import HIT, IGNORED, DetectionEvidence
 from sclerobench.stats.estimates import estimate
+from sclerobench.tasks.classification.classification import ClassificationEvidence
+from sclerobench.tasks.classification.metrics import roc_curve
+from sclerobench.tasks.detection.annotations import Boxes
+from sclerobench.tasks.detection.evidence import HIT, IGNORED, DetectionEvidence
+from sclerobench.tasks.segmentation.annotations import Masks
 
 _MOST_POINTS = 1500
 _MASK_THRESHOLDS = np.linspace(0.9, 0.1, 9)
@@ -41,7 +41,7 @@ def is_strip(width: float, height: float) -> bool:
     return width > 5 * height
 
 
-def precision_recall(run: Revisited) -> Curve | None:
+def precision_recall(run: Rescored) -> Curve | None:
     scored, metrics = run.scored, run.scored.result.metrics
     if not {"recall", "precision"} <= metrics.keys():
         return None
@@ -94,8 +94,8 @@ def confidences(scored: Scored) -> Confidences | None:
 
 def _are_transects(scored: Scored) -> bool:
     """By the benchmark's word for its images. With no benchmark, by their shape."""
-    if scored.exam.benchmark:
-        return scored.exam.image_noun == "transect"
+    if scored.evaluation.benchmark:
+        return scored.evaluation.image_noun == "transect"
     return all(each.size and is_strip(*each.size) for each in scored.truth.samples)
 
 
@@ -109,14 +109,14 @@ def _by_score(score: Floats, hit: Bools, truths: int) -> Floats:
 
 
 def _holds_probabilities(scored: Scored) -> bool:
-    if not isinstance(scored.marks, Masks) or scored.entry.kind == "labeller":
+    if not isinstance(scored.marks, Masks) or scored.submission.kind == "labeller":
         return False
     return any(((x > 0) & (x < x.max())).any() for x in scored.marks.arrays if x is not None)
 
 
 def _by_threshold(scored: Scored) -> Floats:
     each = [
-        estimate(scored.exam.evaluate(scored.truth, scored.marks, float(threshold)), None)
+        estimate(scored.evaluation.evaluate(scored.truth, scored.marks, float(threshold)), None)
         for threshold in _MASK_THRESHOLDS
     ]
     return np.array([[x[name].value for x in each] for name in ("recall", "precision")], float)

@@ -10,7 +10,36 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff\ud800-\udfff]")
+from sclerobench.core.errors import printable
+from sclerobench.core.evidence import Estimate, Metric
+
+UNDEFINED = "n/a"
+
+
+def number(value: float | None, metric: Metric, *, signed: bool = False) -> str:
+    if value is None or value != value:
+        return UNDEFINED
+    sign = "+" if signed or metric.better == "zero" else ""
+    return f"{value:{sign}z,.{metric.decimals}f}"
+
+
+def interval(estimate: Estimate, metric: Metric, *, signed: bool = False) -> str:
+    if estimate.low is None:
+        return ""
+    low, high = (number(end, metric, signed=signed) for end in (estimate.low, estimate.high))
+    return f"{low} to {high}"
+
+
+def with_interval(estimate: Estimate | None, metric: Metric, *, signed: bool = False) -> str:
+    if estimate is None:
+        return UNDEFINED
+    value, bounds = (
+        number(estimate.value, metric, signed=signed),
+        interval(estimate, metric, signed=signed),
+    )
+    return f"{value} ({bounds})" if bounds else value
+
+
 # Underscores within a word are not markup. A mention or a link would come alive on GitHub.
 _MARKUP = re.compile(r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d)|:(?=//)|(?<=www)\.")
 
@@ -75,11 +104,6 @@ def to_html(blocks: Iterable[Block]) -> str:
         else:
             parts.append(_element("p", block))
     return "\n".join(parts)
-
-
-def printable(text: str) -> str:
-    """Without the characters that would steer a terminal, break a row or make XML invalid."""
-    return _CONTROL.sub(" ", text)
 
 
 def _markdown(text: str) -> str:

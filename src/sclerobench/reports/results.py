@@ -7,14 +7,28 @@ from typing import Any
 
 import msgspec
 
-from sclerobench.benchmarks.result import Result, Scored
+from sclerobench.benchmarks.results import Result, Scored
 from sclerobench.core.errors import counted, some_of
 from sclerobench.core.evidence import Metric
-from sclerobench.datasets.table_writing import write_table
-from sclerobench.reports.document import Block, Heading, Table
-from sclerobench.reports.numbers import UNDEFINED, interval, number, with_interval
+from sclerobench.datasets.table_writer import write_table
+from sclerobench.reports.document import (
+    UNDEFINED,
+    Block,
+    Heading,
+    Table,
+    interval,
+    number,
+    with_interval,
+)
 from sclerobench.stats.estimates import defined
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
+
+_THRESHOLD_SOURCES: dict[str | None, str] = {
+    "user": "--threshold",
+    "validation": "--val-data",
+    "model": "the model",
+    "benchmark": "the benchmark's card",
+}
 
 
 def result_blocks(scored: Scored) -> list[Block]:
@@ -36,7 +50,7 @@ def result_blocks(scored: Scored) -> list[Block]:
 
 
 def data_title(scored: Scored) -> str:
-    result, card = scored.result, scored.exam.card
+    result, card = scored.result, scored.evaluation.card
     kind = "SIMULATED data" if result.simulated else card and f"{card.kind} data"
     details = (result.benchmark, kind, f"scored by {result.evaluator}")
     return f"{result.dataset} ({', '.join(each for each in details if each)})"
@@ -44,12 +58,12 @@ def data_title(scored: Scored) -> str:
 
 def data_lines(scored: Scored) -> Iterator[str]:
     """How many images and specimens there are, with an example of the grouping."""
-    result, exam, first = scored.result, scored.exam, scored.truth.samples[0]
-    images = counted(result.samples, exam.image_noun)
+    result, evaluation, first = scored.result, scored.evaluation, scored.truth.samples[0]
+    images = counted(result.samples, evaluation.image_noun)
     if result.specimens is None:
         yield f"{images}, of unknown specimens."
         return
-    specimens = counted(result.specimens, exam.specimen_noun)
+    specimens = counted(result.specimens, evaluation.specimen_noun)
     yield f"{images} from {specimens} ('{first.id}' is from '{first.specimen}')."
     if result.specimens < MIN_FOR_INTERVAL:
         yield f"No intervals: they need {MIN_FOR_INTERVAL} specimens."
@@ -57,12 +71,13 @@ def data_lines(scored: Scored) -> Iterator[str]:
 
 def contender_lines(result: Result, prefix: str = "") -> Iterator[str]:
     if result.threshold is not None:
+        source = _THRESHOLD_SOURCES[result.threshold_source]
         floor = (
             ""
             if result.score_floor is None
             else f" AP uses all scores, down to {result.score_floor:g}."
         )
-        yield f"{prefix}Threshold {result.threshold:.3g}, from {result.threshold_source}.{floor}"
+        yield f"{prefix}Threshold {result.threshold:.3g}, from {source}.{floor}"
     elif result.score_floor is not None:
         yield f"{prefix}No threshold: every detection counts, down to {result.score_floor:g}."
     if result.leakage:
@@ -94,7 +109,10 @@ def specimen_blocks(scored: Scored) -> list[Block]:
         [specimen, *(number(values[name], metric) for name, metric in columns.items())]
         for specimen, values in scored.result.by_specimen.items()
     ]
-    header = [scored.exam.specimen_noun.capitalize(), *(each.title for each in columns.values())]
+    header = [
+        scored.evaluation.specimen_noun.capitalize(),
+        *(each.title for each in columns.values()),
+    ]
     return [Table(header, rows)]
 
 
@@ -113,7 +131,7 @@ def strata_blocks(scored: Scored) -> list[Block]:
         # Other strata, such as the gaps between frames, cut across images and are not tested.
         if name in result.kruskal_wallis:
             sizes = Counter(sample.strata.get(name, "") for sample in scored.truth.samples)
-            header.insert(1, f"{scored.exam.image_noun.capitalize()}s")
+            header.insert(1, f"{scored.evaluation.image_noun.capitalize()}s")
             for row, level in zip(rows, levels, strict=True):
                 row.insert(1, str(sizes[level]))
         blocks.append(Table(header, rows))
@@ -136,21 +154,26 @@ def image_blocks(scored: Scored) -> list[Block]:
         for row in image_rows(scored)
     ]
     return [
-        Table([scored.exam.image_noun.capitalize(), *(x.title for x in metrics.values())], rows)
+        Table(
+            [scored.evaluation.image_noun.capitalize(), *(x.title for x in metrics.values())], rows
+        )
     ]
 
 
 def main_metrics(scored: Scored) -> dict[str, Metric]:
     """The columns of a table that has no room for every metric."""
-    benchmark = scored.exam.benchmark
-    names = [*scored.exam.margins, *(benchmark.metrics if benchmark else ("precision", "recall"))]
+    benchmark = scored.evaluation.benchmark
+    names = [
+        *scored.evaluation.margins,
+        *(benchmark.metrics if benchmark else ("precision", "recall")),
+    ]
     return {name: scored.evidence.METRICS[name] for name in names if name in scored.result.metrics}
 
 
 def result_notices(scored: Scored) -> list[str]:
     """What belongs on standard error."""
     failures = [f"{name}: {why}" for name, why in scored.result.failures.items()]
-    noun = counted(len(failures), scored.exam.image_noun)
+    noun = counted(len(failures), scored.evaluation.image_noun)
     return [*scored.result.notices, *([f"{noun} failed. {some_of(failures)}"] if failures else [])]
 
 
@@ -178,7 +201,9 @@ def write_by_image(scored: Scored, folder: Path, *, overwrite: bool) -> Path:
     """Write results_by_image.csv: with SSCD's columns for detections, else with ours."""
     rows = image_rows(scored)
     if "tp" in rows[0] and "mce" in rows[0]:
-        classes = some_of(scored.exam.benchmark.classes) if scored.exam.benchmark else "all"
+        classes = (
+            some_of(scored.evaluation.benchmark.classes) if scored.evaluation.benchmark else "all"
+        )
         rows = [
             {"imageName": row["id"], "GT": row["tp"] + row["fn"]}
             | {name.upper(): row[name] for name in ("tp", "fp", "fn", "mce")}

@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sclerobench.benchmarks.comparing import Comparison
-from sclerobench.benchmarks.records import record, save_runs
-from sclerobench.benchmarks.result import Metrics, Result, Scored
+from sclerobench.benchmarks.compare import Comparison
+from sclerobench.benchmarks.records import save_runs
+from sclerobench.benchmarks.results import Metrics, Result, Scored
 from sclerobench.core.errors import InputError, SetupError
-from sclerobench.reports.comparisons import comparison_blocks, comparison_json, conclusion
+from sclerobench.reports.comparisons import (
+    comparison_blocks,
+    comparison_json,
+    conclusion,
+    junit_xml,
+)
 from sclerobench.reports.document import Block, to_html, to_markdown, to_text
-from sclerobench.reports.junit import junit_xml
 from sclerobench.reports.results import (
     image_blocks,
     image_rows,
@@ -99,7 +103,7 @@ class Results(View):
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write run records: into one .json file, or into a folder with a file for each."""
-        return save_runs([record(each) for each in self.scored], Path(path), overwrite=overwrite)
+        return save_runs(self.scored, Path(path), overwrite=overwrite)
 
 
 class Comparisons(View):

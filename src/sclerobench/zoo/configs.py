@@ -9,7 +9,7 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.lookup import card_folder
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import hash_bytes, read_bytes
-from sclerobench.core.folders import shipped_folder
+from sclerobench.core.settings import shipped_folder
 
 _MAX_CONFIG_BYTES = 2**22
 

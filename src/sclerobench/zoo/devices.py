@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from sclerobench.core.errors import InputError
-from sclerobench.core.folders import current_settings
+from sclerobench.core.settings import current_settings
 
 
 def device() -> torch.device:

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi, roiread, roiwrite
 
-from sclerobench.datasets.reading import read_dataset
+from sclerobench.datasets.reader import read_dataset
 
 VOC = Path("out/review/voc/fish_90.xml")
 ROIS = Path("out/review/imagej/fish_90.zip")

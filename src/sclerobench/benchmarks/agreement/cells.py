@@ -12,7 +12,7 @@ import numpy as np
 from sclerobench.benchmarks.agreement.study import Kind, Readings
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
-from sclerobench.core.naming import fold
+from sclerobench.core.names import fold
 from sclerobench.datasets.numerals import MISSING, is_number, shortest
 from sclerobench.datasets.tables import Table, is_summary
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sclerobench.benchmarks.agreement.cells import kept_rows, without_summaries
 from sclerobench.benchmarks.agreement.study import TableOptions
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.naming import fold
+from sclerobench.core.names import fold
 from sclerobench.datasets.tables import Table, column_key
 
 _APPROVED = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}

@@ -1,14 +1,14 @@
 """Telling tables of readings from annotation files, and studying either."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sclerobench.benchmarks.agreement.exports import is_from_measure, is_smartdots_marks
-from sclerobench.benchmarks.agreement.of_marks import study_marks
-from sclerobench.benchmarks.agreement.of_readings import study_readings
-from sclerobench.benchmarks.agreement.readings import read_readings
-from sclerobench.benchmarks.agreement.study import Study, TableOptions
-from sclerobench.benchmarks.exam import Options
+from sclerobench.benchmarks.agreement.marks import study_marks
+from sclerobench.benchmarks.agreement.study import Study, TableOptions, study_readings
+from sclerobench.benchmarks.agreement.tables import read_readings
+from sclerobench.benchmarks.options import Options
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files
 from sclerobench.datasets import table_columns
@@ -23,7 +23,7 @@ def study_sources(sources: Sequence[str], for_tables: TableOptions, for_marks: O
     if all(found):
         return study_readings(read_readings([x for tables in found for x in tables], for_tables))
     if for_tables.kind == "classes" and not any(found):
-        return study_marks(sources, for_marks | Options(evaluator="classification"))
+        return study_marks(sources, replace(for_marks, evaluator="classification"))
     if any(found) or told or for_tables.missing:
         other = sources[found.index([])]
         raise InputError(f"{other} is not a table of readings (CSV, TSV or Excel).")

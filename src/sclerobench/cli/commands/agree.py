@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sclerobench.cli import options
-from sclerobench.cli.printing import show
+from sclerobench.cli.output import show
 
 
 def command(

@@ -1,11 +1,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Option
+from typer import Exit, Option
 
 from sclerobench.cli.options import Overwrite
-from sclerobench.cli.status import Status
+from sclerobench.cli.output import Status
 
 
 def command(
@@ -15,10 +14,10 @@ def command(
     ] = None,
     out: Annotated[Path, Option("--out", help="The file to write.")] = Path("LEADERBOARD.md"),
     check: Annotated[
-        bool, Option("--check", help="Write nothing; exit with 1 if the file is out of date.")
+        bool, Option("--check", help="Write nothing. Exit with 1 if the file is out of date.")
     ] = False,
     verify: Annotated[
-        str | None, Option("--verify", metavar="ROW", help="Run this row again; 1 if it moved.")
+        str | None, Option(metavar="ROW", help="Run this row again. Exit with 1 if it changed.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -26,17 +25,15 @@ def command(
 
     Example: bench leaderboard --runs my-runs/ --out OURS.md
     """
-    from sclerobench.benchmarks import standings
-    from sclerobench.core.folders import shipped_folder
-    from sclerobench.reports import leaderboard
+    from sclerobench import api
+    from sclerobench.reports.leaderboard import verification_text
 
     if verify:
-        verification = standings.verify(runs or shipped_folder("results"), verify)
-        print(leaderboard.verification_text(verification))
-        raise typer.Exit(Status.DONE if verification.holds else Status.FAILED)
+        verification = api.verify_row(verify, runs)
+        print(verification_text(verification))
+        raise Exit(Status.DONE if verification.holds else Status.FAILED)
     if check:
-        page = leaderboard.leaderboard_markdown(runs)
-        current = out.is_file() and out.read_text(encoding="utf-8") == page
+        current = api.check_leaderboard(runs, out)
         print(f"{out} is {'up to date' if current else 'out of date: run bench leaderboard'}.")
-        raise typer.Exit(Status.DONE if current else Status.FAILED)
-    print(leaderboard.write_leaderboard(runs, out, overwrite=overwrite))
+        raise Exit(Status.DONE if current else Status.FAILED)
+    print(api.leaderboard(runs, out, overwrite=overwrite))

@@ -3,11 +3,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sclerobench.cli.options import Data, Overwrite
-from sclerobench.cli.scoring_options import TRAINING, with_scoring_options
+from sclerobench.cli import options as flags
+from sclerobench.core.progress import notify
 
 
-@with_scoring_options(without=(*TRAINING, "no_cache", "val_data"))
+@flags.with_flags(*flags.SCORING)
 def command(
     runs: Annotated[
         list[str],
@@ -17,25 +17,24 @@ def command(
         ),
     ],
     out: Annotated[Path, Option("--out", help="The page to write.")] = Path("report.html"),
-    data: Data = None,
+    data: flags.Data = None,
     benchmark: Annotated[
         str | None, Option("--benchmark", help="The benchmark, for what is not a run record.")
     ] = None,
-    worst: Annotated[int, Option("--worst", min=0, help="How many images to draw a run.")] = 6,
-    overwrite: Overwrite = False,
+    worst: Annotated[int, Option(min=0, help="How many images to draw for each run.")] = 6,
+    overwrite: flags.Overwrite = False,
     **options: Any,
 ) -> None:
-    """Where does it go wrong? Write one HTML page to look through or pass on.
+    """Where does a model go wrong? Write one HTML page to read or to share.
 
-    It holds the tables, precision-recall curves, confidence, strata, and the worst images with
-    truth and prediction drawn on them. Runs on your own labels need --data for the pictures.
+    It has the tables, the precision-recall curves, and the worst images with the truth and the
+    predictions drawn on them. For runs on your own labels, give --data to get the images.
 
     Example: bench report yolov3.json ringnet.json --out report.html
     """
-    from sclerobench.core.progress import notify
-    from sclerobench.reports.html.page import report
+    from sclerobench import api
 
-    path = report(
+    path = api.report(
         *runs, out=out, data=data, benchmark=benchmark, worst=worst, overwrite=overwrite, **options
     )
     notify(f"Wrote {path}")

@@ -1,49 +1,37 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sclerobench.cli import completion
-from sclerobench.cli.machines import on_machines
-from sclerobench.cli.options import Data, Format, Images, Json, Metadata, Overwrite, Seed, Specimen
-from sclerobench.cli.scoring_options import Schedule
+from sclerobench.cli import options as flags
 
 
-@on_machines
+@flags.with_flags("schedule", "seed", *flags.READING, *flags.MACHINES)
 def command(
     benchmark: Annotated[
-        str, Argument(help="From `bench list benchmarks`.", autocompletion=completion.benchmarks)
+        str, Argument(help="From `bench list benchmarks`.", autocompletion=flags.benchmark_names)
     ],
     out: Annotated[Path, Option("--out", help="The folder for the checkpoint.")],
     model: Annotated[
-        str | None,
-        Option("--model", help="From `bench list models`.", autocompletion=completion.models),
+        str | None, Option(help="From `bench list models`.", autocompletion=flags.model_names)
     ] = None,
-    data: Data = None,
-    schedule: Schedule = None,
-    seed: Seed = None,
+    data: flags.Data = None,
     init: Annotated[
         str | None,
         Option(
-            "--init",
-            help="A checkpoint to start from, or 'scratch'.  [default: with --data, "
-            "the shipped weights]",
+            help="A checkpoint to start from, or 'scratch'.  [default: with --data, the shipped "
+            "weights]"
         ),
     ] = None,
-    leave_out: Annotated[
-        list[str] | None, Option("--leave-out", help="Train on all but this specimen.")
-    ] = None,
-    images: Images = None,
-    format: Format = None,
-    metadata: Metadata = None,
-    specimen: Specimen = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    leave_out: Annotated[list[str] | None, Option(help="Do not train on this specimen.")] = None,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+    **options: Any,
 ) -> None:
-    """Train a zoo model, on your labels or on simulated data.
+    """Train a model, on your labels or on simulated data.
 
-    If it is interrupted, the same command carries on from where it stopped.
+    If it is interrupted, the same command continues from where it stopped.
 
     Example: bench train circuli --model ringnet --data corrected/ --out tuned/
     """
@@ -57,15 +45,10 @@ def command(
         model,
         out=out,
         data=data,
-        schedule=schedule,
-        seed=seed,
         init=init,
         leave_out=leave_out or (),
-        images=images,
-        format=format,
-        metadata=metadata,
-        specimen=specimen,
         overwrite=overwrite,
+        **options,
     )
     info = read_info(path)
     described = msgspec.structs.asdict(info) | {

@@ -13,14 +13,14 @@ from msgspec import Raw, Struct, msgpack
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Bools, Floats, Ints
-from sclerobench.core.boxes import Boxes, Category, Shape, stacked
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import read_bytes
-from sclerobench.datasets.collecting import known_size, rectangle, turned
-from sclerobench.datasets.locating import split_named
+from sclerobench.datasets.image_finder import split_named
 from sclerobench.datasets.numerals import machine_number
-from sclerobench.datasets.parsing import read_json
+from sclerobench.datasets.parsers import read_json
+from sclerobench.datasets.shapes import known_size, rectangle, turned
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.detection.annotations import Boxes, Category, Shape, stacked
 
 Id = int | float | str
 _ABSENT = Raw()
@@ -217,7 +217,7 @@ def _boxes(document: _Document, batches: Iterable[list[_Object]], file: Path) ->
         refuse(columns["label"] >= len(document.categories), "its category_id is not listed")
     xywh = columns.pop("xywh")
     if "outline" in columns:
-        from sclerobench.datasets.painting import outline_bounds, outline_size
+        from sclerobench.datasets.outlines import outline_bounds, outline_size
 
         outlines = columns["outline"]
         for row in np.flatnonzero(np.isnan(xywh[:, 0]) & outlines.astype(bool)).tolist():

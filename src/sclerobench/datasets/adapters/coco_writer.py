@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes, Shape
 from sclerobench.datasets import rle
-from sclerobench.datasets.painting import parse_outline
+from sclerobench.datasets.outlines import parse_outline
+from sclerobench.tasks.detection.annotations import Boxes, Shape
 
 VERSION = 1
 

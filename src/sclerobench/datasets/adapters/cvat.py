@@ -8,13 +8,13 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from sclerobench.core.boxes import Category
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.collecting import Collector, category, ellipse, known_size
-from sclerobench.datasets.locating import split_named
+from sclerobench.datasets.image_finder import split_named
 from sclerobench.datasets.numerals import machine_number
-from sclerobench.datasets.parsing import read_xml
+from sclerobench.datasets.parsers import read_xml
+from sclerobench.datasets.shapes import Collector, category, ellipse, known_size
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.detection.annotations import Category
 
 MAX_FRAMES = 1_000_000
 _SHAPES = ("box", "polygon", "polyline", "points", "ellipse", "mask")

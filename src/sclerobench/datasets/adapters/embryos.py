@@ -8,7 +8,7 @@ import msgspec
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.datasets import reading
+from sclerobench.datasets import reader as reading
 
 
 def read_dataset(path: Path) -> Dataset:

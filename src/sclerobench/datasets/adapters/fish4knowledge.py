@@ -9,7 +9,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files
-from sclerobench.core.identities import Identities, Sighting
+from sclerobench.tasks.identity.annotations import Identities, Sighting
 
 _NAME = re.compile(r"fish_(\d{12})_(\d{5})")
 

@@ -8,8 +8,8 @@ import numpy as np
 from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.progress import track
-from sclerobench.datasets.labels.crops import derived_images
-from sclerobench.datasets.labels.folders import read_class_folders
+from sclerobench.tasks.classification.crops import derived_images
+from sclerobench.tasks.classification.readers import read_class_folders
 
 _RECIPE = "otolith cut-out 1"
 _CANVAS = (640, 384)

@@ -13,14 +13,14 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from sclerobench.core.arrays import Floats
-from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import read_bytes
-from sclerobench.datasets.collecting import Collector, category, ellipse
-from sclerobench.datasets.locating import full_path
+from sclerobench.datasets.image_finder import full_path
 from sclerobench.datasets.numerals import shortest
-from sclerobench.datasets.parsing import read_archive
+from sclerobench.datasets.parsers import read_archive
+from sclerobench.datasets.shapes import Collector, category, ellipse
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
 _SET_WORD = re.compile(r"[-_. ]*roi[-_ ]?set$|[-_. ]+rois?$|^roi[-_ ]?set[-_. ]+", re.IGNORECASE)
 _AUTOMATIC_NAME = re.compile(r"\d{4,5}(-\d{4,5}){1,2}(-\d+)?")
@@ -197,7 +197,7 @@ def _roi(boxes: Boxes, row: int, ignored: bool) -> ImagejRoi:
     shape = Shape.BOX if boxes.shape is None else boxes.shape[row]
     path = [left, top] if shape == Shape.POINT else None
     if boxes.outline is not None and boxes.outline[row]:
-        from sclerobench.datasets.painting import parse_outline
+        from sclerobench.datasets.outlines import parse_outline
 
         outline = parse_outline(boxes.outline[row], boxes.samples[boxes.sample[row]].id)
         path = outline[0] if isinstance(outline, list) and len(outline) == 1 else None

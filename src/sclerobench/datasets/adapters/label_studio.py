@@ -12,11 +12,11 @@ from msgspec import Struct
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, some_of
-from sclerobench.core.naming import IMAGE_SUFFIXES
-from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
-from sclerobench.datasets.layouts import in_pixels
+from sclerobench.core.names import IMAGE_SUFFIXES
+from sclerobench.datasets.coordinates import in_pixels
 from sclerobench.datasets.numerals import machine_number
-from sclerobench.datasets.parsing import converted, read_json
+from sclerobench.datasets.parsers import converted, read_json
+from sclerobench.datasets.shapes import Collector, Traits, category, ellipse, known_size
 from sclerobench.datasets.source import Part, Source
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")

@@ -14,9 +14,9 @@ from PIL import Image
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.core.naming import fold
-from sclerobench.datasets.collecting import Collector, Traits, category, ellipse, known_size
-from sclerobench.datasets.parsing import converted, read_json
+from sclerobench.core.names import fold
+from sclerobench.datasets.parsers import converted, read_json
+from sclerobench.datasets.shapes import Collector, Traits, category, ellipse, known_size
 from sclerobench.datasets.source import Part, Source
 
 

@@ -10,9 +10,9 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import image_size, read_stored
-from sclerobench.core.masks import IGNORED, Masks
-from sclerobench.datasets.locating import IMAGE_FOLDER, MASK_FOLDER
+from sclerobench.datasets.image_finder import IMAGE_FOLDER, MASK_FOLDER
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.segmentation.annotations import IGNORED, Masks
 
 _MASK_NAME = re.compile(
     r"(.+)[-_. ](labels?|masks?|gt|seg|segmentation|pred|predict|prediction|prob)", re.IGNORECASE

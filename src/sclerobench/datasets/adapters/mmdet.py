@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from sclerobench.core.boxes import Category
 from sclerobench.core.errors import InputError, counted
 from sclerobench.datasets import rle
-from sclerobench.datasets.class_lists import find_class_list
-from sclerobench.datasets.collecting import Collector
-from sclerobench.datasets.parsing import read_json
+from sclerobench.datasets.adapters.yolo import find_class_list
+from sclerobench.datasets.parsers import read_json
+from sclerobench.datasets.shapes import Collector
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.detection.annotations import Category
 
 
 class _Mask(msgspec.Struct):

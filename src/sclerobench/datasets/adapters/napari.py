@@ -6,10 +6,10 @@ from itertools import groupby
 import numpy as np
 
 from sclerobench.core.arrays import Floats
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.collecting import UNNAMED, Collector, ellipse
+from sclerobench.datasets.shapes import UNNAMED, Collector, ellipse
 from sclerobench.datasets.tables import Table
+from sclerobench.tasks.detection.annotations import Boxes
 
 # napari puts (0, 0) in the middle of the first pixel, where we have (0.5, 0.5).
 _PIXEL_CENTRE = 0.5

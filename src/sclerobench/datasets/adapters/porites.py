@@ -15,10 +15,9 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes, list_files, write_file
-from sclerobench.core.folders import cache_folder
 from sclerobench.core.images import png_bytes, read_image
-from sclerobench.core.lines import drawn_pixels
-from sclerobench.core.masks import Masks
+from sclerobench.core.settings import cache_folder
+from sclerobench.tasks.segmentation.annotations import Masks, drawn_pixels
 
 _STRIDES = {
     "RS0030_yz_0625": 20,

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from sclerobench.core.boxes import Category
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.collecting import Collector, Traits, category, rectangle
-from sclerobench.datasets.parsing import converted, read_json
+from sclerobench.datasets.parsers import converted, read_json
+from sclerobench.datasets.shapes import Collector, Traits, category, rectangle
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.detection.annotations import Category
 
 _NAME = "GeoJSON"
 _Point = tuple[float, float]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sclerobench.core.dataset import Dataset
-from sclerobench.datasets.labels.table import read_label_tables
+from sclerobench.tasks.classification.label_tables import read_label_tables
 
 
 def read_dataset(path: Path) -> Dataset:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sclerobench.core.boxes import Boxes
+from sclerobench.tasks.detection.annotations import Boxes
 
 HEADER = (
     *("img_id", "detection_nr", "class_name", "score"),

@@ -9,9 +9,8 @@ import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Bools, Floats, Ints
-from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
-from sclerobench.core.naming import (
+from sclerobench.core.names import (
     IMAGE_SUFFIXES,
     fold,
     one_spelling,
@@ -19,9 +18,9 @@ from sclerobench.core.naming import (
     without_image_suffix,
 )
 from sclerobench.datasets.adapters import napari
-from sclerobench.datasets.collecting import category, known_size
-from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_within
+from sclerobench.datasets.coordinates import are_fractions, corners, in_pixels, lie_within
 from sclerobench.datasets.numerals import MISSING
+from sclerobench.datasets.shapes import category, known_size
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.table_columns import (
     CLASS,
@@ -34,6 +33,7 @@ from sclerobench.datasets.table_columns import (
     geometries_of,
 )
 from sclerobench.datasets.tables import Table, column_key, is_summary, read_table, without_unit
+from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
 _COORDINATES = ("xmin", "ymin", "xmax", "ymax", "x", "y", "x_center", "y_center", "width", "height")
 _ROLES = (

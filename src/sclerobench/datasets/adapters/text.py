@@ -11,17 +11,22 @@ import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Floats
-from sclerobench.core.boxes import Boxes, Category
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
-from sclerobench.core.naming import stem_key
-from sclerobench.datasets.adapters.yolo import label_file_of, listed_images
-from sclerobench.datasets.class_lists import YAML_SUFFIXES, find_class_list, names_in
-from sclerobench.datasets.collecting import UNNAMED, Collector
-from sclerobench.datasets.layouts import are_fractions, corners, in_pixels, lie_within
+from sclerobench.core.names import stem_key
+from sclerobench.datasets.adapters.yolo import (
+    YAML_SUFFIXES,
+    find_class_list,
+    label_file_of,
+    listed_images,
+    names_in,
+)
+from sclerobench.datasets.coordinates import are_fractions, corners, in_pixels, lie_within
 from sclerobench.datasets.numerals import machine_number
-from sclerobench.datasets.parsing import read_text
+from sclerobench.datasets.parsers import read_text
+from sclerobench.datasets.shapes import UNNAMED, Collector
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.detection.annotations import Boxes, Category
 
 _EDGE_SLACK = 0.02
 _OVERSHOOT = 1.1

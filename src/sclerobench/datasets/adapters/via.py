@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from sclerobench.core.errors import InputError, some_of
-from sclerobench.datasets.collecting import Collector, category, ellipse
 from sclerobench.datasets.numerals import is_number, machine_number
-from sclerobench.datasets.parsing import read_json
+from sclerobench.datasets.parsers import read_json
+from sclerobench.datasets.shapes import Collector, category, ellipse
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.tables import column_key, read_table
 

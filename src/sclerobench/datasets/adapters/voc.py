@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from sclerobench.core.boxes import Boxes
-from sclerobench.datasets.collecting import Collector, category, known_size
 from sclerobench.datasets.numerals import machine_number, shortest
-from sclerobench.datasets.parsing import read_xml
+from sclerobench.datasets.parsers import read_xml
+from sclerobench.datasets.shapes import Collector, category, known_size
 from sclerobench.datasets.source import Part, Source
+from sclerobench.tasks.detection.annotations import Boxes
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _ROTATED = ("cx", "cy", "w", "h", "angle")

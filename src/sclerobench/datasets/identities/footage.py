@@ -12,12 +12,12 @@ import numpy as np
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes, hash_file, list_files, write_file
-from sclerobench.core.folders import cache_folder
 from sclerobench.core.images import png_bytes
-from sclerobench.core.naming import IMAGE_SUFFIXES, fold
+from sclerobench.core.names import IMAGE_SUFFIXES, fold
 from sclerobench.core.progress import track
-from sclerobench.datasets.labels.crops import crop, derived_images
-from sclerobench.datasets.locating import IMAGE_FOLDER, children, name_parts
+from sclerobench.core.settings import cache_folder
+from sclerobench.datasets.image_finder import IMAGE_FOLDER, children, name_parts
+from sclerobench.tasks.classification.crops import crop, derived_images
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".mpg", ".mts", ".webm", ".wmv"}

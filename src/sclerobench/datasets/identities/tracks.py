@@ -8,20 +8,20 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes, Shape
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.identities import Identities, Sighting
-from sclerobench.core.naming import sample_ids
+from sclerobench.core.names import sample_ids
 from sclerobench.datasets.adapters.cvat import add_video
-from sclerobench.datasets.checks import SLACK_PIXELS
-from sclerobench.datasets.collecting import Collector
+from sclerobench.datasets.audit import SLACK_PIXELS
 from sclerobench.datasets.identities.footage import Cut, Footage, cut_out
-from sclerobench.datasets.identities.listings import INDIVIDUAL, identities
-from sclerobench.datasets.locating import ImageFinder, split_among
+from sclerobench.datasets.image_finder import ImageFinder, split_among
 from sclerobench.datasets.numerals import MISSING
-from sclerobench.datasets.parsing import read_xml
+from sclerobench.datasets.parsers import read_xml
+from sclerobench.datasets.shapes import Collector
 from sclerobench.datasets.source import Source
 from sclerobench.datasets.tables import column_key
+from sclerobench.tasks.detection.annotations import Boxes, Shape
+from sclerobench.tasks.identity.annotations import Identities, Sighting
+from sclerobench.tasks.identity.readers import INDIVIDUAL, identities
 
 
 def holds_tracks(file: Path) -> bool:

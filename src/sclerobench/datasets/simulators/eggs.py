@@ -9,15 +9,15 @@ import numpy as np
 from PIL import Image
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.labels import Labels
 from sclerobench.core.progress import track
-from sclerobench.datasets.locating import SPLITS
+from sclerobench.datasets.image_finder import SPLITS
 from sclerobench.datasets.simulators.egg import Egg, photograph, simulate_egg
 from sclerobench.datasets.simulators.egg.dish import photograph_dish
 from sclerobench.datasets.simulators.egg.life import READERS
 from sclerobench.datasets.simulators.egg.photograph import SIZE
+from sclerobench.tasks.classification.annotations import Labels
+from sclerobench.tasks.detection.annotations import Boxes
 
 _HATCH = ("not hatched", "hatched")
 _SURVIVAL = ("four days or fewer", "over four days")

@@ -8,9 +8,9 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.files import write_file
 from sclerobench.core.images import png_bytes
-from sclerobench.core.masks import Masks
 from sclerobench.core.progress import track
 from sclerobench.datasets.simulators.skeleton import simulate_slice
+from sclerobench.tasks.segmentation.annotations import Masks
 
 _SPLITS = ("train", "val", "test")
 

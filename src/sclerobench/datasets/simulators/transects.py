@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.files import write_file
 from sclerobench.core.progress import track
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.scale.splits import scale_seeds
 from sclerobench.datasets.transects import SSCD_ANGLES
+from sclerobench.tasks.detection.annotations import Boxes
 
 
 def simulate(

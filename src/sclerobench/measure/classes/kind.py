@@ -11,14 +11,14 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.images import read_image
-from sclerobench.datasets.labels.crops import crop
 from sclerobench.measure.classes.heat_maps import draw_heat_map
 from sclerobench.measure.classes.screening import Screening
 from sclerobench.measure.runner import Kind, Measured, Row, Run, Table, status_cells
 from sclerobench.stats.estimates import defined
+from sclerobench.tasks.classification.crops import crop
+from sclerobench.zoo.backends.circles import nearest_centre
 from sclerobench.zoo.classifiers.classifier import Classifier
 from sclerobench.zoo.model import Detections, ModelSource
-from sclerobench.zoo.round_eggs import nearest_centre
 
 _BOX = ("box_left", "box_top", "box_right", "box_bottom")
 _WHY = {

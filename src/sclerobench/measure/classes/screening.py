@@ -11,7 +11,7 @@ from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing
 from sclerobench.stats.deferral import USUAL_ERROR_RATES, Deferral, deferral
 from sclerobench.zoo.checkpoints import read_classes, read_tensors
-from sclerobench.zoo.classifiers.assurance import PREFIX, Assurance
+from sclerobench.zoo.classifiers.calibration import PREFIX, Assurance
 from sclerobench.zoo.model import ModelSource
 from sclerobench.zoo.sources import checkpoint_source
 

@@ -11,10 +11,8 @@ from sclerobench.core.arrays import Array, Bools
 from sclerobench.core.bit_depth import standard_depth
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import MAX_PIXELS, png_bytes
-from sclerobench.core.lines import above_otsu, thinned
-from sclerobench.core.masks import Masks
 from sclerobench.core.opencv import cv2
-from sclerobench.datasets.reading import read_annotations
+from sclerobench.datasets.reader import read_annotations
 from sclerobench.measure.coral.colony import band_lines, find_air
 from sclerobench.measure.coral.growth import ADVICE, Bands, Flag, Growth, SliceGrowth
 from sclerobench.measure.coral.options import Plan
@@ -24,6 +22,7 @@ from sclerobench.measure.coral.tables import coral_tables
 from sclerobench.measure.coral.transects import find_transects, propose_regions
 from sclerobench.measure.output import is_generated
 from sclerobench.measure.runner import Kind, Measured, Run, Table, content_hash
+from sclerobench.tasks.segmentation.annotations import Masks, above_otsu, thinned
 from sclerobench.zoo.model import ModelSource
 
 _USUAL_VOXEL_MM = 0.1

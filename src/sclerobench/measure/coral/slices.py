@@ -13,7 +13,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.images import count_planes, read_grey_values
-from sclerobench.core.naming import without_image_suffix
+from sclerobench.core.names import without_image_suffix
 from sclerobench.core.progress import notify
 
 

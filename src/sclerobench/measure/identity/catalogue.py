@@ -13,14 +13,13 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import existing, write_file
-from sclerobench.core.identities import Identities
 from sclerobench.core.progress import notify, track
-from sclerobench.datasets.identities.finding import read_identities
 from sclerobench.measure.identity.features import Encoder, cache_entry, encode
-from sclerobench.zoo.identity.likeness import likeness
+from sclerobench.tasks.identity.annotations import Identities
+from sclerobench.tasks.identity.readers import read_identities
+from sclerobench.tasks.identity.similarity import likeness
 from sclerobench.zoo.model import Model
-from sclerobench.zoo.resolve import trained_source
-from sclerobench.zoo.sources import object_source
+from sclerobench.zoo.sources import object_source, trained_source
 
 FALSE_MATCHES = 0.05
 """The share of strangers that the default threshold lets pass for a known individual."""

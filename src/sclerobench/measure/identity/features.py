@@ -14,11 +14,11 @@ from safetensors.numpy import save_file
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes, replacing
-from sclerobench.core.folders import cache_folder
 from sclerobench.core.images import read_image
 from sclerobench.core.progress import progress
+from sclerobench.core.settings import cache_folder
 from sclerobench.core.workers import spread
-from sclerobench.zoo.identity.likeness import as_features
+from sclerobench.tasks.identity.similarity import as_features
 from sclerobench.zoo.model import Model, ModelSource
 
 _CACHE_VERSION = "1"

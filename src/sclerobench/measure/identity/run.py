@@ -11,7 +11,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import existing, list_files
 from sclerobench.core.progress import notify, track
-from sclerobench.datasets.table_writing import write_table
+from sclerobench.datasets.table_writer import write_table
 from sclerobench.measure.identity.catalogue import Candidate, Catalogue, Threshold
 from sclerobench.measure.identity.features import encode
 from sclerobench.measure.inputs import find_images

@@ -9,9 +9,9 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from PIL import Image
 
+from sclerobench.core.figures import FAINT, INK, figure_bytes, label, styled
 from sclerobench.measure.scales.annuli import normalised_spacings
 from sclerobench.measure.scales.reading import Reading, Smooth
-from sclerobench.reports.plots.canvas import FAINT, INK, figure_bytes, label, styled
 
 _ANNULUS = "#e61e82"
 

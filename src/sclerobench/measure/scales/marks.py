@@ -8,14 +8,14 @@ import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
-from sclerobench.core.boxes import Boxes, Category, Shape
 from sclerobench.core.errors import InputError
-from sclerobench.core.naming import fold
+from sclerobench.core.names import fold
 from sclerobench.datasets.adapters.imagej import read_rois, roi_zip, vertices
 from sclerobench.datasets.adapters.voc import voc_xml
 from sclerobench.datasets.drafts import is_draft, sealed_xml, sealed_zip
-from sclerobench.datasets.reading import read_annotations
+from sclerobench.datasets.reader import read_annotations
 from sclerobench.measure.scales.reading import Box, Line, Transect
+from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
 SUFFIXES = {"voc": ".xml", "imagej": ".zip"}
 _KINDS = ("circulus", "annulus", "edge")

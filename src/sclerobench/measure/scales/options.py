@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.boxes import Boxes
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.images import Calibration
-from sclerobench.core.naming import fold
+from sclerobench.core.names import fold
 from sclerobench.core.progress import notify
-from sclerobench.datasets.reading import read_annotations
+from sclerobench.datasets.reader import read_annotations
 from sclerobench.datasets.transects import Point
 from sclerobench.measure.runner import holds_a_run
 from sclerobench.measure.scales.reading import LONGEST
 from sclerobench.measure.user_tables import read_pixel_sizes, rows_for
+from sclerobench.tasks.detection.annotations import Boxes
 
 Words = Iterable[int | str] | int | str
 

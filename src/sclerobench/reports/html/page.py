@@ -1,23 +1,18 @@
 """Arranges runs into sections, and fills the template."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
-from sclerobench.benchmarks.data import Data
-from sclerobench.benchmarks.exam import Options, on_disk
-from sclerobench.benchmarks.result import Scored
-from sclerobench.benchmarks.revisiting import Revisited, revisit
-from sclerobench.core.errors import InputError, counted
-from sclerobench.core.files import require_apart, write_file
+from sclerobench.benchmarks.rescore import Rescored
+from sclerobench.benchmarks.results import Scored
+from sclerobench.core.errors import counted, printable
 from sclerobench.core.progress import notify
 from sclerobench.reports import results
 from sclerobench.reports.curves import confidences, precision_recall, roc
-from sclerobench.reports.document import Block, Table, printable
+from sclerobench.reports.document import Block, Table
 from sclerobench.reports.html import pictures, tables
 
 if TYPE_CHECKING:
@@ -61,26 +56,10 @@ class Section:
     parts: list[Part]
 
 
-def report(
-    *runs: str | os.PathLike[str],
-    out: str | os.PathLike[str],
-    data: Data | None = None,
-    benchmark: str | None = None,
-    worst: int = 6,
-    overwrite: bool = False,
-    **options: Unpack[Options],
-) -> Path:
-    """Write the page for these run records, or folders of them, and return its path."""
-    if Path(out).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{out}: a report's name must end in .html.")
-    require_apart(Path(out), *runs, data, options.get("metadata"), read_back=False)
-    with on_disk(options) as options:
-        found = revisit([os.fspath(each) for each in runs], benchmark, data, options)
-        for notice in dict.fromkeys(notice for each in found for notice in _notices(each)):
-            notify(notice)
-        page = _filled([_section(group, worst) for group in _comparable(found)])
-    write_file(Path(out), page, overwrite=overwrite)
-    return Path(out)
+def report_page(runs: Sequence[Rescored], worst: int) -> str:
+    for notice in dict.fromkeys(notice for each in runs for notice in _notices(each)):
+        notify(notice)
+    return _filled([_section(group, worst) for group in _comparable(runs)])
 
 
 def _filled(sections: Sequence[Section]) -> str:
@@ -106,7 +85,7 @@ def _value_and_interval(cell: str) -> tuple[str, str]:
     return (parts[1], parts[2]) if parts else (cell, "")
 
 
-def _comparable(runs: Sequence[Revisited]) -> list[list[Revisited]]:
+def _comparable(runs: Sequence[Rescored]) -> list[list[Rescored]]:
     """Runs share a table only if they share images, specimens and protocol. Real data first."""
     groups = defaultdict(list)
     for run in runs:
@@ -117,20 +96,20 @@ def _comparable(runs: Sequence[Revisited]) -> list[list[Revisited]]:
     return sorted(groups.values(), key=lambda group: group[0].scored.result.simulated)
 
 
-def _section(group: Sequence[Revisited], worst: int) -> Section:
+def _section(group: Sequence[Rescored], worst: int) -> Section:
     named, first = dict(zip(_names(group), group, strict=True)), group[0].scored
     scored = {name: run.scored for name, run in named.items()}
     return Section(
         title=results.data_title(first),
         simulated=first.result.simulated,
-        noun=first.exam.image_noun,
+        noun=first.evaluation.image_noun,
         summary=[*results.data_lines(first), *tables.side_by_side(scored)],
         charts=[*_curves_chart(named), *_strata_charts(scored)],
         parts=[_part(name, run, worst) for name, run in named.items()],
     )
 
 
-def _names(group: Sequence[Revisited]) -> list[str]:
+def _names(group: Sequence[Rescored]) -> list[str]:
     """Models' names, with whatever it takes to tell them apart."""
     names = [run.scored.result.model for run in group]
     for extras in ([run.run and run.run.label for run in group], None):
@@ -146,10 +125,10 @@ def _names(group: Sequence[Revisited]) -> list[str]:
     return names
 
 
-def _part(name: str, run: Revisited, worst: int) -> Part:
+def _part(name: str, run: Rescored, worst: int) -> Part:
     scored = run.scored
     every_table = [each for each in results.result_blocks(scored) if isinstance(each, Table)]
-    noun, rows = scored.exam.image_noun, pictures.worst_samples(scored, worst)
+    noun, rows = scored.evaluation.image_noun, pictures.worst_samples(scored, worst)
     folded: dict[str, list[Block]] = {"Every metric": [every_table[0]]}
     (by_image,) = results.image_blocks(scored)
     if isinstance(by_image, Table):
@@ -174,12 +153,12 @@ def _part(name: str, run: Revisited, worst: int) -> Part:
     )
 
 
-def _notices(run: Revisited) -> list[str]:
+def _notices(run: Rescored) -> list[str]:
     return [*run.remarks, *results.result_notices(run.scored)]
 
 
-def _curves_chart(runs: dict[str, Revisited]) -> Iterator[Chart]:
-    from sclerobench.reports.plots.scores import precision_recall_figure, roc_figure
+def _curves_chart(runs: dict[str, Rescored]) -> Iterator[Chart]:
+    from sclerobench.reports.figures import precision_recall_figure, roc_figure
 
     curves = {name: x for name, run in runs.items() if (x := precision_recall(run))}
     if any(len(each.recall) for each in curves.values()):
@@ -197,7 +176,7 @@ def _curves_chart(runs: dict[str, Revisited]) -> Iterator[Chart]:
 
 
 def _strata_charts(runs: dict[str, Scored]) -> Iterator[Chart]:
-    from sclerobench.reports.plots.scores import strata_figure
+    from sclerobench.reports.figures import strata_figure
 
     metrics = list(results.main_metrics(next(iter(runs.values()))))[:3]
     for stratum in dict.fromkeys(name for each in runs.values() for name in each.result.strata):
@@ -208,7 +187,7 @@ def _strata_charts(runs: dict[str, Scored]) -> Iterator[Chart]:
 
 
 def _confidence_chart(name: str, scored: Scored) -> Chart | None:
-    from sclerobench.reports.plots.scores import confidence_figure
+    from sclerobench.reports.figures import confidence_figure
 
     if (found := confidences(scored)) is None:
         return None
@@ -220,7 +199,7 @@ def _confidence_chart(name: str, scored: Scored) -> Chart | None:
 
 
 def _chart(title: str, caption: str, figure: "Figure") -> Chart:
-    from sclerobench.reports.plots.canvas import figure_bytes
+    from sclerobench.core.figures import figure_bytes
 
     url = pictures.data_url(figure_bytes(figure, ".svg"), "svg+xml")
     return Chart(title, caption, url, figure.get_figwidth())

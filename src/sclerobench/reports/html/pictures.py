@@ -9,19 +9,18 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image, ImageColor
 
-from sclerobench.benchmarks.result import Scored
+from sclerobench.benchmarks.results import Scored
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Bools, Floats
-from sclerobench.core.boxes import Boxes, Shape
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
-from sclerobench.core.labels import NO_LABEL, Labels
-from sclerobench.core.lines import binarised
-from sclerobench.core.masks import Masks
-from sclerobench.evaluators.classification import ClassificationEvidence
-from sclerobench.evaluators.detection import FALSE, HIT, DetectionEvidence
 from sclerobench.reports.curves import is_strip
-from sclerobench.reports.numbers import number
+from sclerobench.reports.document import number
+from sclerobench.tasks.classification.annotations import NO_LABEL, Labels
+from sclerobench.tasks.classification.classification import ClassificationEvidence
+from sclerobench.tasks.detection.annotations import Boxes, Shape
+from sclerobench.tasks.detection.evidence import FALSE, HIT, DetectionEvidence
+from sclerobench.tasks.segmentation.annotations import Masks, binarised
 
 MASK_COLOURS = {"truth": "#ffe600", "prediction": "#00b3ff"}
 _MOST_PIXELS = 1_500_000
@@ -94,7 +93,7 @@ def _shortfall(scored: Scored) -> Floats:
 
 def ranking_metric(scored: Scored) -> str:
     values = scored.evidence.per_sample()
-    return next(name for name in (*scored.exam.margins, "f1", *values) if name in values)
+    return next(name for name in (*scored.evaluation.margins, "f1", *values) if name in values)
 
 
 def picture(scored: Scored, index: int) -> Picture:

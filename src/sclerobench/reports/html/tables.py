@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from sclerobench.benchmarks.result import Scored
-from sclerobench.benchmarks.revisiting import Revisited
-from sclerobench.reports.document import Block, Table
-from sclerobench.reports.numbers import with_interval
+from sclerobench.benchmarks.rescore import Rescored
+from sclerobench.benchmarks.results import Scored
+from sclerobench.reports.document import Block, Table, with_interval
 from sclerobench.reports.results import main_metrics, strata_blocks
 from sclerobench.stats.estimates import differences
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
@@ -45,7 +44,7 @@ def side_by_side(runs: Mapping[str, Scored]) -> list[Block]:
     return blocks
 
 
-def strata_tables(run: Revisited) -> list[Block]:
+def strata_tables(run: Rescored) -> list[Block]:
     """Without the column of counts where a record alone does not say which image is where."""
 
     def mended(table: Table) -> Table:
@@ -57,8 +56,8 @@ def strata_tables(run: Revisited) -> list[Block]:
     return [mended(each) if isinstance(each, Table) else each for each in strata_blocks(run.scored)]
 
 
-def provenance_table(run: Revisited) -> Table:
-    info, entry = run.scored.entry.info, run.scored.entry
+def provenance_table(run: Rescored) -> Table:
+    info, entry = run.scored.submission.info, run.scored.submission
     trained_on = [
         data.name + (" (simulated)" if data.simulated else "") for data in info.trained_on or ()
     ]

@@ -9,12 +9,16 @@ from torch.nn import functional
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.zoo.bands.crests import crests, smoothed_along_lines
-from sclerobench.zoo.bands.finder import BoundaryFinder
-from sclerobench.zoo.bands.levelling import GreyLevels, levelled
-from sclerobench.zoo.bands.network import FEATURES, BandNet
+from sclerobench.zoo.boundaries import (
+    BoundaryFinder,
+    GreyLevels,
+    crests,
+    levelled,
+    smoothed_along_lines,
+)
 from sclerobench.zoo.devices import device
-from sclerobench.zoo.own_weights import load_own
+from sclerobench.zoo.networks.bandnet import FEATURES, BandNet
+from sclerobench.zoo.weights import load_own
 
 _FLIPS = ((), (2,), (3,), (2, 3))
 

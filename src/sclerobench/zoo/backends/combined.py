@@ -23,9 +23,9 @@ from sclerobench.zoo.classifiers.growth_features import (
     filled,
     growth_features,
 )
-from sclerobench.zoo.classifiers.ridge import fit_head
+from sclerobench.zoo.classifiers.linear_head import fit_head
 from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.openmmlab.building import read_config
+from sclerobench.zoo.openmmlab.build import read_config
 
 _JOINING = ("joined_weight", "joined_bias", "usual_growth")
 

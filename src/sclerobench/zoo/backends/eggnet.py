@@ -11,10 +11,9 @@ from sclerobench.core.arrays import Array
 from sclerobench.zoo.classifiers.backbones import as_batch
 from sclerobench.zoo.devices import device, inference_precision, speed_up
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.networks.eggnet.coding import decode
-from sclerobench.zoo.networks.eggnet.network import Eggnet
-from sclerobench.zoo.own_weights import load_own
+from sclerobench.zoo.networks.eggnet.network import Eggnet, decode
 from sclerobench.zoo.pixels import on_byte_scale, standardised, with_channels, with_longer_side
+from sclerobench.zoo.weights import load_own
 
 SIDE = 320
 """As in the configs' pipelines."""

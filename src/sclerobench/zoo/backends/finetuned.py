@@ -15,13 +15,13 @@ from scipy.special import log_softmax
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, some_of
-from sclerobench.core.labels import class_key
 from sclerobench.core.progress import notify
+from sclerobench.tasks.classification.annotations import class_key
 from sclerobench.zoo import checkpoints
 from sclerobench.zoo import training as loop
 from sclerobench.zoo.classifiers import pipeline
-from sclerobench.zoo.classifiers.assurance import MOST_REFERENCES, Assurance, Outputs, evenly
 from sclerobench.zoo.classifiers.backbones import as_batch, heat_over
+from sclerobench.zoo.classifiers.calibration import MOST_REFERENCES, Assurance, Outputs, evenly
 from sclerobench.zoo.classifiers.classifier import (
     Classifier,
     Examples,
@@ -33,11 +33,11 @@ from sclerobench.zoo.classifiers.classifier import (
     read_classifier,
     write_classifier,
 )
-from sclerobench.zoo.classifiers.framing import Framing, show_round_eggs
+from sclerobench.zoo.classifiers.frames import Framing, show_round_eggs
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device, speed_up, training_precision
 from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.openmmlab import build as building
 
 _BATCH = 16
 _NO_ROUND_EGGS = {"framing.subject": "whole"}

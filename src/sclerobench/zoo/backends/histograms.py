@@ -11,7 +11,7 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array, Bools
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
-from sclerobench.core.pairs import APART, COPY
+from sclerobench.tasks.identity.annotations import APART, COPY
 from sclerobench.zoo.checkpoints import read_info, read_tensors, required, write_checkpoint
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.identity.descriptors import DESCRIPTORS

@@ -15,8 +15,8 @@ from sclerobench.zoo.devices import device
 from sclerobench.zoo.identity.descriptors import resized
 from sclerobench.zoo.identity.fitting import at_even_odds
 from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.networks.encoder import IdentityNetwork
-from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.networks.identity import IdentityNetwork
+from sclerobench.zoo.openmmlab import build as building
 
 _ROWS_AT_ONCE = 512
 

@@ -11,7 +11,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import BenchError, InputError
 from sclerobench.core.progress import notify
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.openmmlab.building import (
+from sclerobench.zoo.openmmlab.build import (
     as_names,
     name_outputs,
     reporting_settings,

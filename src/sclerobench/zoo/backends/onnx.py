@@ -14,9 +14,9 @@ from sclerobench.catalog.cards import ModelCard, Strict
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, SetupError
 from sclerobench.core.files import read_bytes
-from sclerobench.core.folders import current_settings
 from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import notify
+from sclerobench.core.settings import current_settings
 from sclerobench.zoo.model import Detections
 from sclerobench.zoo.onnx_outputs import (
     Detector,

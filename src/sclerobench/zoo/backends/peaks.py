@@ -16,8 +16,8 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.ink import HEIGHT, strip_ink
 from sclerobench.zoo.model import Detections
+from sclerobench.zoo.ridge_maps import HEIGHT, strip_ink
 
 # Columns that a ridge moves in one row.
 _SLANTS = np.linspace(-1.2, 1.2, 25)

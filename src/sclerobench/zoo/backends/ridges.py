@@ -9,9 +9,7 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.filters import blurred, combed, shifted, steepest_direction
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.bands.crests import crests
-from sclerobench.zoo.bands.finder import BoundaryFinder
-from sclerobench.zoo.bands.levelling import GreyLevels, levelled
+from sclerobench.zoo.boundaries import BoundaryFinder, GreyLevels, crests, levelled
 
 _AIR = -1.6
 

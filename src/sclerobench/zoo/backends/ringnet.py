@@ -8,11 +8,10 @@ import torch
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.zoo.devices import device, inference_precision, speed_up
-from sclerobench.zoo.ink import strip_ink
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.networks.ringnet.coding import decode
-from sclerobench.zoo.networks.ringnet.network import Ringnet
-from sclerobench.zoo.own_weights import load_own
+from sclerobench.zoo.networks.ringnet.network import Ringnet, decode
+from sclerobench.zoo.ridge_maps import strip_ink
+from sclerobench.zoo.weights import load_own
 
 
 class RingnetModel:

@@ -25,7 +25,7 @@ from sclerobench.zoo.classifiers.growth_features import (
     filled,
     growth_features,
 )
-from sclerobench.zoo.classifiers.ridge import fit_head
+from sclerobench.zoo.classifiers.linear_head import fit_head
 from sclerobench.zoo.job import TrainingJob
 
 

@@ -11,9 +11,8 @@ import numpy as np
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.core.identities import Identities
-from sclerobench.core.pairing import individuals_of
-from sclerobench.core.pairs import COPY
+from sclerobench.tasks.identity.annotations import COPY, Identities
+from sclerobench.tasks.identity.pairing import individuals_of
 from sclerobench.zoo.backends.identity import NetworkModel
 from sclerobench.zoo.backends.identity import train as train_network
 from sclerobench.zoo.checkpoints import (
@@ -23,11 +22,10 @@ from sclerobench.zoo.checkpoints import (
     required,
     write_checkpoint,
 )
-from sclerobench.zoo.identity.descriptors import colours
+from sclerobench.zoo.identity.descriptors import colours, straightened
 from sclerobench.zoo.identity.fitting import described, identities_of, labelled_pairs
-from sclerobench.zoo.identity.straightening import straightened
 from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.openmmlab.building import read_weights
+from sclerobench.zoo.openmmlab.build import read_weights
 
 _CUES = 2
 _COHORT = 160

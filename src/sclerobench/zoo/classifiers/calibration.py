@@ -1,6 +1,8 @@
 """Turning a classifier's scores into probabilities that can be taken at their word."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -67,3 +69,109 @@ def favour_for_f1(probabilities: Floats, counts: Ints) -> Floats:
 
     choices: list[Floats] = [(counts.max() / counts) ** power for power in np.linspace(0, 1, 21)]
     return max(choices, key=expected_f1)
+
+
+PREFIX = "assurance."
+MOST_REFERENCES = 600
+_MOST_JUDGED = 3000
+_FAMILIAR_SHARE = 0.99
+_LEEWAY = 1.1
+
+Settings = Mapping[str, Any]
+"""A classifier's config."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """What a model made of some labelled images: a row for each."""
+
+    scores: Array
+    embeddings: Array
+    truth: Ints
+    specimen: Ints
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Assurance:
+    scale: Floats
+    offset: Floats
+    favour: Floats
+    """What each class's probability is multiplied by, before the largest is given as the answer."""
+    held_out: Floats
+    """Calibrated probabilities of images whose specimens the scores' model had not trained on."""
+    truth: Ints
+    specimen: Ints
+    centre: Array
+    spread: Array
+    references: Array
+    """Standardised embeddings of training images."""
+    limit: Floats
+    """The distance from the nearest of them past which an image is unlike the training data."""
+
+    @classmethod
+    def of(cls, held_out: Outputs, known: Outputs, counts: Ints, config: Settings) -> Self:
+        """`known` are training images, with their specimens numbered as in `held_out`."""
+        fitted = calibrate(held_out.scores, held_out.truth, len(set(held_out.specimen)), counts)
+        chosen = evenly(known.truth, MOST_REFERENCES)
+        centre, spread = standardisation(known.embeddings)
+        references = ((known.embeddings[chosen] - centre) / spread).astype(np.float16)
+        judged = evenly(held_out.truth, _MOST_JUDGED)
+        distances = _distances((held_out.embeddings[judged] - centre) / spread, references)
+        distances[held_out.specimen[judged, None] == known.specimen[chosen]] = np.inf
+        nearest = distances.min(axis=1)
+        usual = np.quantile(nearest[np.isfinite(nearest)], _FAMILIAR_SHARE)
+        probabilities = fitted.probabilities(held_out.scores)
+        for_f1 = config.get("answer_for_f1", False)
+        return cls(
+            scale=np.array([fitted.scale]),
+            offset=fitted.offset,
+            favour=favour_for_f1(probabilities, counts) if for_f1 else np.ones(len(counts)),
+            held_out=probabilities,
+            truth=held_out.truth,
+            specimen=held_out.specimen,
+            centre=centre,
+            spread=spread,
+            references=references,
+            limit=np.array([max(_LEEWAY * usual, 1e-3)]),
+        )
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Array]) -> Self:
+        return cls(**{field.name: tensors[PREFIX + field.name] for field in fields(cls)})
+
+    def tensors(self) -> dict[str, Array]:
+        return {PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
+
+    def probabilities(self, scores: Array) -> Floats:
+        return Calibration(float(self.scale[0]), self.offset).probabilities(scores)
+
+    def answers(self, probabilities: Floats) -> Ints:
+        return np.asarray((probabilities * self.favour).argmax(axis=-1))
+
+    def strangeness(self, embeddings: Array) -> Floats:
+        """Above 1 for an image that is unlike the training data."""
+        distances = _distances((embeddings - self.centre) / self.spread, self.references)
+        relative: Floats = distances.min(axis=1) / self.limit[0]
+        return relative
+
+
+def standardisation(features: Array) -> tuple[Array, Array]:
+    """Each column's mean and spread. A column that hardly varies is not blown up."""
+    centre, spread = features.mean(axis=0, dtype=np.float64), features.std(axis=0, dtype=np.float64)
+    return centre.astype(np.float32), (spread + 0.02 * spread.mean() + 1e-4).astype(np.float32)
+
+
+def evenly(truth: Ints, most: int) -> Ints:
+    """At most so many rows, taken from each class in turn so that a rare one is not lost."""
+    order = np.random.default_rng(0).permutation(len(truth))
+    turn = np.empty(len(truth), dtype=np.int64)
+    for label in np.unique(truth):
+        turn[truth[order] == label] = np.arange((truth == label).sum())
+    return np.sort(order[np.argsort(turn, kind="stable")[:most]])
+
+
+def _distances(points: Array, references: Array) -> Floats:
+    ours, theirs = points.astype(np.float64), references.astype(np.float64)
+    squares = (ours**2).sum(axis=1)[:, None] + (theirs**2).sum(axis=1) - 2 * ours @ theirs.T
+    distances: Floats = np.sqrt(squares.clip(0) / ours.shape[1])
+    return distances

@@ -11,12 +11,12 @@ import numpy as np
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array, Floats, Ints
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.labels import Labels
 from sclerobench.core.provenance import ModelInfo
-from sclerobench.datasets.folds import specimens_of
+from sclerobench.tasks.classification.annotations import Labels
+from sclerobench.tasks.classification.folds import specimens_of
 from sclerobench.zoo import checkpoints
-from sclerobench.zoo.classifiers import assurance
-from sclerobench.zoo.classifiers.assurance import Assurance
+from sclerobench.zoo.classifiers import calibration as assurance
+from sclerobench.zoo.classifiers.calibration import Assurance
 from sclerobench.zoo.job import TrainingJob
 from sclerobench.zoo.model import Chosen
 

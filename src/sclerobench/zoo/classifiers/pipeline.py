@@ -13,9 +13,9 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.files import file_stamp, hash_bytes
 from sclerobench.core.images import read_image
-from sclerobench.core.labels import Labels
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.classifiers.framing import Framing
+from sclerobench.tasks.classification.annotations import Labels
+from sclerobench.zoo.classifiers.frames import Framing
 from sclerobench.zoo.openmmlab.transforms import Results
 
 _SMALL_FRAME = 256 * 256

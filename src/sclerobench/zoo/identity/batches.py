@@ -9,15 +9,20 @@ from mmengine.hooks import Hook
 from mmengine.registry import FUNCTIONS, HOOKS, TRANSFORMS
 
 from sclerobench.core.arrays import Array
-from sclerobench.core.copies import TURNS, turned
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
-from sclerobench.core.pairing import Individual, draw_pairs, individuals_of, pools_of
-from sclerobench.core.pairs import MAX_GAP
-from sclerobench.zoo.identity.descriptors import as_bytes, resized
+from sclerobench.tasks.identity.annotations import MAX_GAP
+from sclerobench.tasks.identity.pairing import (
+    TURNS,
+    Individual,
+    draw_pairs,
+    individuals_of,
+    pools_of,
+    turned,
+)
+from sclerobench.zoo.identity.descriptors import as_bytes, resized, straightened
 from sclerobench.zoo.identity.fitting import identities_of
-from sclerobench.zoo.identity.straightening import straightened
 from sclerobench.zoo.openmmlab.transforms import Results
 
 

@@ -6,15 +6,13 @@ import numpy as np
 from msgspec import structs
 
 from sclerobench.core.arrays import Array, Bools
-from sclerobench.core.copies import copy_for
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, some_of
-from sclerobench.core.identities import Identities
 from sclerobench.core.images import read_image
-from sclerobench.core.pairing import draw_pairs
-from sclerobench.core.pairs import SEARCH, Pairs
 from sclerobench.core.progress import track
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.tasks.identity.annotations import SEARCH, Identities, Pairs
+from sclerobench.tasks.identity.pairing import copy_for, draw_pairs
 
 Describe = Callable[[Array], Array]
 

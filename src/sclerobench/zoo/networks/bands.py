@@ -11,7 +11,8 @@ from torch.nn import functional
 import sclerobench.zoo.openmmlab  # noqa: F401  (mmseg's models cannot be imported before it)
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.bands import levelling, network
+from sclerobench.zoo import boundaries as levelling
+from sclerobench.zoo.networks import bandnet as network
 from sclerobench.zoo.openmmlab.transforms import Results
 from sclerobench.zoo.tiles import map_in_tiles
 

@@ -9,7 +9,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sclerobench.zoo.networks.encoder import IdentityNetwork
+from sclerobench.zoo.networks.identity import IdentityNetwork
 
 _SCALES = 5
 

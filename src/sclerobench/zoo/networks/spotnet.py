@@ -5,7 +5,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sclerobench.zoo.networks.encoder import IdentityNetwork
+from sclerobench.zoo.networks.identity import IdentityNetwork
 
 _WIDTH = 31
 """Of a patch's description. One more number says how much the patch tells."""

@@ -17,7 +17,7 @@ import torchvision
 
 import sclerobench.core.opencv  # noqa: F401  (mmengine imports OpenCV, whose failure we explain)
 from sclerobench.core.errors import SetupError
-from sclerobench.zoo.pickles import read_pickled
+from sclerobench.zoo.weights import read_pickled
 
 
 def install() -> None:

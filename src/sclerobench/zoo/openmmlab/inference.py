@@ -15,7 +15,7 @@ from sclerobench.core.errors import InputError
 from sclerobench.zoo.checkpoints import is_ours, read_classes, read_info, required
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device, inference_precision, speed_up
-from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.openmmlab import build as building
 
 _GPU_BATCH = 8
 

@@ -8,7 +8,7 @@ from mmengine.registry import METRICS
 
 from sclerobench.zoo.backends.mmseg import foreground
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.openmmlab.building import as_names, name_outputs
+from sclerobench.zoo.openmmlab.build import as_names, name_outputs
 
 register_metric = METRICS.register_module
 

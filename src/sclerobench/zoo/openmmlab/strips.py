@@ -5,8 +5,7 @@ from mmengine.registry import TRANSFORMS
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.openmmlab.cropping import cropped
-from sclerobench.zoo.openmmlab.transforms import Results
+from sclerobench.zoo.openmmlab.transforms import Results, cropped
 
 
 @TRANSFORMS.register_module()

@@ -14,8 +14,8 @@ from mmengine.runner import BaseLoop, EpochBasedTrainLoop
 
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import replacing
-from sclerobench.zoo.pickles import read_pickled
-from sclerobench.zoo.training.team import from_first
+from sclerobench.zoo.training.distributed import from_first
+from sclerobench.zoo.weights import read_pickled
 
 _STEPS_BETWEEN_LOG_LINES = 20
 

@@ -23,10 +23,12 @@ from sclerobench.zoo.checkpoints import write_checkpoint
 from sclerobench.zoo.configs import fingerprint
 from sclerobench.zoo.devices import device, speed_up, training_precision
 from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.openmmlab import building
+from sclerobench.zoo.openmmlab import build as building
 from sclerobench.zoo.openmmlab.compatibility import in_scope
 from sclerobench.zoo.openmmlab.transforms import Results
-from sclerobench.zoo.training import feeding, hooks, team
+from sclerobench.zoo.training import dataloader as feeding
+from sclerobench.zoo.training import distributed as team
+from sclerobench.zoo.training import hooks
 
 # Of the saved state. It is part of a run's key, so another version starts afresh.
 _STATE_VERSION = 1

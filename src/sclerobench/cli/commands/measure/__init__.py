@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from sclerobench.cli.status import Status
+from sclerobench.cli.output import Status
 
 if TYPE_CHECKING:
     from sclerobench.reports.measurements import Measurements

@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sclerobench.cli.commands.measure import Out, ZooModel, show_and_exit
-from sclerobench.cli.machines import on_machines
-from sclerobench.cli.options import Json
+from sclerobench.cli.options import Json, on_machines
 
 
 @on_machines

@@ -12,8 +12,7 @@ from sclerobench.cli.commands.measure import (
     Pictures,
     show_and_exit,
 )
-from sclerobench.cli.machines import on_machines
-from sclerobench.cli.options import Json, Metadata
+from sclerobench.cli.options import Json, Metadata, on_machines
 
 
 @on_machines

@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sclerobench.cli.machines import on_machines
-from sclerobench.cli.options import Json
-from sclerobench.cli.status import Status
+from sclerobench.cli.options import Json, on_machines
+from sclerobench.cli.output import Status
 
 
 @on_machines

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from sclerobench.cli.commands.measure import Out, Pictures, ZooModel, show_and_exit
-from sclerobench.cli.machines import on_machines
-from sclerobench.cli.options import Json, Metadata, Threshold
+from sclerobench.cli.options import Json, Metadata, Threshold, on_machines
 from sclerobench.core.errors import InputError
 
 _ANGLE = re.compile(r"(\d+(\.\d*)?|longest)(,.*)?", re.IGNORECASE)

@@ -8,9 +8,8 @@ from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.networks.eggnet.coding import cell_boxes, decode, encode
-from sclerobench.zoo.networks.eggnet.network import Eggnet
-from sclerobench.zoo.openmmlab.own_detector import MODELS, OwnDetector
+from sclerobench.zoo.networks.eggnet.network import Eggnet, cell_boxes, decode, encode
+from sclerobench.zoo.openmmlab.detector import MODELS, OwnDetector
 
 
 @MODELS.register_module()

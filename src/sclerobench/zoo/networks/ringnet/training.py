@@ -9,12 +9,11 @@ from torch.nn import functional
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.ink import grey_ink
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.networks.ringnet.coding import decode, encode
-from sclerobench.zoo.networks.ringnet.network import Ringnet
-from sclerobench.zoo.openmmlab.own_detector import MODELS, OwnDetector
+from sclerobench.zoo.networks.ringnet.network import Ringnet, decode, encode
+from sclerobench.zoo.openmmlab.detector import MODELS, OwnDetector
 from sclerobench.zoo.openmmlab.transforms import Results
+from sclerobench.zoo.ridge_maps import grey_ink
 
 
 @TRANSFORMS.register_module()

@@ -1,1 +1,0 @@
-"""Fetch, convert, audit and split data sets."""

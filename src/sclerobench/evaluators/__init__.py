@@ -1,1 +1,0 @@
-"""Annotations against truth, reduced to evidence."""

@@ -1,0 +1,1 @@
+"""One folder a task: its annotations, evaluators, folds, thresholds and figures."""

@@ -1,0 +1,78 @@
+"""The classification task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sclerobench.catalog.cards import BenchmarkCard, DatasetCard
+from sclerobench.core.annotations import Sample
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError
+from sclerobench.tasks.classification.annotations import (
+    Labels,
+    are_probabilities,
+    class_key,
+    class_name,
+)
+from sclerobench.tasks.classification.folds import deal_folds, require_fold_classes, with_validation
+from sclerobench.tasks.task import Rules, Task
+
+
+class Classification(Task[Labels, Labels]):
+    name = "classification"
+    evaluator = "classification"
+
+    def marks_format(self, truth_format: str | None) -> None:
+        """The truth's format may name its column, which holds no predictions."""
+
+    def prepare_truth(self, truth: Labels, rules: Rules) -> Labels:
+        usual = (each.positive for each in (rules.card, rules.benchmark) if each and each.positive)
+        fitting = (x for x in usual if truth.positive is None and truth.find(x) is not None)
+        return truth.with_positive(rules.positive or next(fitting, None))
+
+    def expected_samples(self, card: DatasetCard) -> int:
+        return card.counts.crops or card.counts.samples
+
+    def from_memory(self, sample: Sample, given: Any) -> Labels:
+        if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping):
+            labels, name = self.from_memory(sample, given[1]), class_name(str(given[0]))
+            if (label := labels.find(name)) is None:
+                raise InputError(f"the class '{name}' is given, and has no probability.")
+            return replace(labels, label=np.array([label]))
+        if isinstance(given, str | int | float | np.number) and given == given:
+            return Labels.from_names([sample], [class_name(str(given))])
+        if not isinstance(given, Mapping) or not given:
+            raise InputError("a classifier must give a class, or a probability for each class.")
+        by_class = {class_name(str(name)): np.array([x], float) for name, x in given.items()}
+        if len(set(map(class_key, by_class))) < len(given):
+            raise InputError("two classes differ only in case or spaces.")
+        if not are_probabilities(np.column_stack(list(by_class.values()))).all():
+            raise InputError("the probabilities must lie from 0 to 1, and add up to 1.")
+        return Labels.from_probabilities([sample], by_class)
+
+    def nothing(self, sample: Sample) -> Labels:
+        return Labels.from_names([sample], [None])
+
+    def folds(self, dataset: Dataset, count: int) -> list[set[str]]:
+        labels = dataset.truth_as(Labels)
+        require_fold_classes(labels, count)
+        return deal_folds(labels, count)
+
+    def join_folds(self, parts: Sequence[Labels]) -> Labels:
+        """Each image keeps its fold, since two models' probabilities cannot be ranked together."""
+        fold = np.repeat(np.arange(len(parts)), [len(part.samples) for part in parts])
+        return replace(Labels.concatenate(parts), fold=fold)
+
+    def for_training(self, dataset: Dataset, *, in_fold: bool) -> Dataset:
+        if in_fold or all(sample.split != "val" for sample in dataset.samples):
+            dataset = with_validation(dataset)
+        # Which class is called positive changes the scores, and nothing that is learnt.
+        return replace(dataset, truth=replace(dataset.truth_as(Labels), positive=None))
+
+    def classes(self, truth: Labels, benchmark: BenchmarkCard) -> Sequence[str]:
+        return truth.classes
+
+
+TASK = Classification()

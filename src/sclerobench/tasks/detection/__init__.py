@@ -1,0 +1,1 @@
+"""Finding objects, as boxes, points, lines or outlines."""

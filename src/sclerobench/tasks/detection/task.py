@@ -1,0 +1,161 @@
+"""The detection task."""
+
+import math
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from sclerobench.catalog.cards import BenchmarkCard, Difficult
+from sclerobench.core.annotations import Sample
+from sclerobench.core.arrays import Bools
+from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
+from sclerobench.core.evidence import Evidence, Threshold
+from sclerobench.core.names import fold
+from sclerobench.datasets.adapters.coco_writer import results_json
+from sclerobench.tasks.detection import fit
+from sclerobench.tasks.detection.annotations import Boxes, Category
+from sclerobench.tasks.detection.evidence import DetectionEvidence
+from sclerobench.tasks.task import Rules, Task
+
+
+class Detection(Task[Boxes, Boxes]):
+    name = "detection"
+    evaluator = "voc50"
+    convert_to = split_to = "coco"
+    tunes_threshold = True
+    unlisted_counts_as = "finding nothing there"
+
+    def prepare_truth(self, truth: Boxes, rules: Rules) -> Boxes:
+        truth = _of_classes(super().prepare_truth(truth, rules), rules.benchmark)
+        usual = (each.difficult for each in (rules.card, rules.benchmark) if each)
+        rule = rules.difficult or next(filter(None, usual), "ignore")
+        if rule not in get_args(Difficult):
+            raise UnknownNameError("choice for --difficult", rule, get_args(Difficult))
+        if truth.ignore is None or not truth.ignore.any():
+            return truth
+        flagged = f"{counted(int(truth.ignore.sum()), 'mark')} flagged as difficult"
+        notice = f"Ignoring {flagged}: neither hit nor miss (see --difficult)."
+        if rule == "count":
+            truth, notice = replace(truth, ignore=None), f"Counting {flagged} (see --difficult)."
+        return truth if rules.difficult else truth.with_notices(notice)
+
+    def results_list(self, marks: Boxes) -> bytes:
+        return results_json(marks)
+
+    def from_memory(self, sample: Sample, given: Any) -> Boxes:
+        corners, scores, names = (
+            (*given, None)[:3] if isinstance(given, tuple) else (given, None, None)
+        )
+        xyxy = np.asarray(corners, dtype=np.float64)
+        count = len(xyxy) if xyxy.ndim else -1
+        if (count and xyxy.shape != (count, 4)) or any(
+            each is not None and np.shape(each) != (count,) for each in (scores, names)
+        ):
+            raise InputError("boxes must have shape (n, 4), with n scores and n names.")
+        made = Boxes.from_images(
+            [sample], [xyxy], "", None if scores is None else [np.asarray(scores, float)]
+        )
+        if not all(np.isfinite(each).all() for each in made.columns().values()):
+            raise InputError("a coordinate or a score is NaN or infinite.")
+        if (made.xyxy[:, 2:] < made.xyxy[:, :2]).any():
+            raise InputError("a box has a negative size. Give left, top, right and bottom.")
+        if names is None:
+            return replace(made, classes=(Category(),))
+        classes, label = np.unique(np.asarray(names, dtype=str), return_inverse=True)
+        return replace(made, classes=tuple(Category(str(name)) for name in classes), label=label)
+
+    def from_output(self, sample: Sample, output: object) -> Boxes:
+        if not isinstance(output, tuple) or len(output) < 2 or output[1] is None:
+            raise InputError("a detector must give (boxes, scores) for each image.")
+        return self.from_memory(sample, output)
+
+    def nothing(self, sample: Sample) -> Boxes:
+        return self.from_memory(sample, ([], []))
+
+    def may_be_a_persons(self, marks: Boxes) -> bool:
+        return len(marks) > 0 and not marks.has_scores
+
+    def prepare_marks(
+        self, marks: Boxes, truth: Boxes, benchmark: BenchmarkCard, *, from_model: bool
+    ) -> Boxes:
+        marks = _of_classes(marks, benchmark)
+        if not from_model or len(benchmark.classes) != 1:
+            return marks
+        # A laboratory may call our 'circulus' a 'ring'. Where that is its only class, they are one.
+        (ours,) = benchmark.classes
+        theirs = [truth.classes[label] for label in np.unique(truth.label)]
+        named = {fold(each.name or ours) for each in marks.classes}
+        if len(theirs) != 1 or named != {fold(ours)} or fold(theirs[0].name or ours) == fold(ours):
+            return marks
+        return replace(marks, classes=(Category(),) * len(marks.classes)).with_notices(
+            f"The truth's only class, '{theirs[0]}', is taken to be '{ours}'."
+        )
+
+    def fit(
+        self,
+        truth: Boxes,
+        marks: Boxes,
+        benchmark: BenchmarkCard | None,
+        name: str,
+        *,
+        from_model: bool,
+    ) -> tuple[Boxes, Boxes]:
+        truth = fit.without_repeats(truth, "the truth")
+        if from_model:
+            return truth, marks
+        # Again, since classes that a file only numbers get their names in the join.
+        marks = fit.without_repeats(_without_other_classes(marks, truth, benchmark), name)
+        return truth, marks.with_notices(*fit.check_coordinates(truth, marks, name))
+
+    def check_result(
+        self, truth: Boxes, marks: Boxes, evidence: Evidence, name: str, threshold: Threshold
+    ) -> list[str]:
+        fit.check_scores(marks, name, threshold)
+        if not isinstance(evidence, DetectionEvidence):
+            return []
+        return fit.check_misses(truth, marks, evidence, name)
+
+    def score_floor(self, marks: Boxes) -> float | None:
+        if marks.score is None or not len(marks):
+            return None
+        return math.floor(round(float(marks.score.min()) * 100, 6)) / 100
+
+
+TASK = Detection()
+
+
+def _of_classes(marks: Boxes, benchmark: BenchmarkCard | None) -> Boxes:
+    """Drop the marks of classes that the benchmark does not score, unless none would be left."""
+    if benchmark is None:
+        return marks
+    kept = _is_scored(marks, benchmark)
+    if benchmark.any_class and len(kept) and not kept.any():
+        names, only = (
+            some_of(marks.classes[x] for x in np.unique(marks.label)),
+            benchmark.classes[0],
+        )
+        merged = replace(marks, classes=(Category(only),), label=np.zeros_like(marks.label))
+        return merged.with_notices(f"Every box counts as '{only}', whatever its class ({names}).")
+    return _keeping(marks, kept) if kept.any() else marks
+
+
+def _without_other_classes(marks: Boxes, truth: Boxes, benchmark: BenchmarkCard | None) -> Boxes:
+    if benchmark is None or not _is_scored(truth, benchmark).any():
+        return marks
+    return _keeping(marks, _is_scored(marks, benchmark))
+
+
+def _is_scored(marks: Boxes, benchmark: BenchmarkCard) -> Bools:
+    wanted = set(map(fold, benchmark.classes))
+    scored = [not each.name or fold(each.name) in wanted for each in marks.classes]
+    return np.array(scored, dtype=bool)[marks.label]
+
+
+def _keeping(marks: Boxes, kept: Bools) -> Boxes:
+    if kept.all():
+        return marks
+    others = some_of(marks.classes[label] for label in np.unique(marks.label[~kept]))
+    return marks.rows(kept).with_notices(
+        f"Left out {counted(int((~kept).sum()), 'mark')} of other classes: {others}."
+    )

@@ -1,0 +1,1 @@
+"""Telling whether two images show the same individual."""

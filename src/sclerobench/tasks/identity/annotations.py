@@ -1,0 +1,171 @@
+"""Which individual each image shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.arrays import Array, Ints
+from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.files import hash_bytes
+
+NO_FRAME = -1
+
+
+class Sighting(NamedTuple):
+    """What is known about one image of one fish."""
+
+    individual: str = ""
+    """Empty where the files do not say, and the sample's specimen stands for it."""
+    track: str = ""
+    """The clip that it was cut from."""
+    frame: int = NO_FRAME
+    pool: str = ""
+    """A species, say. Individuals are compared only with others of their pool."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Identities(Annotations):
+    """One sighting a sample."""
+
+    TASK: ClassVar[str] = "identity"
+
+    sightings: tuple[Sighting, ...]
+
+    def on_samples(self, samples: Sequence[Sample], sources: Sequence[int]) -> Self:
+        sightings = tuple(self.sightings[each] if each >= 0 else Sighting() for each in sources)
+        return replace(self, samples=tuple(samples), sightings=sightings)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            samples=tuple(sample for part in parts for sample in part.samples),
+            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            sightings=tuple(sighting for part in parts for sighting in part.sightings),
+        )
+
+    def fingerprint(self) -> str:
+        return hash_bytes(super().fingerprint(), *self._names())
+
+    def individuals(self) -> list[str]:
+        """Each sample's individual, where these are the truth."""
+        names = self._names()
+        if unknown := [each.id for each, name in zip(self.samples, names, strict=True) if not name]:
+            raise InputError(
+                f"The individual is not known for {counted(len(unknown), 'image')}: "
+                f"{some_of(unknown, 3)}. Put each individual's images straight in one folder, "
+                "list them in a table, or give --specimen a regular expression such as '(.+)_'."
+            )
+        specimens: dict[str, str | None] = {}
+        for sample, name in zip(self.samples, names, strict=True):
+            if specimens.setdefault(name, sample.specimen) != sample.specimen:
+                raise InputError(
+                    f"--specimen parts the images of the individual '{name}', which would narrow "
+                    "the intervals and let it cross a split. Leave it out, or keep each one whole."
+                )
+        return names
+
+    def _names(self) -> list[str]:
+        pairs = zip(self.samples, self.sightings, strict=True)
+        return [sighting.individual or sample.specimen or "" for sample, sighting in pairs]
+
+
+COPY = 0
+"""The gap of a pair whose second image is flipped or turned."""
+MAX_GAP = 5
+APART = MAX_GAP + 1
+"""The gap of separate photographs or tracks."""
+SEARCH = APART + 1
+"""Not a gap: the first image is a query, and the second is in its gallery."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pairs(Annotations):
+    """One row a pair. Whether it shows one individual is for the truth to say."""
+
+    TASK: ClassVar[str] = "identity"
+
+    first: Ints
+    second: Ints
+    """Both index `samples`."""
+    gap: Ints
+    """In frames. An unmatched pair has the gap of the matched pair that it balances."""
+    score: Array
+    """Higher is more alike. Minus infinity where the model failed on an image."""
+    decided: bool = False
+    """The scores are 1 for the same individual and 0 for another, so no threshold applies."""
+
+    @property
+    def scores(self) -> Array | None:
+        return None if self.decided else self.score
+
+    def rows(self, kept: Array) -> Self:
+        return replace(
+            self,
+            first=self.first[kept],
+            second=self.second[kept],
+            gap=self.gap[kept],
+            score=self.score[kept],
+        )
+
+    def by_first(self) -> Iterator[tuple[int, Ints]]:
+        """Each sample that comes first in some pairs, with the rows of those."""
+        order = np.argsort(self.first, kind="stable")
+        samples, starts = np.unique(self.first[order], return_index=True)
+        return zip(samples.tolist(), np.split(order, starts[1:]), strict=False)
+
+    def on_samples(self, samples: Sequence[Sample], sources: Sequence[int]) -> Self:
+        """A pair goes when either of its images does."""
+        # The extra place takes the samples whose source is -1.
+        moved = np.full(len(self.samples) + 1, -1)
+        moved[np.array(sources, dtype=np.int64)] = np.arange(len(sources))
+        first, second = moved[self.first], moved[self.second]
+        renumbered = replace(self, samples=tuple(samples), first=first, second=second)
+        return renumbered.rows((first >= 0) & (second >= 0))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        starts = np.cumsum([0, *(len(part.samples) for part in parts[:-1])])
+        placed = list(zip(parts, starts, strict=True))
+        return cls(
+            samples=tuple(sample for part in parts for sample in part.samples),
+            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            first=np.concatenate([part.first + start for part, start in placed]),
+            second=np.concatenate([part.second + start for part, start in placed]),
+            gap=np.concatenate([part.gap for part in parts]),
+            score=np.concatenate([part.score for part in parts]),
+            decided=parts[0].decided,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Features(Annotations):
+    """A model's vector for each sample, or None where it failed."""
+
+    TASK: ClassVar[str] = "identity"
+
+    vectors: tuple[Array | None, ...]
+
+    def on_samples(self, samples: Sequence[Sample], sources: Sequence[int]) -> Self:
+        vectors = tuple(self.vectors[each] if each >= 0 else None for each in sources)
+        return replace(self, samples=tuple(samples), vectors=vectors)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            samples=tuple(sample for part in parts for sample in part.samples),
+            vectors=tuple(vector for part in parts for vector in part.vectors),
+        )
+
+
+def gap_name(gap: int) -> str:
+    return {APART: "apart", SEARCH: "search"}.get(gap, str(gap))
+
+
+def cosine(one: Array, many: Array) -> Array:
+    """Between a vector and each row of `many`. Zero where either has no length."""
+    lengths = np.linalg.norm(one) * np.linalg.norm(many, axis=1)
+    scores: Array = (many @ one / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+    return scores

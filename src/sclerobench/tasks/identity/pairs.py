@@ -1,0 +1,194 @@
+"""Is it the same individual? Pairs by the gap between their frames, and searches of a gallery."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from sclerobench.core.annotations import Annotations
+from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
+from sclerobench.core.errors import InputError, counted
+from sclerobench.core.evidence import Detail, Evidence, Metric
+from sclerobench.tasks.classification import metrics as class_metrics
+from sclerobench.tasks.classification.metrics import binary_rates, weighted_auc, weighted_sum
+from sclerobench.tasks.identity.annotations import COPY, SEARCH, Identities, Pairs, gap_name
+
+_OF_CLASSES = ("accuracy", "precision", "recall", "f1", "specificity", "lr_plus", "auc")
+_COUNTS = ("tp", "fp", "fn", "tn")
+_ELSEWHERE = -1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairEvidence(Evidence):
+    """A pair belongs to its first image, and counts as often as both its individuals do."""
+
+    METRICS: ClassVar[dict[str, Metric]] = {
+        **{name: class_metrics.METRICS[name] for name in _OF_CLASSES},
+        "top1": Metric("Top-1", "higher"),
+        "top5": Metric("Top-5", "higher"),
+        "map": Metric("mAP", "higher"),
+        **{name: class_metrics.METRICS[name] for name in _COUNTS},
+    }
+
+    first: Ints
+    second: Ints
+    """Both index the samples. The second is -1 where a selection has left it out."""
+    gap: Ints
+    same: Bools
+    score: Array
+    threshold: float | None
+    has_scores: bool
+    rank: Floats
+    """For each sample as a query, the place of its individual. NaN if it is no query."""
+    average_precision: Floats
+    candidates: Floats
+    """The individuals in each query's gallery."""
+
+    def __len__(self) -> int:
+        return len(self.rank)
+
+    def reduce(self, groups: Ints, weights: Floats) -> dict[str, Floats]:
+        headline = self._headline()
+        ours = groups[headline.first]
+        theirs = np.where(headline.second == _ELSEWHERE, ours, groups[headline.second])
+        couples, couple = np.unique(ours * weights.shape[1] + theirs, return_inverse=True)
+        ours, theirs = np.divmod(couples, weights.shape[1])
+        both = weights[:, ours] * np.where(ours == theirs, 1, weights[:, theirs])
+        tp, fp, fn, tn = (weighted_sum(each, couple, both) for each in headline._cells())
+        found = binary_rates(tp, fp, fn, tn, fp + tn)
+        found["accuracy"] = ratio(tp + tn, tp + fp + fn + tn)
+        if self.has_scores:
+            found["auc"] = weighted_auc(headline.score, headline.same, couple, both)
+        else:
+            found["auc"] = np.full(len(weights), np.nan)
+        queries = weighted_sum(~np.isnan(self.rank), groups, weights)
+        for name, values in self._searches().items():
+            found[name] = ratio(weighted_sum(np.nan_to_num(values), groups, weights), queries)
+        return found
+
+    def totals(self) -> dict[str, float]:
+        cells = zip(_COUNTS, self._headline()._cells(), strict=True)
+        return {name: math.nan if self.threshold is None else int(x.sum()) for name, x in cells}
+
+    def per_sample(self) -> dict[str, Floats]:
+        headline = self._headline()
+        tp, fp, fn, tn = (np.bincount(headline.first, x, len(self)) for x in headline._cells())
+        return {"accuracy": ratio(tp + tn, tp + fp + fn + tn), **self._searches()}
+
+    def select(self, samples: Ints) -> Self:
+        # The extra place keeps a second image that is already elsewhere there.
+        moved = np.full(len(self) + 1, _ELSEWHERE)
+        moved[samples] = np.arange(len(samples))
+        renumbered = replace(
+            self,
+            first=moved[self.first],
+            second=moved[self.second],
+            rank=self.rank[samples],
+            average_precision=self.average_precision[samples],
+            candidates=self.candidates[samples],
+        )
+        return renumbered._rows(renumbered.first != _ELSEWHERE)
+
+    def best_threshold(self) -> float | None:
+        headline = self._headline()
+        scored = np.isfinite(headline.score)
+        return class_metrics.best_f1_threshold(headline.score[scored], headline.same[scored])
+
+    def strata(self) -> dict[str, dict[str, Self]]:
+        nothing = np.full(len(self), np.nan)
+        pairs = replace(self, rank=nothing, average_precision=nothing, candidates=nothing)
+        gaps = np.unique(self.gap).tolist()
+        return {"gap": {gap_name(gap): pairs._rows(self.gap == gap) for gap in gaps}}
+
+    def details(self) -> list[Detail]:
+        headline = self._headline()
+        text = (
+            f"The totals rest on {counted(int(headline.same.sum()), 'matched pair')} of different "
+            f"images and {int((~headline.same).sum()):,} unmatched. Turned copies count only at "
+            "gap 0."
+        )
+        found = [Detail("pairs", text)]
+        if self.threshold is None:
+            found.append(Detail("threshold", "For F1, give --threshold or --val-data."))
+        elif self.has_scores and len(np.unique(headline.score >= self.threshold)) == 1:
+            text = "At this threshold every pair gets the same answer. Choose one with --val-data."
+            found.append(Detail("threshold", text))
+        if len(sizes := self.candidates[~np.isnan(self.rank)]):
+            text = (
+                f"{counted(len(sizes), 'query')}, each against a gallery of {sizes.mean():.0f} "
+                f"individuals on average. Guessing has a top-1 of {np.mean(1 / sizes):.3f} and a "
+                f"top-5 of {np.minimum(5 / sizes, 1).mean():.3f}."
+            )
+            found.append(Detail("search", text))
+        return found
+
+    def _headline(self) -> Self:
+        """Without the copies, which are too easy to count, unless there is nothing else."""
+        return self._rows(self.gap != COPY) if self.gap.any() else self
+
+    def _rows(self, kept: Bools) -> Self:
+        return replace(
+            self,
+            first=self.first[kept],
+            second=self.second[kept],
+            gap=self.gap[kept],
+            same=self.same[kept],
+            score=self.score[kept],
+        )
+
+    def _cells(self) -> list[Bools]:
+        """TP, FP, FN and TN. With no threshold no pair is any of them."""
+        if self.threshold is None:
+            return [np.zeros_like(self.same)] * len(_COUNTS)
+        called = self.score.astype(np.float64) >= self.threshold
+        return [called & self.same, called & ~self.same, ~called & self.same, ~called & ~self.same]
+
+    def _searches(self) -> dict[str, Floats]:
+        within = {f"top{k}": np.where(np.isnan(self.rank), np.nan, self.rank <= k) for k in (1, 5)}
+        return within | {"map": self.average_precision}
+
+
+EVIDENCE = PairEvidence
+
+
+def evaluate(
+    truth: Annotations, predicted: Annotations, *, threshold: float | None
+) -> PairEvidence:
+    """A pair is called the same individual from `threshold` upwards."""
+    if not (isinstance(truth, Identities) and isinstance(predicted, Pairs)):
+        raise InputError("The pairs evaluator scores pairs of images against their identities.")
+    individual = np.unique(truth.individuals(), return_inverse=True)[1]
+    pairs = predicted.rows(predicted.gap != SEARCH)
+    searches = predicted.rows((predicted.gap == SEARCH) & predicted.has_scores)
+    rank, average_precision, candidates = search_outcomes(searches, individual)
+    return PairEvidence(
+        first=pairs.first,
+        second=pairs.second,
+        gap=pairs.gap,
+        same=individual[pairs.first] == individual[pairs.second],
+        score=pairs.score,
+        threshold=threshold if predicted.has_scores else 0.5,
+        has_scores=predicted.has_scores,
+        rank=rank,
+        average_precision=average_precision,
+        candidates=candidates,
+    )
+
+
+def search_outcomes(searches: Pairs, individual: Ints) -> tuple[Floats, Floats, Floats]:
+    """For each sample: the rank of its individual, its average precision, and the gallery's size.
+
+    Individuals are ranked by their best image. A tie counts against the model, so that one which
+    gives every pair the same score earns nothing. NaN where a sample has no match to find.
+    """
+    rank, average_precision, candidates = np.full((3, len(individual)), np.nan)
+    for query, rows in searches.by_first():
+        score, whose = searches.score[rows], individual[searches.second[rows]]
+        own = score[whose == individual[query]]
+        if len(own):
+            rank[query] = len(np.unique(whose[score >= own.max()]))
+            found, returned = ((each >= own[:, None]).sum(axis=1) for each in (own, score))
+            average_precision[query] = np.mean(found / returned)
+            candidates[query] = len(np.unique(whose))
+    return rank, average_precision, candidates

@@ -1,0 +1,229 @@
+"""Which kind of identity labels a path holds."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from sclerobench.core.annotations import Sample
+from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
+from sclerobench.core.files import list_files
+from sclerobench.core.names import IMAGE_SUFFIXES, fold, sample_ids
+from sclerobench.datasets.adapters import fish4knowledge
+from sclerobench.datasets.image_finder import IMAGE_FOLDER, ImageFinder, split_named
+from sclerobench.datasets.numerals import MISSING
+from sclerobench.datasets.table_columns import (
+    IMAGE_FILE,
+    Columns,
+    Roles,
+    geometries_of,
+    headings_of,
+)
+from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, read_table
+from sclerobench.tasks.identity.annotations import NO_FRAME, Identities, Sighting
+
+FORMATS = ("identity-folders", "identity-table", "cvat-tracks")
+_FOLDERS, _TABLE, _TRACKS = FORMATS
+_ALSO = {"table": _TABLE, "cvat": _TRACKS}
+
+
+def reads_identities(format: str | None, task: str | None) -> bool:
+    """False for a data set's own adapter, such as a plug-in."""
+    name = (format or "").lower()
+    return name in FORMATS or (task == "identity" and (not name or name in _ALSO))
+
+
+def read_identities(
+    path: Path, format: str | None, images: Path | None, columns: Columns | None = None
+) -> Dataset:
+    wanted = _ALSO.get((format or "").lower(), (format or "").lower())
+    if wanted not in ("", *FORMATS):
+        raise UnknownNameError("format of identities", wanted, FORMATS)
+    if not wanted and path.is_dir() and fish4knowledge.recognises(path):
+        return fish4knowledge.read_dataset(path)
+    name = path.absolute().name if path.is_dir() else path.stem
+    return Dataset(name=name, truth=_read(path, wanted, images, columns))
+
+
+def _read(path: Path, wanted: str, images: Path | None, columns: Columns | None) -> Identities:
+    from sclerobench.datasets.identities.tracks import holds_tracks, read_tracks
+
+    if path.is_file():
+        if path.suffix.lower() == ".xml":
+            return read_tracks([path], images)
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            return from_table(read_table(path), images, columns)
+        raise InputError(f"{path}: identities are read from a table, CVAT's XML, or a folder.")
+    exports = list_files(path, {".xml"}) if wanted in ("", _TRACKS) else []
+    if exports := list(filter(holds_tracks, exports)):
+        return read_tracks(exports, images)
+    tables = _tables_in(path, columns) if wanted in ("", _TABLE) else []
+    if len(tables) > 1:
+        names = some_of(each.name for each in tables)
+        raise InputError(f"{path} holds several tables of identities: {names}. Name one.")
+    if tables:
+        truth = from_table(read_table(tables[0]), images or path, columns)
+        return truth.with_notices(f"The identities are those in {tables[0].name}.")
+    if wanted not in ("", _FOLDERS):
+        raise InputError(f"{path}: nothing in the format {wanted} was found there.")
+    return from_folders(path)
+
+
+def _tables_in(folder: Path, columns: Columns | None) -> list[Path]:
+    return [
+        file
+        for file in sorted(folder.iterdir())
+        if file.suffix.lower() in TABLE_SUFFIXES - {".txt"}
+        and not file.name.startswith((".", "~"))
+        and lists_identities(read_table(file), columns)
+    ]
+
+
+ROLES = ("image", "individual", "track", "frame", "species", "split", "bbox")
+_INDIVIDUAL_RANKS = (
+    ("individual", "individualid", "identity"),
+    ("fishid", "animalid"),
+    ("fish", "tag"),
+)
+INDIVIDUAL = tuple(heading for rank in _INDIVIDUAL_RANKS for heading in rank)
+_TRACK = (("track", "trackid"), ("clip", "video"))
+_FRAME = ("frame", "framenumber", "framenr")
+_NAMED_FRAME = re.compile(r"(.*?)frame[-_ ]?(\d{1,9})", re.IGNORECASE)
+_UNKNOWN = MISSING | {"unknown", "unidentified", "?"}
+_NO_BOX = MISSING | {"[]"}
+
+
+def identities(samples: Sequence[Sample], sightings: Sequence[Sighting]) -> Identities:
+    """Ids from the samples' files. 'Fish 7' and 'fish 7' are one, and each is its own specimen."""
+    names: dict[str, str] = {}
+    pools: dict[str, str] = {}
+    seen = tuple(
+        each._replace(
+            individual=names.setdefault(fold(each.individual), each.individual),
+            pool=pools.setdefault(fold(each.pool), each.pool),
+        )
+        for each in sightings
+    )
+    _require_consistent([each for each in seen if each.individual])
+    ids = sample_ids([sample.file or sample.id for sample in samples])
+    named = (
+        structs.replace(sample, id=name, specimen=each.individual or None)
+        for sample, name, each in zip(samples, ids, seen, strict=True)
+    )
+    return Identities(samples=tuple(named), sightings=seen)
+
+
+def _require_consistent(sightings: Sequence[Sighting]) -> None:
+    pool_of: dict[str, str] = {}
+    for each, count in Counter(sightings).items():
+        if pool_of.setdefault(each.individual, each.pool) != each.pool:
+            raise InputError(
+                f"{each.individual!r} is given as two species, {pool_of[each.individual]!r} and "
+                f"{each.pool!r}. Mend that, or give the two fish different names."
+            )
+        if count > 1 and each.frame != NO_FRAME:
+            raise InputError(
+                f"{each.individual!r} has {count} images of frame {each.frame}. If they are from "
+                "different videos, tell those apart in a table with a track column."
+            )
+
+
+def from_folders(root: Path) -> Identities:
+    """`individual/image`, under an optional split. Any other depth leaves the individual unknown.
+
+    Deeper folders could be species over individuals, or individuals over visits.
+    """
+    files = list_files(root, IMAGE_SUFFIXES)
+    if not files:
+        raise InputError(f"{root}: no images. Put each individual's in a folder named after it.")
+    samples, sightings = [], []
+    for file in files:
+        relative = file.relative_to(root)
+        folders = [name for name in relative.parts[:-1] if not IMAGE_FOLDER.fullmatch(name)]
+        split = split_named(folders[0]) if folders else None
+        folders = folders[bool(split) :]
+        samples.append(Sample(file.stem, relative.as_posix(), path=file, split=split))
+        frame = _NAMED_FRAME.fullmatch(file.stem)
+        sightings.append(
+            Sighting(
+                individual=folders[0] if len(folders) == 1 else "",
+                track=f"{relative.parent.as_posix()}/{frame[1]}" if frame else "",
+                frame=int(frame[2]) if frame else NO_FRAME,
+            )
+        )
+    return _without_unknown(samples, sightings, root, _UNKNOWN - {""})
+
+
+def lists_identities(table: Table, columns: Columns | None = None) -> bool:
+    named = {role: table.find(*headings_of(each)) for role, each in (columns or {}).items()}
+    roles = Roles(table, None, (), truth=True)
+    return (named.get("image") is not None or bool(roles.headed((*IMAGE_FILE, "imageid")))) and (
+        named.get("individual") is not None or bool(roles.headed(INDIVIDUAL))
+    )
+
+
+def individual_column(roles: Roles, *first: Collection[str]) -> int | None:
+    return roles.find("individual", *first, *_INDIVIDUAL_RANKS)
+
+
+def from_table(table: Table, images: Path | None, columns: Columns | None) -> Identities:
+    """Columns: image and individual, and optionally track, frame, species and split."""
+    roles = Roles(table, columns, ROLES, truth=True)
+    image = roles.required_image()
+    if (individual := individual_column(roles)) is None:
+        raise roles.ask("individual", "no column is headed 'individual'")
+    return from_columns(roles, image, individual, images)
+
+
+def from_columns(roles: Roles, image: int, individual: int, images: Path | None) -> Identities:
+    table = roles.table
+    boxed = any(layout != "point" for layout, _ in geometries_of(table.header))
+    if (boxed and "bbox" not in roles.named) or set(map(fold, roles.texts("bbox"))) - _NO_BOX:
+        raise InputError(
+            f"{table.path} has boxes, and a table of identities takes one fish an image. Give the "
+            f"boxes as CVAT tracks. If the images are cropped already, pass {roles.flag} bbox=none."
+        )
+    tracks, species = roles.texts("track", *_TRACK), roles.texts("species")
+    splits, frames = roles.splits(["split"], ["subset"]), _frames(roles)
+    finder = ImageFinder(table.path, images)
+    rows: dict[str, int] = {}
+    samples, sightings = [], []
+    for row, cells in enumerate(table.rows):
+        if rows.setdefault(file := cells[image], row) != row:
+            line = table.lines[rows[file]]
+            raise InputError(f"{table.place(row)}: '{file}' is also on line {line}. Keep one.")
+        strata = {k: v for k, v in zip(table.header, cells, strict=True) if k and v}
+        strata.pop(table.header[image], None)
+        path = finder.find(file, table.path)
+        samples.append(Sample(file, file, path=path, split=splits[row], strata=strata))
+        sightings.append(Sighting(cells[individual], tracks[row], frames[row], species[row]))
+    return _without_unknown(samples, sightings, table.path, _UNKNOWN)
+
+
+def _frames(roles: Roles) -> list[int]:
+    if (column := roles.find("frame", _FRAME)) is None:
+        return [NO_FRAME] * len(roles.table)
+    numbers = roles.table.numbers(column)
+    odd = (numbers < 0) | (numbers % 1 > 0) | (numbers > 2**31)
+    roles.table.refuse(odd, "a frame is a whole number, from 0")
+    return [NO_FRAME if np.isnan(each) else int(each) for each in numbers]
+
+
+def _without_unknown(
+    samples: list[Sample], sightings: list[Sighting], path: Path, unknown: frozenset[str]
+) -> Identities:
+    """Images of 'unknown' are not one fish."""
+    kept = [index for index, each in enumerate(sightings) if fold(each.individual) not in unknown]
+    if not kept:
+        raise InputError(f"{path}: no image has a named individual.")
+    found = identities([samples[index] for index in kept], [sightings[index] for index in kept])
+    if left := sorted(set(range(len(samples))) - set(kept)):
+        return found.with_notices(
+            f"{path.name}: left out {counted(len(left), 'image')} of no known individual: "
+            f"{some_of(samples[index].file for index in left)}."
+        )
+    return found

@@ -1,0 +1,1 @@
+"""Finding boundary lines, as masks."""

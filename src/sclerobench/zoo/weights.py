@@ -1,0 +1,63 @@
+"""Reading the files that `torch.save` writes, without running anything in them."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.errors import InputError
+from sclerobench.core.files import existing
+from sclerobench.zoo.checkpoints import read_tensors, required
+
+# mmengine saves its training log beside the weights, and the log names these.
+_LOG_OBJECTS = (
+    "builtins.getattr",
+    "mmengine.logging.history_buffer.HistoryBuffer",
+    "numpy.dtype",
+    "numpy.ndarray",
+    "numpy.core.multiarray._reconstruct",
+    "numpy.core.multiarray.scalar",
+    "numpy._core.multiarray._reconstruct",
+    "numpy._core.multiarray.scalar",
+)
+
+
+class Inert:
+    """What the log's objects become: it accepts anything, keeps nothing and does nothing."""
+
+    def __init__(self, *_: object) -> None: ...
+
+    def __setstate__(self, state: object) -> None: ...
+
+
+def read_pickled(path: Path) -> Any:
+    """The tensors and plain data in a .pth file, on the CPU."""
+    stand_ins = torch.serialization.safe_globals([(Inert, name) for name in _LOG_OBJECTS])
+    with existing(path).open("rb") as file, stand_ins, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return torch.load(file, map_location="cpu", weights_only=True)
+        # Damage surfaces as almost any exception, depending on the byte that it hits.
+        except Exception as error:
+            if named := re.search(r"GLOBAL (\S+)", str(error)):
+                raise InputError(
+                    f"{path}: refused, because it holds pickled code ({named[1]}). Save the "
+                    "weights alone: torch.save(model.state_dict(), FILE)."
+                ) from error
+            raise InputError(
+                f"{path}: truncated, damaged or not a PyTorch checkpoint. Copy or save it again."
+            ) from error
+
+
+def load_own(network: torch.nn.Module, card: ModelCard, weights: Path | None) -> None:
+    """A detector's checkpoint has them under the prefix `network.`."""
+    tensors = read_tensors(required(card, weights))
+    try:
+        network.load_state_dict(
+            {name.removeprefix("network."): torch.from_numpy(x) for name, x in tensors.items()}
+        )
+    except RuntimeError as error:
+        raise InputError(f"{weights}: these are not weights of {card.name}.") from error
