@@ -22,10 +22,10 @@ from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import existing, require_apart, write_file
 from sclerobench.core.in_memory import DataFrame, PathLike, accepts_frames
 from sclerobench.core.join import align
+from sclerobench.core.names import SPLITS
 from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets import audit as auditing
-from sclerobench.datasets.image_finder import SPLITS
 from sclerobench.datasets.simulated import simulated_dataset
 from sclerobench.datasets.splits import inseparable_groups, with_splits
 from sclerobench.datasets.table_columns import Columns

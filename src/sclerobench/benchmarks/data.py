@@ -13,9 +13,10 @@ from sclerobench.core.annotations import Annotations
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted
 from sclerobench.core.files import existing
+from sclerobench.core.names import SPLITS
 from sclerobench.core.settings import data_folder
 from sclerobench.datasets.download import is_exact_copy
-from sclerobench.datasets.image_finder import SPLITS, ImageFinder
+from sclerobench.datasets.image_finder import ImageFinder
 from sclerobench.datasets.metadata import with_metadata, with_specimens
 from sclerobench.datasets.reader import read_dataset
 from sclerobench.datasets.simulated import simulated_dataset

@@ -19,7 +19,7 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
     """One image, and what is known about it."""
 
     id: str
-    """Unique in its set; see `naming.sample_ids`. Equal to `key` where there is no file name."""
+    """Unique in its set; see `names.sample_ids`. Equal to `key` where there is no file name."""
     file: str | None = None
     """The image's name as the annotations give it. None in a bare COCO results list."""
     key: str | None = None
@@ -83,7 +83,15 @@ class Annotations(ABC):
         """Some labelling tools give every mark of a person's the same score."""
         return self.scores is not None and len(np.unique(self.scores)) > 1
 
-    def joined_to(self, truth: Self) -> tuple[Self, Self]:
+    def merged(self, spellings: Sequence[Sequence[int]]) -> Self | None:
+        """With the marks of each group of samples on its first. None if marks cannot add up."""
+        return None
+
+    def count_coinciding(self, truth: Self) -> int:
+        """About how many marks, already on the truth's samples, lie where a true one does."""
+        return 0
+
+    def joined_to(self, truth: Self, first_class_id: int | None) -> tuple[Self, Self]:
         """The truth and these marks, already on its samples, with their classes numbered alike."""
         return truth, self
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,6 @@ from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Bools, Ints
 from sclerobench.core.errors import InputError, NotOnThisDataError, counted, some_of
 from sclerobench.core.names import Name, join_names, shared_depth
-from sclerobench.tasks.detection.annotations import Boxes
-from sclerobench.tasks.detection.class_join import coinciding, join_classes
 
 
 class Aligned(NamedTuple):
@@ -56,20 +53,18 @@ def align(
             f"No {noun} in common: the truth has {some_of(ours, 3)}, "
             f"but the marks to score are on {some_of(extra, 3)}."
         )
-    if isinstance(truth, Boxes) and isinstance(other, Boxes):
-        other = _spellings_merged(other, found)
-        found = [indices[:1] for indices in found]
-        _refuse_names_read_as_ids(truth, other, found)
+    spellings = [indices for indices in found if len(indices) > 1]
+    if spellings and (merged := other.merged(spellings)) is not None:
+        other, found = merged, [indices[:1] for indices in found]
     sources = _one_each(found, other.samples)
+    _refuse_names_read_as_ids(truth, other, found)
     other = other.on_samples(truth.samples, sources)
     if extra:
         other = other.with_notices(
             f"{counted(len(extra), noun)} had no truth and "
             f"{'was' if len(extra) == 1 else 'were'} not scored: {some_of(extra, 3)}.",
         )
-    if isinstance(truth, Boxes) and isinstance(other, Boxes):
-        truth, other = join_classes(truth, other, first_class_id)
-    truth, other = other.joined_to(truth)
+    truth, other = other.joined_to(truth, first_class_id)
     return Aligned(truth, other, np.array(sources, dtype=np.int64))
 
 
@@ -110,11 +105,10 @@ def no_image_named(source: object, names: Sequence[str], samples: Sequence[Sampl
     """The error for a user's table that is about other images, or other folders."""
     with_folders = any(Name.of(name).folders for name in names)
     images = (each.path or _written(each) if with_folders else each.id for each in samples)
+    why = " A row that gives a folder applies only to that folder." if with_folders else ""
     return InputError(
         f"{source} names none of the images. It has {some_of(dict.fromkeys(names), 3)}, and the "
-        f"images are {some_of(images, 3)}."
-        + " A row that gives a folder applies only to that folder."
-        * with_folders
+        f"images are {some_of(images, 3)}.{why}"
     )
 
 
@@ -195,16 +189,9 @@ def _one_each(found: list[list[int]], among: Sequence[Sample]) -> list[int]:
     return [indices[0] if indices else -1 for indices in found]
 
 
-def _spellings_merged(marks: Boxes, found: list[list[int]]) -> Boxes:
-    """Put all the marks of an image under the first of its names."""
-    first = np.arange(len(marks.samples))
-    several = [indices for indices in found if len(indices) > 1]
-    for indices in several:
-        first[indices] = indices[0]
-    return replace(marks, sample=first[marks.sample]) if several else marks
-
-
-def _refuse_names_read_as_ids(truth: Boxes, other: Boxes, found: list[list[int]]) -> None:
+def _refuse_names_read_as_ids(
+    truth: Annotations, other: Annotations, found: list[list[int]]
+) -> None:
     """Numbers may fit both the truth's ids and its file names. Then the boxes show a mistake."""
     if _are_named(other.samples) or not other.samples:
         return
@@ -214,7 +201,7 @@ def _refuse_names_read_as_ids(truth: Boxes, other: Boxes, found: list[list[int]]
     if by_name == found or sum(map(len, by_name)) < sum(map(len, found)):
         return
     as_ids, as_names = (
-        len(coinciding(truth, other.on_samples(truth.samples, _one_each(x, other.samples))))
+        other.on_samples(truth.samples, _one_each(x, other.samples)).count_coinciding(truth)
         for x in (found, by_name)
     )
     if as_names > 2 * as_ids:

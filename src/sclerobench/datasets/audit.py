@@ -15,7 +15,7 @@ from sclerobench.core.arrays import Bools
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
-from sclerobench.datasets.image_finder import SPLITS
+from sclerobench.core.names import SPLITS
 from sclerobench.datasets.tables import column_key
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 from sclerobench.tasks.detection.annotations import Boxes, Shape

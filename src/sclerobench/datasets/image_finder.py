@@ -12,7 +12,6 @@ from sclerobench.core.files import list_files
 from sclerobench.core.names import (
     IMAGE_FOLDER,
     IMAGE_SUFFIXES,
-    SPLITS,
     ImageIndex,
     Name,
     fold,
@@ -21,20 +20,6 @@ from sclerobench.core.names import (
     stem_key,
 )
 from sclerobench.datasets.parsers import read_text
-
-__all__ = [
-    "IMAGE_FOLDER",
-    "MASK_FOLDER",
-    "SPLITS",
-    "ImageFinder",
-    "children",
-    "full_path",
-    "listed_splits",
-    "name_parts",
-    "split_among",
-    "split_named",
-    "stem_key",
-]
 
 MASK_FOLDER = re.compile(
     r"(.*[-_ ])?(masks?|labels?|ann(otation)?s?|gt|gtfine|segmentation(class)?)(_dir)?",

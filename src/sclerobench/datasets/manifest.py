@@ -8,8 +8,9 @@ import msgspec
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
+from sclerobench.core.names import stem_key
 from sclerobench.datasets.formats import MANIFEST
-from sclerobench.datasets.image_finder import full_path, stem_key
+from sclerobench.datasets.image_finder import full_path
 from sclerobench.datasets.parsers import read_json
 
 LABELLERS = "labellers"

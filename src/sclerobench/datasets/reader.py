@@ -15,18 +15,11 @@ from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import existing, list_files
-from sclerobench.core.names import fold, sample_ids
+from sclerobench.core.names import fold, name_parts, sample_ids, stem_key
 from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.drafts import is_draft
 from sclerobench.datasets.formats import FORMATS, MANIFEST, Recognised, recognise
-from sclerobench.datasets.image_finder import (
-    ImageFinder,
-    full_path,
-    listed_splits,
-    name_parts,
-    split_among,
-    stem_key,
-)
+from sclerobench.datasets.image_finder import ImageFinder, full_path, listed_splits, split_among
 from sclerobench.datasets.manifest import LABELLERS, read_manifest
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.table_columns import Columns

@@ -9,7 +9,7 @@ import numpy as np
 
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted
-from sclerobench.datasets.image_finder import SPLITS
+from sclerobench.core.names import SPLITS
 
 
 def with_splits(

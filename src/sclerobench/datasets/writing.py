@@ -12,12 +12,12 @@ from sclerobench.core.annotations import Annotations
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import list_files, write_file
-from sclerobench.core.names import fold
+from sclerobench.core.names import fold, stem_key
 from sclerobench.core.progress import track
 from sclerobench.datasets.adapters.coco_writer import coco_json
 from sclerobench.datasets.exporters import LAYOUTS, Layout, fitted, image_names, safe_stem
 from sclerobench.datasets.formats import MANIFEST
-from sclerobench.datasets.image_finder import full_path, stem_key
+from sclerobench.datasets.image_finder import full_path
 from sclerobench.datasets.manifest import LABELLERS, Entry, Manifest, read_manifest
 from sclerobench.datasets.outlines import size_of
 from sclerobench.datasets.table_writer import write_table

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import counted
+from sclerobench.core.names import SPLITS
 from sclerobench.datasets.audit import Audit
-from sclerobench.datasets.image_finder import SPLITS
 from sclerobench.reports.document import Block, Heading, Table
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 

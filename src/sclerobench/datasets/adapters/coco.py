@@ -15,7 +15,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Bools, Floats, Ints
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import read_bytes
-from sclerobench.datasets.image_finder import split_named
+from sclerobench.core.names import split_named
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsers import read_json
 from sclerobench.datasets.shapes import known_size, rectangle, turned

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.image_finder import split_named
+from sclerobench.core.names import split_named
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsers import read_xml
 from sclerobench.datasets.shapes import Collector, category, ellipse, known_size

@@ -10,7 +10,8 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import image_size, read_stored
-from sclerobench.datasets.image_finder import IMAGE_FOLDER, MASK_FOLDER
+from sclerobench.core.names import IMAGE_FOLDER
+from sclerobench.datasets.image_finder import MASK_FOLDER
 from sclerobench.datasets.source import Part, Source
 from sclerobench.tasks.segmentation.annotations import IGNORED, Masks
 

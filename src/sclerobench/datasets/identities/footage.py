@@ -13,10 +13,10 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes, hash_file, list_files, write_file
 from sclerobench.core.images import png_bytes
-from sclerobench.core.names import IMAGE_SUFFIXES, fold
+from sclerobench.core.names import IMAGE_FOLDER, IMAGE_SUFFIXES, fold, name_parts
 from sclerobench.core.progress import track
 from sclerobench.core.settings import cache_folder
-from sclerobench.datasets.image_finder import IMAGE_FOLDER, children, name_parts
+from sclerobench.datasets.image_finder import children
 from sclerobench.tasks.classification.crops import crop, derived_images
 
 VIDEO_SUFFIXES = frozenset(

@@ -10,8 +10,8 @@ from PIL import Image
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
+from sclerobench.core.names import SPLITS
 from sclerobench.core.progress import track
-from sclerobench.datasets.image_finder import SPLITS
 from sclerobench.datasets.simulators.egg import Egg, photograph, simulate_egg
 from sclerobench.datasets.simulators.egg.dish import photograph_dish
 from sclerobench.datasets.simulators.egg.life import READERS

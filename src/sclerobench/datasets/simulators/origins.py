@@ -10,8 +10,8 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Floats
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.files import write_file
+from sclerobench.core.names import SPLITS
 from sclerobench.core.progress import track
-from sclerobench.datasets.image_finder import SPLITS
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.scale.growth import Growth, wild_growth
 from sclerobench.tasks.classification.annotations import Labels

@@ -13,10 +13,9 @@ from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing, list_files
 from sclerobench.core.images import stated_calibration
 from sclerobench.core.join import rows_of
-from sclerobench.core.names import IMAGE_SUFFIXES
+from sclerobench.core.names import IMAGE_SUFFIXES, stem_key
 from sclerobench.core.progress import notify
 from sclerobench.datasets import table_columns
-from sclerobench.datasets.image_finder import stem_key
 from sclerobench.datasets.tables import Table, read_table
 from sclerobench.measure.coral.regions import DEFAULT_WIDTH_PX, Region
 from sclerobench.measure.coral.rois import ROI_SUFFIXES, as_region, rois_on

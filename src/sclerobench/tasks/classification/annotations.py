@@ -112,7 +112,7 @@ class Labels(Annotations):
             probability[:, place[:-1]] = self.probability
         return replace(self, classes=classes, label=place[self.label], probability=probability)
 
-    def joined_to(self, truth: Self) -> tuple[Self, Self]:
+    def joined_to(self, truth: Self, first_class_id: int | None) -> tuple[Self, Self]:
         truth = truth.with_positive()
         known = set(map(class_key, truth.classes))
         classes = (*truth.classes, *(each for each in self.classes if class_key(each) not in known))

@@ -7,9 +7,9 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import list_files
-from sclerobench.core.names import IMAGE_SUFFIXES, sample_ids
+from sclerobench.core.names import IMAGE_SUFFIXES, sample_ids, split_named
 from sclerobench.datasets.formats import recognise
-from sclerobench.datasets.image_finder import split_among, split_named
+from sclerobench.datasets.image_finder import split_among
 from sclerobench.datasets.table_columns import Columns, has_marks
 from sclerobench.datasets.tables import TABLE_SUFFIXES, read_table
 from sclerobench.tasks.classification.annotations import Labels, class_name

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Array, Bools, Floats, Ints
+from sclerobench.tasks.detection.class_join import coinciding, join_classes
 
 
 class Category(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -134,6 +135,18 @@ class Boxes(Annotations):
         moved = replace(self, samples=tuple(samples), sample=target[self.sample])
         kept = moved.sample >= 0
         return moved if kept.all() else moved.rows(kept)
+
+    def merged(self, spellings: Sequence[Sequence[int]]) -> Self:
+        first = np.arange(len(self.samples))
+        for group in spellings:
+            first[list(group)] = group[0]
+        return replace(self, sample=first[self.sample])
+
+    def count_coinciding(self, truth: Self) -> int:
+        return len(coinciding(truth, self))
+
+    def joined_to(self, truth: Self, first_class_id: int | None) -> tuple[Self, Self]:
+        return join_classes(truth, self, first_class_id)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

@@ -1,16 +1,22 @@
 """Numbering the classes of two sets of boxes alike: by name, or else by id."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from sclerobench.core.arrays import Ints
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.names import fold
-from sclerobench.tasks.detection.annotations import Boxes, Category
+
+if TYPE_CHECKING:
+    from sclerobench.tasks.detection.annotations import Boxes, Category
+
+Marks = TypeVar("Marks", bound="Boxes")
 
 # This many objects show how the classes are numbered, however large the files are.
 _IMAGES_LOOKED_AT, _OBJECTS_LOOKED_AT = 50, 100
@@ -20,14 +26,14 @@ _Numbering = dict[int, int]
 """From each class id to an index into the truth's classes."""
 
 
-class _Truth(NamedTuple):
+class _TrueClasses(NamedTuple):
     by_id: _Numbering
     by_position: _Numbering
     merged: list[int]
     """For each class, the first class of the same name."""
 
 
-def join_classes(truth: Boxes, other: Boxes, first_class_id: int | None) -> tuple[Boxes, Boxes]:
+def join_classes(truth: Marks, other: Marks, first_class_id: int | None) -> tuple[Marks, Marks]:
     """Both sets on one list of classes. They must already be on the same samples."""
     truth, merged = _one_spelling(truth)
     present = np.bincount(other.label, minlength=len(other.classes))
@@ -97,7 +103,7 @@ def _by_id(
             return {}, []
         own = {} if _is_position(example.key) else own
         starts = {0} if _is_position(example.key) else {0, 1}
-        first = _first_id(truth, other, numbers, _Truth(own, order, merged), starts)
+        first = _first_id(truth, other, numbers, _TrueClasses(own, order, merged), starts)
     elif not order and len(set(merged)) > 1:
         raise InputError(
             "--first-class-id needs a truth that numbers its classes, as COCO and YOLO do. "
@@ -133,7 +139,7 @@ def _from(first: int, order: _Numbering) -> _Numbering:
 
 
 def _first_id(
-    truth: Boxes, other: Boxes, numbers: dict[int, int], known: _Truth, starts: set[int]
+    truth: Boxes, other: Boxes, numbers: dict[int, int], known: _TrueClasses, starts: set[int]
 ) -> int | None:
     """Where the ids start, if the files show it. None: they are the truth's own ids."""
     own, order, merged = known
@@ -203,7 +209,7 @@ def _listed(classes: Sequence[Category]) -> str:
     )
 
 
-def _one_spelling(truth: Boxes) -> tuple[Boxes, list[int]]:
+def _one_spelling(truth: Marks) -> tuple[Marks, list[int]]:
     """'Ring' and 'ring', typed by one person, are one class. Gives each class's new label too."""
     first: dict[object, int] = {}
     merged = [

@@ -12,9 +12,9 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import list_files
-from sclerobench.core.names import IMAGE_SUFFIXES, fold, sample_ids
+from sclerobench.core.names import IMAGE_FOLDER, IMAGE_SUFFIXES, fold, sample_ids, split_named
 from sclerobench.datasets.adapters import fish4knowledge
-from sclerobench.datasets.image_finder import IMAGE_FOLDER, ImageFinder, split_named
+from sclerobench.datasets.image_finder import ImageFinder
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.table_columns import (
     IMAGE_FILE,

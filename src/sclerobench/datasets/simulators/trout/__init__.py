@@ -9,8 +9,8 @@ from PIL import Image
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
+from sclerobench.core.names import SPLITS
 from sclerobench.core.progress import track
-from sclerobench.datasets.image_finder import SPLITS
 from sclerobench.datasets.simulators.trout.scenes import Water, ladder_clip, photograph
 from sclerobench.datasets.simulators.trout.skin import grow_skin
 from sclerobench.tasks.identity.annotations import Identities, Sighting
