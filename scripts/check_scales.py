@@ -21,7 +21,7 @@ from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import track
 from sclerobench.core.settings import data_folder
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.datasets.simulators.scale.splits import scale_seeds
+from sclerobench.datasets.simulators.scales import scale_seeds
 from sclerobench.datasets.tables import read_table
 
 

@@ -11,7 +11,7 @@ from sclerobench.datasets.simulators import trout
 from sclerobench.datasets.simulators.egg import photograph, simulate_egg
 from sclerobench.datasets.simulators.origins import growth_of
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.datasets.simulators.skeleton import simulate_slice
+from sclerobench.datasets.simulators.skeletons import simulate_slice
 
 DISTINCT = 4
 TAUGHT = 40

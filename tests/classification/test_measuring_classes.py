@@ -8,8 +8,7 @@ import pytest
 from PIL import Image
 
 from sclerobench import api
-from sclerobench.datasets.simulators.egg import Egg, photograph
-from sclerobench.datasets.simulators.egg.life import Defect
+from sclerobench.datasets.simulators.egg import Defect, Egg, photograph
 from sclerobench.datasets.simulators.origins import growth_of
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.zoo.classifiers.frames import central_egg

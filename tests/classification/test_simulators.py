@@ -6,8 +6,12 @@ import torch
 from torchvision.ops import box_iou
 
 from sclerobench.datasets.simulators import eggs, origins
-from sclerobench.datasets.simulators.egg import FOCUS_TYPES, photograph, simulate_egg
-from sclerobench.datasets.simulators.egg.dish import photograph_dish
+from sclerobench.datasets.simulators.egg import (
+    FOCUS_TYPES,
+    photograph,
+    photograph_dish,
+    simulate_egg,
+)
 from sclerobench.tasks.classification.crops import crop
 from sclerobench.zoo.backends.circles import find_eggs, nearest_centre
 from sclerobench.zoo.classifiers.frames import Framing, central_egg

@@ -8,8 +8,7 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.reader import read_dataset
-from sclerobench.datasets.simulators.skeleton import simulate_slice
-from sclerobench.datasets.simulators.skeletons import simulate
+from sclerobench.datasets.simulators.skeletons import simulate, simulate_slice
 
 
 def test_the_patches_become_eight_regions_of_four_colonies(shared):

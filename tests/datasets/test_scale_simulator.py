@@ -10,7 +10,7 @@ from sclerobench.core.images import read_image
 from sclerobench.datasets.simulators import scales, transects
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.scale.growth import Growth
-from sclerobench.datasets.simulators.scale.splits import scale_seeds
+from sclerobench.datasets.simulators.scales import scale_seeds
 from sclerobench.datasets.transects import SSCD_ANGLES, cut_transect
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.voc import evaluate

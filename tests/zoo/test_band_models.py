@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.catalog.lookup import all_cards, card_folder, model_card
-from sclerobench.datasets.simulators.skeleton import simulate_slice
+from sclerobench.datasets.simulators.skeletons import simulate_slice
 from sclerobench.tasks.segmentation.annotations import above_otsu, thinned
 from sclerobench.tasks.segmentation.boundary import matched_pixels
 from sclerobench.zoo import boundaries as finder

@@ -12,10 +12,14 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.names import SPLITS
 from sclerobench.core.progress import track
-from sclerobench.datasets.simulators.egg import Egg, photograph, simulate_egg
-from sclerobench.datasets.simulators.egg.dish import photograph_dish
-from sclerobench.datasets.simulators.egg.life import READERS
-from sclerobench.datasets.simulators.egg.photograph import SIZE
+from sclerobench.datasets.simulators.egg import (
+    READERS,
+    SIZE,
+    Egg,
+    photograph,
+    photograph_dish,
+    simulate_egg,
+)
 from sclerobench.tasks.classification.annotations import Labels
 from sclerobench.tasks.detection.annotations import Boxes
 

@@ -4,11 +4,13 @@ from pathlib import Path
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
+from sclerobench.core.errors import UnknownNameError
 from sclerobench.core.files import write_file
 from sclerobench.core.progress import track
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.datasets.simulators.scale.splits import scale_seeds
 from sclerobench.tasks.detection.annotations import Boxes
+
+_TENTHS = {"train": (0, 7), "val": (7, 9), "test": (9, 10)}
 
 
 def simulate(
@@ -35,3 +37,11 @@ def simulate(
     return Dataset(
         name="simulated-scales", truth=Boxes.from_images(samples, boxes, "focus"), simulated=True
     )
+
+
+def scale_seeds(split: str, scales: int, first_seed: int) -> range:
+    """One split's share of consecutive seeds, 70:20:10."""
+    if split not in _TENTHS:
+        raise UnknownNameError("split", split, _TENTHS)
+    start, stop = (first_seed + scales * tenths // 10 for tenths in _TENTHS[split])
+    return range(start, stop)

@@ -9,7 +9,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.files import write_file
 from sclerobench.core.progress import track
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.datasets.simulators.scale.splits import scale_seeds
+from sclerobench.datasets.simulators.scales import scale_seeds
 from sclerobench.datasets.transects import SSCD_ANGLES
 from sclerobench.tasks.detection.annotations import Boxes
 

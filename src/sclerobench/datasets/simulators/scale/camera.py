@@ -7,7 +7,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.datasets.simulators.scale.noise import Noise, log_uniform, ramp
+from sclerobench.datasets.simulators.noise import Noise, log_uniform, ramp
 
 
 @dataclass(frozen=True, eq=False)
