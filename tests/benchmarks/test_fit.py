@@ -154,6 +154,14 @@ def test_no_hits_come_with_the_likeliest_cause(change, cause):
     assert any(cause in notice for notice in results.notices)
 
 
+def test_a_stretch_is_seen_with_one_object_an_image():
+    truth, good, _, _ = scene(0, is_strip=False)
+    truth, good = (x.drop_duplicates("image")[["image", *CORNERS]] for x in (truth, good))
+    good[CORNERS] *= 0.7
+    with pytest.raises(api.BenchError, match="an image of another size"):
+        api.score("focus", data=truth, predictions=good.assign(score=0.9))
+
+
 def test_stated_sizes_must_agree():
     truth, good, _, _ = scene(0, is_strip=True)
     with pytest.raises(api.BenchError, match="700x30 px for the truth, but 350x15"):

@@ -162,7 +162,7 @@ class _Image(NamedTuple):
         return count
 
 
-def _other_readings(image: _Image) -> Iterator[tuple[str, Floats]]:
+def _other_readings(image: _Image, usual_factor: Floats) -> Iterator[tuple[str, Floats]]:
     """What else the four numbers may mean, each with the corners that would follow."""
     first, second = image.boxes[:, :2], image.boxes[:, 2:]
     yield "are left, top, width and height", np.hstack([first, first + second])
@@ -172,7 +172,7 @@ def _other_readings(image: _Image) -> Iterator[tuple[str, Floats]]:
         yield "give each box's centre", np.hstack([first - extent / 2, first + extent / 2])
     yield "have x and y exchanged", image.boxes[:, [1, 0, 3, 2]]
     yield "are in the order left, right, top, bottom", image.boxes[:, [0, 2, 1, 3]]
-    factors = [np.full(2, each) for each in (1 / 4, 1 / 3, 1 / 2, 2, 3, 4)]
+    factors = [usual_factor, *(np.full(2, each) for each in (1 / 4, 1 / 3, 1 / 2, 2, 3, 4))]
     if image.size:
         whole = np.array(image.size, float)
         flipped = image.boxes[:, [0, 3, 2, 1]] * (1, -1, 1, -1) + (0, whole[1]) * 2
@@ -193,8 +193,13 @@ def _other_readings(image: _Image) -> Iterator[tuple[str, Floats]]:
 
 def _refuse_other_reading(images: list[_Image], name: str) -> None:
     explained: dict[str, dict[str, int]] = {}
+    # With one object an image, as for a scale's focus, a stretch shows only over several images.
+    reaches = [
+        ratio(each.truth[:, 2:].max(axis=0), each.boxes[:, 2:].max(axis=0)) for each in images
+    ]
+    usual_factor = np.median(reaches, axis=0)
     for image in images:
-        meanings, readings = zip(*_other_readings(image), strict=True)
+        meanings, readings = zip(*_other_readings(image, usual_factor), strict=True)
         as_given = image.fitting(image.boxes)
         for meaning, count in zip(meanings, image.fitting(np.stack(readings)), strict=True):
             if count >= 0.6 * len(image.boxes) and count > 3 * as_given:
