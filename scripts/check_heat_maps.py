@@ -56,7 +56,7 @@ def main():
             model = checkpoint_source(weights).load()
         hits, chances = [], []
         for number, (image, centre, reach) in enumerate(eggs):
-            heat_map = model.look(image).heat_map(model.classes.index("not hatched"))
+            heat_map = model.inspect(image).heat_map(model.classes.index("not hatched"))
             mask = on_defect(image, centre, reach, heat_map.heat.shape)
             hits.append(heat_map.heat.any() and mask.flat[heat_map.heat.argmax()])
             chances.append(mask.mean())

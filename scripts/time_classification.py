@@ -33,7 +33,7 @@ from sclerobench.datasets.tables import read_table
 from sclerobench.zoo.classifiers.backbones import as_batch
 from sclerobench.zoo.classifiers.frames import Framing
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab import build as building
+from sclerobench.zoo.openmmlab import build
 from sclerobench.zoo.sources import checkpoint_source
 
 EGGS, FIRST_SEED, ERROR_RATE, TIMED_IMAGES = 500, 500_000, 0.1, 80
@@ -69,12 +69,12 @@ def time_commands(root):
 
 def full_recipe(benchmark, name):
     """From an image to the network's output, as the paper's full config has it."""
-    config = building.read_config(config_path(model_card(benchmark, name), "full"))
-    building.drop_pretraining(config)
-    building.set_class_count(config, 1 if benchmark == "egg-detection" else 2)
-    network = building.build_network(config).eval().to(memory_format=torch.channels_last)
+    config = build.read_config(config_path(model_card(benchmark, name), "full"))
+    build.drop_pretraining(config)
+    build.set_class_count(config, 1 if benchmark == "egg-detection" else 2)
+    network = build.build_network(config).eval().to(memory_format=torch.channels_last)
     if "framing" not in config:
-        with building.running("mmdet", name):
+        with build.running("mmdet", name):
             pipeline = Compose(config.test_pipeline)
         return lambda image: network.test_step(pseudo_collate([pipeline({"img": image})]))
     # The stand-in's images are crops already.

@@ -22,7 +22,7 @@ from sclerobench import api
 from sclerobench.catalog.lookup import model_card
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab import build as building
+from sclerobench.zoo.openmmlab import build
 
 SCALES = 3
 REPEATS = 3
@@ -59,10 +59,10 @@ def timed(job, repeats):
 
 
 def yolo_seconds(benchmark, height, width):
-    config = building.read_config(config_path(model_card(benchmark, "yolov3"), "full"))
-    building.drop_pretraining(config)
-    building.set_class_count(config, 1)
-    network = building.build_network(config).eval()
+    config = build.read_config(config_path(model_card(benchmark, "yolov3"), "full"))
+    build.drop_pretraining(config)
+    build.set_class_count(config, 1)
+    network = build.build_network(config).eval()
     image = torch.rand(1, 3, height, width)
     with torch.inference_mode():
         return timed(lambda: network(image, mode="tensor"), 2)

@@ -12,7 +12,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.segmentation.annotations import Masks
-from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import TrainingJob
 
 DETECTOR = """
 default_scope = "mmdet"

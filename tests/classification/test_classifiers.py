@@ -20,7 +20,7 @@ from sclerobench.zoo.classifiers import backbones, pipeline
 from sclerobench.zoo.classifiers.calibration import calibrate, favour_for_f1
 from sclerobench.zoo.classifiers.network import TimmClassifier
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.openmmlab import build as building
+from sclerobench.zoo.openmmlab import build
 from sclerobench.zoo.sources import checkpoint_source
 
 EACH = ("--specimen", "image")
@@ -104,7 +104,7 @@ def test_a_network_trains_answers_and_starts_another(bench, fish, tmp_path, benc
     ((_, answer),) = model.predict([image])
     assert (list(answer), sum(answer.values())) == (["farmed", "wild"], pytest.approx(1))
     assert not model.crops_to_egg
-    assert model.look(image).heat_map(0).heat.shape == model.framing.size
+    assert model.inspect(image).heat_map(0).heat.shape == model.framing.size
     assert bench(*train, tmp_path / "again", "--init", tmp_path / "net.safetensors").status == 0
 
 
@@ -215,16 +215,16 @@ def test_each_egg_detector_takes_a_training_step(card, schedule, tmp_path):
     from sclerobench.datasets.simulators.eggs import simulate
     from sclerobench.zoo.training.dataloader import records
 
-    config = building.read_config(config_path(card, schedule))
-    building.drop_pretraining(config)
-    building.set_class_count(config, 1)
-    network = building.build_network(config)
+    config = build.read_config(config_path(card, schedule))
+    build.drop_pretraining(config)
+    build.set_class_count(config, 1)
+    network = build.build_network(config)
     if schedule == "full":
         assert network.state_dict()
         return
     network.init_weights()
     eggs = simulate("train", tmp_path, truth="boxes", focus=["contour"], eggs={"train": 1})
-    with building.running("mmdet", card.name):
+    with build.running("mmdet", card.name):
         example = Compose(config.train_pipeline)(records(config, eggs, ["egg"])[0])
         batch = network.data_preprocessor(pseudo_collate([example]), True)
         loss, _ = network.parse_losses(network(**batch, mode="loss"))

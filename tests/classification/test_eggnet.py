@@ -15,9 +15,9 @@ from sclerobench.core.opencv import cv2
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.zoo.backends import eggnet
+from sclerobench.zoo.backends.eggnet import CELL, cell_boxes, decode, encode
 from sclerobench.zoo.configs import config_path
-from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.networks.eggnet.network import CELL, cell_boxes, decode, encode
+from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.pixels import with_longer_side
 from sclerobench.zoo.sources import external_source
 from sclerobench.zoo.training import train

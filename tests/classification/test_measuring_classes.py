@@ -104,7 +104,7 @@ def test_the_heat_map_peaks_on_the_planted_defect(checkpoint):
     for seed in range(200, 210):
         image, place = egg_photograph(seed, True)
         assert central_egg(image) is not None
-        heat = model.look(image).heat_map(model.classes.index("not hatched")).heat
+        heat = model.inspect(image).heat_map(model.classes.index("not hatched")).heat
         row, column = np.unravel_index(heat.argmax(), heat.shape)
         misses.append(abs(complex(column, row) / len(heat) * 2.2 - (1.1 + 1.1j) - place))
     # A random place would be this near one time in ten.

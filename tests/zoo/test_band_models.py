@@ -11,13 +11,12 @@ from sclerobench.catalog.lookup import all_cards, card_folder, model_card
 from sclerobench.datasets.simulators.skeletons import simulate_slice
 from sclerobench.tasks.segmentation.annotations import above_otsu, thinned
 from sclerobench.tasks.segmentation.boundary import matched_pixels
-from sclerobench.zoo import boundaries as finder
+from sclerobench.zoo import boundaries
 from sclerobench.zoo.backends import bandnet, mmseg
-from sclerobench.zoo.boundaries import crests, grey_levels
+from sclerobench.zoo.boundaries import crests, grey_levels, map_in_tiles
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.openmmlab.build import build_network, read_config
 from sclerobench.zoo.sources import trained_source
-from sclerobench.zoo.tiles import map_in_tiles
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +50,7 @@ def test_tiles_give_what_the_whole_image_does(height, width):
 def test_tiles_leave_no_seams(model, made, monkeypatch):
     image = np.pad(made.image, ((0, 0), (0, 640)), mode="symmetric")
     whole = lines_of(model, image)
-    monkeypatch.setattr(finder, "TILE", 256)
+    monkeypatch.setattr(boundaries, "TILE", 256)
     assert agreement(whole, lines_of(model, image), 0) > 0.995
 
 

@@ -18,7 +18,7 @@ from sclerobench.core.workers import workers
 from sclerobench.zoo.checkpoints import read_info, read_tensors
 from sclerobench.zoo.devices import device, speed_up
 from sclerobench.zoo.sources import checkpoint_source
-from sclerobench.zoo.training.dataloader import Draws
+from sclerobench.zoo.training.dataloader import SeededSampler
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_batches_and_half_precision_change_next_to_nothing(detector):
 
 @given(st.integers(1, 20), st.integers(1, 4), st.integers(0, 3))
 def test_processes_share_an_epoch_evenly_and_miss_nothing(images, processes, epoch):
-    alone, *shares = [Draws(images, 7)] + [
-        Draws(images, 7, share=(rank, processes)) for rank in range(processes)
+    alone, *shares = [SeededSampler(images, 7)] + [
+        SeededSampler(images, 7, share=(rank, processes)) for rank in range(processes)
     ]
     for draws in (alone, *shares):
         draws.set_epoch(epoch)

@@ -17,12 +17,12 @@ from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.voc import evaluate
 from sclerobench.zoo.backends import mmdet, ringnet
+from sclerobench.zoo.backends.ringnet import SCORE_FLOOR, decode, encode
 from sclerobench.zoo.checkpoints import read_info, write_checkpoint
 from sclerobench.zoo.configs import config_path, fingerprint
-from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.networks.ringnet.network import SCORE_FLOOR, decode, encode
+from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.openmmlab.build import read_config
-from sclerobench.zoo.ridge_maps import HEIGHT, strip_ink
+from sclerobench.zoo.ridge_maps import HEIGHT, ridge_map
 from sclerobench.zoo.sources import card_source
 from sclerobench.zoo.training import train
 
@@ -70,7 +70,7 @@ def test_damaged_outputs_do_not_pass_for_an_empty_strip():
 def test_ink_ignores_depth_polarity_and_exposure(strips):
     grey = strips[0].image[..., 1]
     for other in (255 - grey, grey.astype(np.uint16) * 257, grey.astype(np.uint16) * 16):
-        np.testing.assert_allclose(strip_ink(other), strip_ink(grey), atol=1e-3)
+        np.testing.assert_allclose(ridge_map(other), ridge_map(grey), atol=1e-3)
 
 
 @pytest.mark.parametrize("zoom", [0.75, 1, 2])

@@ -114,13 +114,13 @@ toys.train_toy(toys.model_card("toys", "killed"), masks, folder / "killed")
 
 
 def interrupt_at(monkeypatch, step):
-    from sclerobench.zoo.training.hooks import Watch
+    from sclerobench.zoo.training.hooks import StepHook
 
     def stop(self, runner, **_):
         if runner.iter == step:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Watch, "after_train_iter", stop)
+    monkeypatch.setattr(StepHook, "after_train_iter", stop)
 
 
 def validation_losses(folder):

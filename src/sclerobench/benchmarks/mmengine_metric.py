@@ -11,7 +11,7 @@ from sclerobench.benchmarks.options import Options
 from sclerobench.benchmarks.run import score_all
 from sclerobench.core.errors import UnknownNameError
 from sclerobench.core.progress import notify
-from sclerobench.zoo.openmmlab.metric import GatheringMetric, register_metric
+from sclerobench.zoo.openmmlab.inference import GatheringMetric, register_metric
 
 
 @register_metric()

@@ -38,7 +38,7 @@ from sclerobench.datasets.audit import audit
 from sclerobench.datasets.simulated import simulation_key
 from sclerobench.tasks.task import task_of
 from sclerobench.zoo.checkpoints import read_info, write_with_info
-from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.sources import cached_weights, checkpoint_source
 
 

@@ -87,7 +87,7 @@ def main(arguments: list[str] | None = None) -> None:
     app.callback(help=_root.__doc__)(_root)
     try:
         # --debug is taken out here so that it may stand anywhere on the line.
-        with _team():
+        with _process_group():
             app([argument for argument in given if argument != "--debug"], prog_name="bench")
     except Exception as error:
         if "--debug" in given:
@@ -97,13 +97,13 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(Status.BAD_INPUT)
 
 
-def _team() -> AbstractContextManager[None]:
+def _process_group() -> AbstractContextManager[None]:
     """Under torchrun, only the first process runs the command. The others help it to train."""
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return nullcontext()
-    from sclerobench.zoo.training.distributed import as_team
+    from sclerobench.zoo.training.distributed import process_group
 
-    return as_team()
+    return process_group()
 
 
 def _cause(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""Faults that the user can mend. Each message names the cause and the remedy on one line."""
+"""Faults that the user can fix. Each message names the cause and the remedy on one line."""
 
 import re
 from collections.abc import Iterable

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, redirect_stderr
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -26,8 +26,8 @@ def progress(description: str, total: int) -> Iterator[Callable[[], object]]:
 
     bar = partial(tqdm, desc=description, total=total, leave=False)
     if sys.stderr.isatty() and _LOG.isEnabledFor(logging.WARNING):
-        # Notices are printed above the bar, and not through it.
-        with bar(dynamic_ncols=True) as shown, redirect_stderr(DummyTqdmFile(sys.stderr)):
+        notices_above_it: Any = DummyTqdmFile(sys.stderr)
+        with bar(dynamic_ncols=True) as shown, redirect_stderr(notices_above_it):
             yield shown.update
     else:
         seldom = dict.fromkeys(("delay", "mininterval", "maxinterval"), _SECONDS_BETWEEN_LINES)

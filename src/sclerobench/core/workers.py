@@ -29,12 +29,12 @@ _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 10
 
 
-class _Pool(NamedTuple):
+class _Workers(NamedTuple):
     executor: Executor
     queue: int
 
 
-_POOL: ContextVar[_Pool | None] = ContextVar("pool", default=None)
+_WORKERS: ContextVar[_Workers | None] = ContextVar("pool", default=None)
 # The threads of a Dask worker share its models and its working folder.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -58,16 +58,16 @@ def workers(
     with ExitStack() as stack, using(settings):
         if cluster:
             pool = stack.enter_context(_on_cluster(cluster))
-            stack.callback(_POOL.reset, _POOL.set(pool))
+            stack.callback(_WORKERS.reset, _WORKERS.set(pool))
         elif jobs:
             local = stack.enter_context(_processes(jobs)) if jobs > 1 else None
-            stack.callback(_POOL.reset, _POOL.set(local))
+            stack.callback(_WORKERS.reset, _WORKERS.set(local))
         yield
 
 
 def spread(function: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
     """Like `map`, on the workers if there are any. A worker keeps `function` between items."""
-    if (pool := _POOL.get()) is None:
+    if (pool := _WORKERS.get()) is None:
         yield from map(function, items)
         return
     import cloudpickle
@@ -112,23 +112,23 @@ def _call(job: bytes, item: object) -> Any:
 
 
 @contextmanager
-def _processes(jobs: int) -> Iterator[_Pool]:
+def _processes(jobs: int) -> Iterator[_Workers]:
     import loky
 
     threads = str(max(loky.cpu_count() // jobs, 1))
     share = {name: os.environ.get(name, threads) for name in THREAD_SETTINGS}
     # A worker that has idled, or grown by loading a model, is replaced, and no work is lost.
-    warnings.filterwarnings("ignore", "A worker (was restarted|stopped while)", module="loky")
+    warnings.filterwarnings("ignore", category=UserWarning, module="loky")
     with loky.ProcessPoolExecutor(jobs, timeout=_IDLE_SECONDS, env=share) as executor:
         try:
-            yield _Pool(executor, jobs * _QUEUED_FOR_EACH_WORKER)
+            yield _Workers(executor, jobs * _QUEUED_FOR_EACH_WORKER)
         except BaseException:
             executor.shutdown(kill_workers=True)
             raise
 
 
 @contextmanager
-def _on_cluster(address: str) -> Iterator[_Pool]:
+def _on_cluster(address: str) -> Iterator[_Workers]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -139,4 +139,4 @@ def _on_cluster(address: str) -> Iterator[_Pool]:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address} ({error}).") from error
     with client:
-        yield _Pool(client.get_executor(pure=False), _CLUSTER_QUEUE)
+        yield _Workers(client.get_executor(pure=False), _CLUSTER_QUEUE)

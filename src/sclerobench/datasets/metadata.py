@@ -1,4 +1,4 @@
-"""Joins the user's own columns (fish, river, length) to images by file name."""
+"""What the user knows about each image: their own columns, and which specimen it shows."""
 
 import re
 from collections.abc import Sequence
@@ -54,6 +54,35 @@ def with_metadata(
     return tuple(joined), notices
 
 
+def with_specimens(
+    samples: Sequence[Sample], specimen: str | None, id_pattern: str | None
+) -> tuple[tuple[Sample, ...], list[str]]:
+    """Apply `--specimen`; else keep what the files said; else use `id_pattern` if every id fits.
+
+    The pattern's other named groups become strata. Specimens stay None where nothing says.
+    """
+    samples, by_pattern, misfits = _by_id_pattern(samples, id_pattern)
+    if specimen is not None:
+        names = _by_rule(samples, specimen)
+    elif all(sample.specimen is not None for sample in samples):
+        names = [str(sample.specimen) for sample in samples]
+    elif by_pattern is not None:
+        names = by_pattern
+    else:
+        why = f"{counted(len(misfits), 'id')} not in the benchmark's pattern: {some_of(misfits, 3)}"
+        because = f" ({why})" if misfits else ""
+        return tuple(samples), [
+            f"No intervals, because it is not known which images share a specimen{because}. "
+            "Pass --specimen with a --metadata column, a regular expression, or 'image'."
+        ]
+    # 'Fish 7' and 'fish 7' counted apart would narrow every interval, and could cross a split.
+    spellings: dict[str, str] = {}
+    if specimen != "image":
+        names = [spellings.setdefault(fold(name), name) for name in names]
+    pairs = zip(samples, names, strict=True)
+    return tuple(msgspec.structs.replace(each, specimen=name) for each, name in pairs), []
+
+
 def _values(table: Table, row: int, key: int) -> dict[str, str]:
     cells = zip(table.header, table.rows[row], strict=True)
     return {
@@ -94,35 +123,6 @@ def _names_column(table: Table, samples: Sequence[Sample]) -> int:
         f"{some_of(table.texts((headed or [0])[0]), 3)}, and the images are "
         f"{some_of((sample.id for sample in samples), 3)}."
     )
-
-
-def with_specimens(
-    samples: Sequence[Sample], specimen: str | None, id_pattern: str | None
-) -> tuple[tuple[Sample, ...], list[str]]:
-    """Apply `--specimen`; else keep what the files said; else use `id_pattern` if every id fits.
-
-    The pattern's other named groups become strata. Specimens stay None where nothing says.
-    """
-    samples, by_pattern, misfits = _by_id_pattern(samples, id_pattern)
-    if specimen is not None:
-        names = _by_rule(samples, specimen)
-    elif all(sample.specimen is not None for sample in samples):
-        names = [str(sample.specimen) for sample in samples]
-    elif by_pattern is not None:
-        names = by_pattern
-    else:
-        why = f"{counted(len(misfits), 'id')} not in the benchmark's pattern: {some_of(misfits, 3)}"
-        because = f" ({why})" if misfits else ""
-        return tuple(samples), [
-            f"No intervals, because it is not known which images share a specimen{because}. "
-            "Pass --specimen with a --metadata column, a regular expression, or 'image'."
-        ]
-    # 'Fish 7' and 'fish 7' counted apart would narrow every interval, and could cross a split.
-    spellings: dict[str, str] = {}
-    if specimen != "image":
-        names = [spellings.setdefault(fold(name), name) for name in names]
-    pairs = zip(samples, names, strict=True)
-    return tuple(msgspec.structs.replace(each, specimen=name) for each, name in pairs), []
 
 
 def _by_id_pattern(

@@ -18,10 +18,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.code_version import code_version
 from sclerobench.core.errors import InputError, SetupError
 from sclerobench.core.files import file_stamp, hash_bytes, hash_file, write_file
 from sclerobench.core.progress import notify, track
+from sclerobench.core.provenance import code_version
 from sclerobench.core.workers import spread
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.measure.output import OutputFolder, output_folder

@@ -62,6 +62,8 @@ def read_pixel_sizes(path: Path, samples: Sequence[Sample]) -> dict[str, float]:
     factor, power = _PIXEL_SIZES[headings[0]]
     values = table.numbers(headings[0]).tolist()
     filled = [row for row, value in enumerate(values) if not math.isnan(value)]
+    if not filled:
+        raise InputError(f"{path}: the column {headings[0]} has no values. Fill it in.")
     for row in filled:
         if not names[row]:
             raise InputError(f"{table.place(row)}: it names no image. Fix or remove the row.")

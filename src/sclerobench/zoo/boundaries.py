@@ -1,7 +1,7 @@
-"""Bringing faint bands to one strength, whatever the scanner's window and bit depth."""
+"""Finding the boundaries between density bands: what bandnet and the ridge filter share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,12 +18,19 @@ from sclerobench.core.filters import (
 )
 from sclerobench.core.opencv import cv2
 from sclerobench.zoo.pixels import with_channels
-from sclerobench.zoo.tiles import map_in_tiles
 
 _STEP = 4
 _SURROUND_PX = 24
 _AIR_BELOW = 7
 """Air lies this many units of texture, or more, below the skeleton beside it."""
+
+_SHORTEST_PX = 24
+_HALF_WIDTH_PX = 1.8
+
+TILE, HALO = 1280, 192
+
+MULTIPLE = 32
+"""Tiles start and end on this grid, so pooling sees a pixel alike in every tile."""
 
 
 class GreyLevels(NamedTuple):
@@ -31,6 +38,19 @@ class GreyLevels(NamedTuple):
     """The typical grey of the bright part of an image."""
     texture: float
     """The typical departure there from the local mean."""
+
+
+class BoundaryFinder(ABC):
+    def predict(self, images: Sequence[Array]) -> list[Array]:
+        greys = (with_channels(image, 1) for image in images)
+        return [
+            map_in_tiles(partial(self.lines, levels=grey_levels(grey)), grey, TILE, HALO)
+            for grey in greys
+        ]
+
+    @abstractmethod
+    def lines(self, window: Array, levels: GreyLevels) -> Array:
+        """The crests in one tile, given the grey levels of the whole image."""
 
 
 def grey_levels(image: Array) -> GreyLevels:
@@ -44,7 +64,10 @@ def grey_levels(image: Array) -> GreyLevels:
 
 
 def levelled(image: Array, levels: GreyLevels) -> Array:
-    """Shape (height, width, 2): contrast with the skeleton nearby, and brightness overall."""
+    """Faint bands brought to one strength, whatever the scanner's window and bit depth.
+
+    Shape (height, width, 2): contrast with the skeleton nearby, and brightness overall.
+    """
     grey = (image.astype(np.float32) - levels.skeleton) / np.float32(levels.texture)
     coarse = shrunk(grey, _STEP)
     sigma = _SURROUND_PX / _STEP
@@ -60,10 +83,6 @@ def levelled(image: Array, levels: GreyLevels) -> Array:
     return np.dstack([3 * np.tanh(contrast / 5), 3 * np.tanh(grey / 25)])
 
 
-_SHORTEST_PX = 24
-_HALF_WIDTH_PX = 1.8
-
-
 def smoothed_along_lines(nearness: Array) -> Array:
     """Closes gaps and removes forks where a network is unsure. Sure lines keep their detail."""
     along = steepest_direction(blurred(nearness, 1.5), 10) + np.float32(np.pi / 2)
@@ -75,6 +94,7 @@ def smoothed_along_lines(nearness: Array) -> Array:
 def crests(strength: Array, floor: float, prominence: float) -> Array:
     """From 0.5 to 1 on the crests of a map that runs from 0 to 1, and 0 elsewhere.
 
+    A threshold would lose faint boundaries and join close ones. A crest does neither.
     A crest is above `floor`, and stands `prominence` above the map 5 px to either side. The gap
     below 0.5 is where Otsu's threshold falls, so it keeps them all.
     """
@@ -98,17 +118,27 @@ def crests(strength: Array, floor: float, prominence: float) -> Array:
     )
 
 
-TILE, HALO = 1280, 192
+def map_in_tiles(operation: Callable[[Array], Array], image: Array, tile: int, halo: int) -> Array:
+    """Apply `operation` to an image of any size, in bounded memory and with no seams.
+
+    It must keep height and width, and reach no further than `halo`.
+    Each tile is run with a halo around it, which is then cut off. Both are multiples of 32.
+    """
+    height, width = image.shape[:2]
+    result = np.empty((height, width), np.float32)
+    for rows in _spans(height, tile, halo):
+        for columns in _spans(width, tile, halo):
+            top, left = max(rows.start - halo, 0), max(columns.start - halo, 0)
+            window = image[top : rows.stop + halo, left : columns.stop + halo]
+            padding = [(0, -side % MULTIPLE) for side in window.shape[:2]]
+            padded = np.pad(window, padding + [(0, 0)] * (image.ndim - 2), mode="reflect")
+            result[rows, columns] = operation(padded)[
+                rows.start - top : rows.stop - top, columns.start - left : columns.stop - left
+            ]
+    return result
 
 
-class BoundaryFinder(ABC):
-    def predict(self, images: Sequence[Array]) -> list[Array]:
-        greys = (with_channels(image, 1) for image in images)
-        return [
-            map_in_tiles(partial(self.lines, levels=grey_levels(grey)), grey, TILE, HALO)
-            for grey in greys
-        ]
-
-    @abstractmethod
-    def lines(self, window: Array, levels: GreyLevels) -> Array:
-        """The crests in one tile, given the grey levels of the whole image."""
+def _spans(length: int, tile: int, halo: int) -> list[slice]:
+    if length <= tile + 2 * halo:
+        return [slice(0, length)]
+    return [slice(start, min(start + tile, length)) for start in range(0, length, tile)]

@@ -92,7 +92,7 @@ def _opened(path: Path) -> Iterator[Any]:
             yield file
     except (SafetensorError, OSError, TypeError) as error:
         raise InputError(
-            f"{path}: truncated, damaged or not a safetensors file ({error}). Copy it again."
+            f"{path}: it is truncated, damaged or not a safetensors file ({error}). Copy it again."
         ) from error
 
 

@@ -1,10 +1,13 @@
-"""Where networks run, and in what precision."""
+"""Where networks run, and how they are made fast."""
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
 from torch.utils._pytree import tree_map_only
 
 from sclerobench.core.errors import InputError
@@ -19,7 +22,7 @@ def device() -> torch.device:
     if (chosen.type == "mps" and not torch.backends.mps.is_available()) or (
         chosen.type == "cuda" and chosen.index >= torch.cuda.device_count()
     ):
-        raise InputError(f"torch finds no device '{chosen}' on this machine. Use --device cpu.")
+        raise InputError(f"PyTorch finds no device '{chosen}' here. Use --device cpu.")
     return chosen
 
 
@@ -56,3 +59,13 @@ def speed_up(network: Any, parts: Sequence[str], precision: torch.dtype) -> None
     for name in parts:
         part = network.get_submodule(name).to(memory_format=torch.channels_last)
         part.forward = in_precision(part.forward, precision)
+
+
+def fuse_batch_norms(network: nn.Module) -> None:
+    """Fold each batch norm into the convolution before it. For prediction only."""
+    for parent in list(network.eval().requires_grad_(False).modules()):
+        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                # timm's batch norms carry their activation with them.
+                setattr(parent, second, getattr(norm, "act", nn.Identity()))

@@ -1,13 +1,18 @@
-"""The model protocol: all that a model of ours, or of a user's, has to do."""
+"""What a model has to do, whether it is ours or a user's, and what its training is given."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
+import msgspec
 import numpy as np
 
+from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
+from sclerobench.core.dataset import Dataset
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.zoo.configs import config_path, fingerprint
 
 
 class Detections(NamedTuple):
@@ -52,3 +57,29 @@ class ModelSource:
     load: Callable[[], Model]
     cache_key: str | None
     """Changes with the weights, config and inference code. None: never cache its output."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingJob:
+    card: ModelCard
+    training: Dataset
+    validation: Dataset | None
+    classes: Sequence[str]
+    schedule: str
+    seed: int
+    work_dir: Path
+    """Keeps the log, and whatever lets an interrupted training carry on."""
+    out: Path
+    """The checkpoint to write."""
+    info: ModelInfo
+    init: Path | None = None
+    """Weights to start from."""
+
+    @property
+    def config_path(self) -> Path:
+        return config_path(self.card, self.schedule)
+
+    def described(self, parameters: int | None) -> ModelInfo:
+        """The information for the checkpoint, once the model's size is known."""
+        config_hash = fingerprint(self.card, self.schedule)
+        return msgspec.structs.replace(self.info, config_hash=config_hash, parameters=parameters)

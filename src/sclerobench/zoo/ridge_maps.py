@@ -1,4 +1,4 @@
-"""A transect as ink, whatever its depth, colour, lighting, polarity and magnification."""
+"""A map of a transect's ridges, whatever its bit depth, colour, lighting and magnification."""
 
 import numpy as np
 
@@ -13,13 +13,13 @@ _LEAST_CONTRAST = 0.04
 _DARK_FIELD_SKEW = 0.15
 
 
-def strip_ink(strip: Array) -> Array:
+def ridge_map(strip: Array) -> Array:
     """Float32 and `HEIGHT` rows high, in proportion: 0 on the background, 1 on the best ridges."""
-    return grey_ink(on_byte_scale(with_channels(strip, 1)))
+    return grey_ridge_map(on_byte_scale(with_channels(strip, 1)))
 
 
-def grey_ink(grey: Array) -> Array:
-    """As `strip_ink`, from float32 grey values."""
+def grey_ridge_map(grey: Array) -> Array:
+    """As `ridge_map`, from float32 grey values."""
     height, length = grey.shape
     size = (max(2, round(length * HEIGHT / height)), HEIGHT)
     grey = cv2.resize(
@@ -33,6 +33,8 @@ def grey_ink(grey: Array) -> Array:
 
     brightest = cv2.blur(paper, (3, 5))[2::4].max(axis=0, keepdims=True)
     closed = cv2.morphologyEx(brightest, cv2.MORPH_CLOSE, np.ones((1, 2 * HEIGHT + 1), np.uint8))
-    ink = cv2.blur(closed, (2 * HEIGHT + 1, 1)) - paper
-    contrast = max(float(np.quantile(ink[::4], 0.995)), _LEAST_CONTRAST * float(grey.max()), 1e-6)
-    return np.asarray(np.minimum(ink / contrast, 2), dtype=np.float32)
+    ridges = cv2.blur(closed, (2 * HEIGHT + 1, 1)) - paper
+    contrast = max(
+        float(np.quantile(ridges[::4], 0.995)), _LEAST_CONTRAST * float(grey.max()), 1e-6
+    )
+    return np.asarray(np.minimum(ridges / contrast, 2), dtype=np.float32)

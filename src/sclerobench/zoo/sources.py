@@ -1,4 +1,4 @@
-"""Identifying each kind of model. Nothing here imports torch until a source is loaded."""
+"""From what the user typed to a model to load. Nothing here trains or imports torch."""
 
 from pathlib import Path
 
@@ -12,11 +12,10 @@ from sclerobench.catalog.lookup import (
     model_card,
     named_module,
 )
-from sclerobench.core.code_version import code_version
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import existing, hash_bytes, hash_file
 from sclerobench.core.progress import notify
-from sclerobench.core.provenance import ModelInfo
+from sclerobench.core.provenance import ModelInfo, code_version
 from sclerobench.core.settings import cache_folder, current_settings
 from sclerobench.datasets.simulated import simulation_key
 from sclerobench.zoo.checkpoints import is_ours, read_info
@@ -24,6 +23,48 @@ from sclerobench.zoo.configs import config_path, custom_imports, fingerprint, ha
 from sclerobench.zoo.model import Model, ModelSource
 
 _OUR_BACKENDS = Path(__file__).with_name("backends")
+
+_PICKLED = (".pth", ".pt", ".ckpt")
+
+
+def trained_source(benchmark: str, spec: str | None) -> ModelSource:
+    """A model file, or a zoo model with shipped or cached weights. None: the recommended one."""
+    spec = spec or benchmark_card(benchmark).recommended
+    if source := file_source(benchmark, spec):
+        return source
+    card = model_card(benchmark, spec)
+    if source := card_source(card):
+        return source
+    if not (weights := cached_weights(card)).exists():
+        raise InputError(
+            f"{spec} has no weights yet. Train it first: bench run {benchmark} --model {spec}"
+        )
+    return checkpoint_source(weights)
+
+
+def file_source(benchmark: str | None, spec: str) -> ModelSource | None:
+    """The model in a checkpoint, an ONNX file or `X::FILE`; None if `spec` is none of these."""
+    model, separator, weights = spec.partition("::")
+    if separator:
+        if Path(model).suffix == ".py":
+            return external_source(existing(model), existing(weights))
+        if benchmark is None:
+            raise InputError(f"Name the benchmark that the model '{model}' belongs to.")
+        return external_source(model_card(benchmark, model), existing(weights))
+    suffix = Path(spec).suffix.lower()
+    if suffix in _PICKLED:
+        raise InputError(
+            f"{existing(spec)}: say which network these weights belong to, as MODEL::{spec} or "
+            f"CONFIG.py::{spec}. A config inside a checkpoint is code, and is never run."
+        )
+    if suffix == ".onnx":
+        return onnx_source(existing(spec))
+    if suffix != ".safetensors":
+        return None
+    source = checkpoint_source(existing(spec))
+    if benchmark not in (None, source.info.benchmark):
+        raise InputError(f"{spec} is a model for {source.info.benchmark}, not for {benchmark}.")
+    return source
 
 
 def card_source(card: ModelCard) -> ModelSource | None:
@@ -138,52 +179,9 @@ def _from_card(card: ModelCard, weights: Path | None, info: ModelInfo) -> ModelS
     return ModelSource(info, load, key)
 
 
-_PICKLED = (".pth", ".pt", ".ckpt")
-
-
 def cached_weights(card: ModelCard, schedule: str = "quick", seed: int = 0) -> Path:
     """Where the cache keeps this model as trained on its benchmark's own training data."""
     data = dataset_card(benchmark_card(card.benchmark).training_data)
     key = hash_bytes(fingerprint(card, schedule), data.name, simulation_key(data))
     name = f"{card.name}-{schedule}-seed{seed}-{key}.safetensors"
     return cache_folder() / "weights" / card.benchmark / name
-
-
-def file_source(benchmark: str | None, spec: str) -> ModelSource | None:
-    """The model in a checkpoint, an ONNX file or `X::FILE`; None if `spec` is none of these."""
-    model, separator, weights = spec.partition("::")
-    if separator:
-        if Path(model).suffix == ".py":
-            return external_source(existing(model), existing(weights))
-        if benchmark is None:
-            raise InputError(f"'{model}' is a model of which benchmark? Name one, or a config.")
-        return external_source(model_card(benchmark, model), existing(weights))
-    suffix = Path(spec).suffix.lower()
-    if suffix in _PICKLED:
-        raise InputError(
-            f"{existing(spec)}: say which network these weights belong to, as MODEL::{spec} or "
-            f"CONFIG.py::{spec}. A config inside a checkpoint is code, and is never run."
-        )
-    if suffix == ".onnx":
-        return onnx_source(existing(spec))
-    if suffix != ".safetensors":
-        return None
-    source = checkpoint_source(existing(spec))
-    if benchmark not in (None, source.info.benchmark):
-        raise InputError(f"{spec} is a model for {source.info.benchmark}, not for {benchmark}.")
-    return source
-
-
-def trained_source(benchmark: str, spec: str | None) -> ModelSource:
-    """A model file, or a zoo model with shipped or cached weights. None: the recommended one."""
-    spec = spec or benchmark_card(benchmark).recommended
-    if source := file_source(benchmark, spec):
-        return source
-    card = model_card(benchmark, spec)
-    if source := card_source(card):
-        return source
-    if not (weights := cached_weights(card)).exists():
-        raise InputError(
-            f"{spec} has no weights yet. Train it first: bench run {benchmark} --model {spec}"
-        )
-    return checkpoint_source(weights)

@@ -1,14 +1,14 @@
-"""Reading the files that `torch.save` writes, without running anything in them."""
+"""Reading weights with torch alone, and without running anything in their files."""
 
-import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from sclerobench.catalog.cards import ModelCard
-from sclerobench.core.errors import InputError
+from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing
 from sclerobench.zoo.checkpoints import read_tensors, required
 
@@ -42,14 +42,17 @@ def read_pickled(path: Path) -> Any:
             return torch.load(file, map_location="cpu", weights_only=True)
         # Damage surfaces as almost any exception, depending on the byte that it hits.
         except Exception as error:
-            if named := re.search(r"GLOBAL (\S+)", str(error)):
-                raise InputError(
-                    f"{path}: refused, because it holds pickled code ({named[1]}). Save the "
-                    "weights alone: torch.save(model.state_dict(), FILE)."
-                ) from error
-            raise InputError(
-                f"{path}: truncated, damaged or not a PyTorch checkpoint. Copy or save it again."
-            ) from error
+            raise InputError(f"{path}: {_why_unreadable(path)}") from error
+
+
+def _why_unreadable(path: Path) -> str:
+    remedy = "Save the weights alone: torch.save(model.state_dict(), FILE)."
+    with suppress(Exception):
+        if code := torch.serialization.get_unsafe_globals_in_checkpoint(path):
+            return (
+                f"it holds pickled code ({some_of(sorted(code), 2)}), which is never run. {remedy}"
+            )
+    return f"it is truncated or damaged, or is not a PyTorch file of weights. {remedy}"
 
 
 def load_own(network: torch.nn.Module, card: ModelCard, weights: Path | None) -> None:

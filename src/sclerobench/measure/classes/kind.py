@@ -95,19 +95,19 @@ class Classes(Kind[list[Answer]]):
         boxes = self._boxes(image)
         answers, files = [], {}
         for number, box in enumerate(boxes or [None], 1):
-            look = model.look(crop(image, box) if box else image)
-            opinion, name = model.opinion(look.outcome), None
-            if self.pictures and look.heat_map:
+            seen = model.inspect(crop(image, box) if box else image)
+            predicted, name = model.prediction(seen.outputs), None
+            if self.pictures and seen.heat_map:
                 suffix = f"/{number}" if self.search and self.search.every_egg else ""
-                name, label = f"heat_maps/{sample.id}{suffix}.jpg", opinion.label
-                caption = f"{model.classes[label]} {opinion.probabilities[label]:.2f}"
-                files[name] = draw_heat_map(look.heat_map(label), caption)
-            egg = look.egg.round(1).tolist() if boxes is None and look.egg is not None else box
+                name, label = f"heat_maps/{sample.id}{suffix}.jpg", predicted.label
+                caption = f"{model.classes[label]} {predicted.probabilities[label]:.2f}"
+                files[name] = draw_heat_map(seen.heat_map(label), caption)
+            egg = seen.egg.round(1).tolist() if boxes is None and seen.egg is not None else box
             answer = Answer(
-                label=opinion.label,
-                probabilities=opinion.probabilities.tolist(),
-                strangeness=opinion.strangeness,
-                measurements=opinion.measurements,
+                label=predicted.label,
+                probabilities=predicted.probabilities.tolist(),
+                strangeness=predicted.strangeness,
+                measurements=predicted.measurements,
                 box=egg,
                 no_egg=egg is None and (boxes is not None or model.crops_to_egg),
                 heat_map=name,

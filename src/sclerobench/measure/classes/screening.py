@@ -11,7 +11,7 @@ from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing
 from sclerobench.stats.deferral import USUAL_ERROR_RATES, Deferral, deferral
 from sclerobench.zoo.checkpoints import read_classes, read_tensors
-from sclerobench.zoo.classifiers.calibration import PREFIX, Assurance
+from sclerobench.zoo.classifiers.calibration import PREFIX, Reliability
 from sclerobench.zoo.model import ModelSource
 from sclerobench.zoo.sources import checkpoint_source
 
@@ -33,11 +33,13 @@ class Screening:
     """
 
     @classmethod
-    def of(cls, assurance: Assurance, classes: tuple[str, ...], error_rate: float) -> "Screening":
-        given, truth = assurance.answers(assurance.held_out), assurance.truth
-        confidence, right = assurance.held_out[np.arange(len(given)), given], given == truth
+    def of(
+        cls, reliability: Reliability, classes: tuple[str, ...], error_rate: float
+    ) -> "Screening":
+        given, truth = reliability.answers(reliability.held_out), reliability.truth
+        confidence, right = reliability.held_out[np.arange(len(given)), given], given == truth
         rates = sorted({*USUAL_ERROR_RATES, error_rate})
-        found = [deferral(confidence, right, assurance.specimen, rate) for rate in rates]
+        found = [deferral(confidence, right, reliability.specimen, rate) for rate in rates]
         chosen = found[rates.index(error_rate)]
         left = confidence >= (chosen.confidence or float("inf"))
         by_class = {
@@ -75,4 +77,6 @@ def screened_checkpoint(
         )
     if not any(name.startswith(PREFIX) for name in tensors):
         raise InputError(f"{info.name} is a baseline that looks at no image. Train another model.")
-    return source, Screening.of(Assurance.from_tensors(tensors), read_classes(weights), error_rate)
+    return source, Screening.of(
+        Reliability.from_tensors(tensors), read_classes(weights), error_rate
+    )

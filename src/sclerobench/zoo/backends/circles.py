@@ -1,4 +1,4 @@
-"""Round eggs by their outlines: no training, and no torch."""
+"""Finding round eggs by their outlines: no training, and no torch."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,8 +8,15 @@ import numpy as np
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.model import Detections, Model
+from sclerobench.zoo.model import Detections
 from sclerobench.zoo.pixels import with_channels
+
+ROUND_ENOUGH = 0.6
+"""The score from which a circle is taken for an egg."""
+_WORKING_SIDE = 128
+_SMALLEST_RADIUS = 8
+_MOST = 200
+_AROUND = np.exp(2j * np.pi * np.arange(64) / 64)
 
 
 class Circles:
@@ -17,17 +24,8 @@ class Circles:
         return list(map(find_eggs, images))
 
 
-def load(card: ModelCard, weights: Path | None) -> Model:
+def load(card: ModelCard, weights: Path | None) -> Circles:
     return Circles()
-
-
-ROUND_ENOUGH = 0.6
-"""The score from which a circle is taken for an egg."""
-
-_WORKING_SIDE = 128
-_SMALLEST_RADIUS = 8
-_MOST = 200
-_AROUND = np.exp(2j * np.pi * np.arange(64) / 64)
 
 
 def find_eggs(image: Array) -> Detections:

@@ -9,25 +9,26 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.progress import notify
 from sclerobench.zoo.backends.linear import Linear, fit_linear
+from sclerobench.zoo.backends.spacings import FEATURES, features_of_files, filled, growth_features
 from sclerobench.zoo.classifiers.classifier import (
-    Look,
-    Outcome,
-    Saved,
+    ClassifierCheckpoint,
+    Inspection,
+    NetworkOutputs,
     examples_of,
     read_classifier,
     refuse_init,
 )
-from sclerobench.zoo.classifiers.growth_features import (
-    FEATURES,
-    features_of_files,
-    filled,
-    growth_features,
-)
 from sclerobench.zoo.classifiers.linear_head import fit_head
-from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.openmmlab.build import read_config
 
 _JOINING = ("joined_weight", "joined_bias", "usual_growth")
+# The keys are stored in checkpoints.
+_EVIDENCE = {
+    "looks": "the image only",
+    "growth": "the circulus spacings only",
+    "looks and growth": "both the image and the circulus spacings",
+}
 
 
 class Combined(Linear):
@@ -35,24 +36,26 @@ class Combined(Linear):
 
     MEASURES = FEATURES
 
-    def __init__(self, card: ModelCard, saved: Saved, weights: Path) -> None:
+    def __init__(self, card: ModelCard, saved: ClassifierCheckpoint, weights: Path) -> None:
         self.joined_weight, self.joined_bias, self.usual = map(saved.tensors.pop, _JOINING)
-        self.uses_looks = saved.choices["evidence"] != "growth"
+        self.uses_image = saved.choices["evidence"] != "growth"
         super().__init__(card, saved, weights)
 
-    def outputs(self, images: Sequence[Array]) -> Outcome:
+    def outputs(self, images: Sequence[Array]) -> NetworkOutputs:
         return self._joined(super().outputs(images), images)
 
-    def look(self, image: Array) -> Look:
-        looks = super().look(image)
-        return Look(
-            self._joined(looks.outcome, [image]), looks.heat_map if self.uses_looks else None
+    def inspect(self, image: Array) -> Inspection:
+        seen = super().inspect(image)
+        return Inspection(
+            self._joined(seen.outputs, [image]), seen.heat_map if self.uses_image else None
         )
 
-    def _joined(self, looks: Outcome, images: Sequence[Array]) -> Outcome:
+    def _joined(self, of_image: NetworkOutputs, images: Sequence[Array]) -> NetworkOutputs:
         measured = np.array(list(map(growth_features, images)))
-        both = np.hstack([looks.scores, filled(measured, self.usual)])
-        return Outcome(both @ self.joined_weight + self.joined_bias, looks.embeddings, measured)
+        both = np.hstack([of_image.scores, filled(measured, self.usual)])
+        return NetworkOutputs(
+            both @ self.joined_weight + self.joined_bias, of_image.embeddings, measured
+        )
 
 
 def load(card: ModelCard, weights: Path | None) -> Linear:
@@ -62,7 +65,7 @@ def load(card: ModelCard, weights: Path | None) -> Linear:
 
 
 def train(job: TrainingJob) -> None:
-    """Inner folds choose between the looks, the growth, and both."""
+    """Inner folds choose between the image, the circulus spacings, and both."""
     refuse_init(job)
     examples, config = examples_of(job), read_config(job.config_path)
     fitted, evidence = fit_linear(config, examples), "looks"
@@ -75,6 +78,6 @@ def train(job: TrainingJob) -> None:
         if joined.loss < fitted.head.loss:
             fitted, evidence = fitted._replace(head=joined), joined.features
             fitted.tensors.update(zip(_JOINING, (joined.weight, joined.bias, usual), strict=True))
-    notify(f"{job.card.name} goes by the {evidence} in {job.training.name}.")
+    notify(f"On {job.training.name}, {job.card.name} uses {_EVIDENCE[evidence]}.")
     fitted.choices["evidence"] = evidence
     fitted.write(job, config, examples)

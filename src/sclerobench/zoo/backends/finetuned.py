@@ -17,18 +17,22 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.progress import notify
 from sclerobench.tasks.classification.annotations import class_key
-from sclerobench.zoo import checkpoints
-from sclerobench.zoo import training as loop
+from sclerobench.zoo import checkpoints, training
 from sclerobench.zoo.classifiers import pipeline
 from sclerobench.zoo.classifiers.backbones import as_batch, heat_over
-from sclerobench.zoo.classifiers.calibration import MOST_REFERENCES, Assurance, Outputs, evenly
+from sclerobench.zoo.classifiers.calibration import (
+    MOST_REFERENCES,
+    LabelledOutputs,
+    Reliability,
+    evenly,
+)
 from sclerobench.zoo.classifiers.classifier import (
     Classifier,
-    Examples,
+    ClassifierCheckpoint,
     HeatMap,
-    Look,
-    Outcome,
-    Saved,
+    Inspection,
+    LabelledImages,
+    NetworkOutputs,
     examples_of,
     read_classifier,
     write_classifier,
@@ -36,15 +40,15 @@ from sclerobench.zoo.classifiers.classifier import (
 from sclerobench.zoo.classifiers.frames import Framing, show_round_eggs
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device, speed_up, training_precision
-from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.openmmlab import build as building
+from sclerobench.zoo.model import TrainingJob
+from sclerobench.zoo.openmmlab import build
 
 _BATCH = 16
 _NO_ROUND_EGGS = {"framing.subject": "whole"}
 
 
 class Finetuned(Classifier):
-    def __init__(self, card: ModelCard, saved: Saved, weights: Path) -> None:
+    def __init__(self, card: ModelCard, saved: ClassifierCheckpoint, weights: Path) -> None:
         super().__init__(saved)
         config = _config(card, saved.schedule, saved.choices, saved.classes)
         self.framing = Framing(**config.framing)
@@ -54,16 +58,18 @@ class Finetuned(Classifier):
     def crops_to_egg(self) -> bool:
         return self.framing.subject == "egg"
 
-    def outputs(self, images: Sequence[Array]) -> Outcome:
+    def outputs(self, images: Sequence[Array]) -> NetworkOutputs:
         inputs = [self.framing.standardised(self.framing.frame(each)) for each in images]
-        return Outcome(*_outputs(self.network, inputs))
+        return NetworkOutputs(*_outputs(self.network, inputs))
 
     @torch.no_grad()
-    def look(self, image: Array) -> Look:
+    def inspect(self, image: Array) -> Inspection:
         frame = self.framing.frame_about(image, egg := self.framing.egg_in(image))
         maps = self.network.maps(as_batch([self.framing.standardised(frame)]))
-        return Look(
-            Outcome(*_from_maps(self.network, maps)), partial(self._heat_map, frame, maps), egg
+        return Inspection(
+            NetworkOutputs(*_from_maps(self.network, maps)),
+            partial(self._heat_map, frame, maps),
+            egg,
         )
 
     def _heat_map(self, frame: Array, maps: torch.Tensor, label: int) -> HeatMap:
@@ -83,12 +89,12 @@ def train(job: TrainingJob) -> None:
     card, classes, examples = job.card, job.classes, examples_of(job)
     if not examples.held_out.any():
         raise InputError(f"{card.name} needs validation images, and {job.training.name} has none.")
-    config = building.read_config(job.config_path)
+    config = build.read_config(job.config_path)
     grid = config.get("grid", {})
     lacks_eggs = config.framing.get("subject") == "egg" and not show_round_eggs(examples.paths)
     fixed = _NO_ROUND_EGGS if lacks_eggs else {}
     start = job.init and _network_only(card, job.init, classes, job.work_dir / "start.safetensors")
-    best: tuple[float, dict[str, Any], Path, Assurance] | None = None
+    best: tuple[float, dict[str, Any], Path, Reliability] | None = None
     for number, values in enumerate(product(*grid.values())):
         choices = dict(zip(grid, values, strict=True)) | fixed
         chosen = _config(card, job.schedule, choices, classes)
@@ -96,24 +102,24 @@ def train(job: TrainingJob) -> None:
         trial = job.work_dir / f"point-{number}" / "weights.safetensors"
         if not trial.exists():
             settings = choices | _pipelines(chosen)
-            loop.train(replace(job, work_dir=trial.parent, out=trial, init=start), settings)
-        loss, assured = _validate(chosen, trial, examples)
+            training.train(replace(job, work_dir=trial.parent, out=trial, init=start), settings)
+        loss, reliability = _validate(chosen, trial, examples)
         if grid:
             point = some_of(f"{key} {choices[key]}" for key in grid)
             notify(f"{card.name} with {point}: validation loss {loss:.4f}.")
         if best is None or loss < best[0]:
-            best = (loss, choices, trial, assured)
+            best = (loss, choices, trial, reliability)
     assert best is not None
-    _, choices, trial, assured = best
+    _, choices, trial, reliability = best
     tensors = checkpoints.read_tensors(trial)
-    write_classifier(job.out, tensors, choices, assured, checkpoints.read_info(trial), classes)
+    write_classifier(job.out, tensors, choices, reliability, checkpoints.read_info(trial), classes)
 
 
 def _config(
     card: ModelCard, schedule: str | None, choices: dict[str, Any], classes: Sequence[str]
 ) -> Config:
     """A checkpoint may pick among what the config offers, and can change nothing else in it."""
-    config = building.read_config(config_path(card, schedule))
+    config = build.read_config(config_path(card, schedule))
     offered = {key: [value] for key, value in _NO_ROUND_EGGS.items()} | dict(config.get("grid", {}))
     if foreign := [key for key, value in choices.items() if value not in offered.get(key, ())]:
         raise InputError(
@@ -121,7 +127,7 @@ def _config(
             "longer offers. Train it again."
         )
     config.merge_from_dict(choices)
-    building.set_class_count(config, len(classes))
+    build.set_class_count(config, len(classes))
     return config
 
 
@@ -136,9 +142,9 @@ def _pipelines(config: Config) -> dict[str, list[dict[str, Any]]]:
 
 
 def _network(config: Config, tensors: dict[str, Array], path: Path) -> Any:
-    building.drop_pretraining(config)
-    network = building.build_network(config)
-    building.load_exactly(network, {k: torch.from_numpy(v) for k, v in tensors.items()}, path)
+    build.drop_pretraining(config)
+    network = build.build_network(config)
+    build.load_exactly(network, {k: torch.from_numpy(v) for k, v in tensors.items()}, path)
     return network.to(device(), memory_format=torch.channels_last).eval()
 
 
@@ -162,23 +168,23 @@ def _from_maps(network: Any, maps: torch.Tensor) -> tuple[Array, Array]:
     return network.head(maps).cpu().numpy(), maps.mean(dim=(2, 3)).cpu().numpy()
 
 
-def _validate(config: Config, weights: Path, examples: Examples) -> tuple[float, Assurance]:
-    """The log loss on the validation images with the classes weighted alike, and the assurance."""
+def _validate(config: Config, weights: Path, examples: LabelledImages) -> tuple[float, Reliability]:
+    """The validation log loss, with the classes weighted alike, and the reliability."""
     network = _network(config, checkpoints.read_tensors(weights), weights)
     speed_up(network, config.get("bfloat16", []), training_precision())
     framing = Framing(**config.framing)
 
-    def run(rows: Array) -> Outputs:
+    def run(rows: Array) -> LabelledOutputs:
         parts = []
         for start in range(0, len(rows), _BATCH):
             frames = (pipeline.framed(examples.paths[r], framing) for r in rows[start:][:_BATCH])
             parts.append(_outputs(network, list(map(framing.standardised, frames)), reuse=True))
         scores, embeddings = map(np.concatenate, zip(*parts, strict=True))
-        return Outputs(scores, embeddings, examples.truth[rows], examples.specimen[rows])
+        return LabelledOutputs(scores, embeddings, examples.truth[rows], examples.specimen[rows])
 
     known = np.flatnonzero(~examples.held_out)
     held_out = run(np.flatnonzero(examples.held_out))
     references = run(known[evenly(examples.truth[known], MOST_REFERENCES // 3)])
     surprise = -log_softmax(held_out.scores, axis=1)[np.arange(len(held_out.truth)), held_out.truth]
     loss = np.average(surprise, weights=1 / np.bincount(held_out.truth)[held_out.truth])
-    return float(loss), Assurance.of(held_out, references, np.bincount(examples.truth), config)
+    return float(loss), Reliability.of(held_out, references, np.bincount(examples.truth), config)

@@ -22,7 +22,7 @@ from sclerobench.zoo.identity.fitting import (
     identities_of,
     labelled_pairs,
 )
-from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import TrainingJob
 
 
 class Settings(msgspec.Struct):

@@ -14,7 +14,7 @@ from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device
 from sclerobench.zoo.identity.descriptors import resized
 from sclerobench.zoo.identity.fitting import at_even_odds
-from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.networks.identity import IdentityNetwork
 from sclerobench.zoo.openmmlab import build as building
 

@@ -18,31 +18,34 @@ from sclerobench.core.progress import progress
 from sclerobench.zoo.classifiers.backbones import as_batch, backbone, heat_over
 from sclerobench.zoo.classifiers.classifier import (
     Classifier,
-    Examples,
+    ClassifierCheckpoint,
     HeatMap,
-    Look,
-    Outcome,
-    Saved,
+    Inspection,
+    LabelledImages,
+    NetworkOutputs,
     examples_of,
     read_classifier,
     refuse_init,
     write_classifier,
 )
 from sclerobench.zoo.classifiers.frames import Framing, show_round_eggs
-from sclerobench.zoo.classifiers.linear_head import Head, fit_head
+from sclerobench.zoo.classifiers.linear_head import LinearHead, fit_head
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.devices import device
-from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.openmmlab import build as building
+from sclerobench.zoo.model import TrainingJob
+from sclerobench.zoo.openmmlab import build
 
 _BATCH_PIXELS = 2**18
 _HEAT_BLUR = 0.04
 
+POOLINGS = ("mean", "spread", "centre", "peak")
+_CENTRE_WIDTH = 0.3
+
 
 class Linear(Classifier):
-    def __init__(self, card: ModelCard, saved: Saved, weights: Path) -> None:
+    def __init__(self, card: ModelCard, saved: ClassifierCheckpoint, weights: Path) -> None:
         super().__init__(saved)
-        config = building.read_config(config_path(card, saved.schedule))
+        config = build.read_config(config_path(card, saved.schedule))
         offered = [Framing(**each) for each in (*config.framings, *config.get("egg_framings", ()))]
         fitting = [each for each in offered if repr(each) == saved.choices["framing"]]
         if not fitting:
@@ -51,33 +54,35 @@ class Linear(Classifier):
         tensors = {name: torch.from_numpy(each) for name, each in saved.tensors.items()}
         self.weight, self.bias = (tensors.pop(name).to(device()) for name in ("weight", "bias"))
         self.trunk = _trunk(config, pretrained=False)
-        building.load_exactly(self.trunk, tensors, weights)
+        build.load_exactly(self.trunk, tensors, weights)
 
     @property
     def crops_to_egg(self) -> bool:
         return self.framing.subject == "egg"
 
-    def outputs(self, images: Sequence[Array]) -> Outcome:
+    def outputs(self, images: Sequence[Array]) -> NetworkOutputs:
         inputs = [self.framing.standardised(self.framing.frame(each)) for each in images]
-        return self._outcome(_features(self.trunk, inputs, self.poolings))
+        return self._outputs_of(_features(self.trunk, inputs, self.poolings))
 
     @torch.no_grad()
-    def look(self, image: Array) -> Look:
+    def inspect(self, image: Array) -> Inspection:
         frame = self.framing.frame_about(image, egg := self.framing.egg_in(image))
         maps = self.trunk(as_batch([self.framing.standardised(frame)]))
-        outcome = self._outcome(pooled_features(maps, self.poolings).cpu().numpy())
-        return Look(outcome, partial(self._heat_map, frame, maps), egg)
+        outputs = self._outputs_of(pooled_features(maps, self.poolings).cpu().numpy())
+        return Inspection(outputs, partial(self._heat_map, frame, maps), egg)
 
-    def _outcome(self, pooled: Array) -> Outcome:
+    def _outputs_of(self, pooled: Array) -> NetworkOutputs:
         features = pooled.reshape(len(pooled), -1)
-        return Outcome(features @ self.weight.cpu().numpy() + self.bias.cpu().numpy(), features)
+        return NetworkOutputs(
+            features @ self.weight.cpu().numpy() + self.bias.cpu().numpy(), features
+        )
 
     def _heat_map(self, frame: Array, maps: Sequence[torch.Tensor], label: int) -> HeatMap:
         """A class activation map, which is what Grad-CAM comes to under a linear head.
 
         Each feature counts by its excess over the training images' mean, where it was pooled from.
         """
-        widths, usual = [each.shape[1] for each in maps], torch.tensor(self.assurance.centre)
+        widths, usual = [each.shape[1] for each in maps], torch.tensor(self.reliability.centre)
         weights, means = (
             torch.split(each.to(device()).reshape(len(self.poolings), -1, 1, 1), widths, dim=1)
             for each in (self.weight[:, label] - self.weight.mean(dim=1), usual)
@@ -99,23 +104,23 @@ def load(card: ModelCard, weights: Path | None) -> Linear:
 
 def train(job: TrainingJob) -> None:
     refuse_init(job)
-    examples, config = examples_of(job), building.read_config(job.config_path)
+    examples, config = examples_of(job), build.read_config(job.config_path)
     fit_linear(config, examples).write(job, config, examples)
 
 
-class Fitted(NamedTuple):
-    head: Head[Any]
+class FittedLinear(NamedTuple):
+    head: LinearHead[Any]
     features: Array
     tensors: dict[str, Array]
     choices: dict[str, object]
 
-    def write(self, job: TrainingJob, config: Config, examples: Examples) -> None:
+    def write(self, job: TrainingJob, config: Config, examples: LabelledImages) -> None:
         info = job.described(sum(each.size for each in self.tensors.values()))
-        assured = self.head.assurance(examples, self.features, config)
-        write_classifier(job.out, self.tensors, self.choices, assured, info, job.classes)
+        reliability = self.head.reliability(examples, self.features, config)
+        write_classifier(job.out, self.tensors, self.choices, reliability, info, job.classes)
 
 
-def fit_linear(config: Config, examples: Examples) -> Fitted:
+def fit_linear(config: Config, examples: LabelledImages) -> FittedLinear:
     """Choose among the config's framings, poolings and penalties. No seed comes into it."""
     trunk = _trunk(config, config.model.pretrained)
     round_eggs = "egg_framings" in config and show_round_eggs(examples.paths)
@@ -131,7 +136,7 @@ def fit_linear(config: Config, examples: Examples) -> Fitted:
     tensors |= {"weight": np.float32(head.weight), "bias": np.float32(head.bias)}
     framing, poolings = head.features
     choices = {"framing": repr(framing), "poolings": poolings, "penalty": head.penalty}
-    return Fitted(head, candidates[head.features], tensors, choices)
+    return FittedLinear(head, candidates[head.features], tensors, choices)
 
 
 def _trunk(config: Config, pretrained: bool) -> Any:
@@ -171,10 +176,6 @@ def _features(trunk: Any, inputs: Sequence[Array], poolings: Sequence[str]) -> A
     step = _batch_size(inputs[0].shape)
     batches = (as_batch(inputs[start : start + step]) for start in range(0, len(inputs), step))
     return torch.cat([pooled_features(trunk(batch), poolings) for batch in batches]).cpu().numpy()
-
-
-POOLINGS = ("mean", "spread", "centre", "peak")
-_CENTRE_WIDTH = 0.3
 
 
 def pooled_features(maps: Sequence[torch.Tensor], poolings: Sequence[str]) -> torch.Tensor:

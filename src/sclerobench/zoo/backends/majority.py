@@ -9,7 +9,7 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.zoo.checkpoints import read_classes, read_tensors, required, write_checkpoint
 from sclerobench.zoo.classifiers.classifier import examples_of, refuse_init
-from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import TrainingJob
 
 
 class Majority:

@@ -4,11 +4,12 @@ import ast
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 import yaml
+from scipy.special import expit, softmax
 
 from sclerobench.catalog.cards import ModelCard, Strict
 from sclerobench.core.arrays import Array
@@ -18,14 +19,6 @@ from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import notify
 from sclerobench.core.settings import current_settings
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.onnx_outputs import (
-    Detector,
-    Head,
-    RawBoxes,
-    is_map,
-    read_boxes,
-    read_probabilities,
-)
 from sclerobench.zoo.pixels import on_byte_scale, with_channels
 
 _INPUT_TYPES = {"uint8": np.uint8, "float16": np.float16, "float": np.float32, "double": np.float64}
@@ -34,8 +27,16 @@ _NMS_IOU, _ULTRALYTICS_NMS_IOU = 0.45, 0.7
 _PROVIDERS = {"cuda": "CUDAExecutionProvider", "mps": "CoreMLExecutionProvider"}
 _MAX_SETTINGS_BYTES = 2**20
 
+Outputs = dict[str, Array]
+HeadKind = Literal["rtdetr", "end-to-end", "yolo-segment"]
+_LARGEST_FRACTION = 1.5
+_FRACTIONS = (
+    "its boxes are fractions of the image. Export it to give pixels. For RT-DETR, write "
+    "'head: rtdetr' in its settings file."
+)
 
-class Settings(Strict, frozen=True, kw_only=True):
+
+class OnnxSettings(Strict, frozen=True, kw_only=True):
     """What an ONNX file cannot say about itself: a card's options, or MODEL.onnx.yaml."""
 
     version: Literal[1] = 1
@@ -50,7 +51,7 @@ class Settings(Strict, frozen=True, kw_only=True):
     output: Literal["logits", "probabilities"] | None = None
     """Of a segmenter."""
     classes: tuple[str, ...] = ()
-    head: Head | None = None
+    head: HeadKind | None = None
     size: tuple[int, int] | None = None
     """The height and width that an image is brought to, where the input's own size is free."""
     score_floor: float = 0.01
@@ -58,8 +59,27 @@ class Settings(Strict, frozen=True, kw_only=True):
     """This and the floor apply to raw YOLO output, whose boxes are not yet suppressed."""
 
 
+class DetectorLayout(NamedTuple):
+    """What is known about a detector before its outputs are seen."""
+
+    head: HeadKind | None
+    """None: the shapes of the outputs show their layout."""
+    classes: int
+    """0 where their number is not known."""
+    score_floor: float
+    nms_iou: float
+
+
+class RawBoxes(NamedTuple):
+    """In the pixels of the model's input."""
+
+    xyxy: Array
+    scores: Array
+    labels: Array
+
+
 class OnnxModel:
-    def __init__(self, path: Path, settings: Settings | None = None) -> None:
+    def __init__(self, path: Path, settings: OnnxSettings | None = None) -> None:
         self.path = path
         self.session = _open(path)
         inputs = self.session.get_inputs()
@@ -89,7 +109,9 @@ class OnnxModel:
             whole = cv2.resize(read_probabilities(outputs, settings.output), pixels.shape[1::-1])
             return cv2.resize(whole[top : top + height, left : left + width], image.shape[1::-1])
         nms_iou = _NMS_IOU if settings.nms_iou is None else settings.nms_iou
-        detector = Detector(settings.head, len(settings.classes), settings.score_floor, nms_iou)
+        detector = DetectorLayout(
+            settings.head, len(settings.classes), settings.score_floor, nms_iou
+        )
         try:
             boxes = read_boxes(outputs, detector, pixels.shape[:2])
         except InputError as error:
@@ -149,7 +171,7 @@ class OnnxModel:
             )
         return [classes[label] for label in boxes.labels]
 
-    def _settings_beside(self) -> Settings:
+    def _settings_beside(self) -> OnnxSettings:
         beside = self.path.with_name(f"{self.path.name}.yaml")
         if beside.exists():
             try:
@@ -161,9 +183,9 @@ class OnnxModel:
                 f"{self.path.name} is given {'grey' if self.channels == 1 else 'RGB'} values from "
                 f"0 to 1. If it was trained on others, set `mean` and `std` in {beside.name}."
             )
-        return Settings()
+        return OnnxSettings()
 
-    def _completed(self, settings: Settings) -> Settings:
+    def _completed(self, settings: OnnxSettings) -> OnnxSettings:
         """Fill in what Ultralytics' exports say about themselves."""
         if not {len(settings.mean), len(settings.std)} <= {1, self.channels} or 0 in settings.std:
             raise InputError(f"{self.path}: give `mean` and a non-zero `std` for each channel.")
@@ -193,7 +215,13 @@ class OnnxModel:
         )
 
 
-def _ultralytics_head(metadata: dict[str, str]) -> Head | None:
+def load(card: ModelCard, weights: Path | None) -> OnnxModel:
+    if weights is None:
+        raise InputError(f"The card of {card.name} must name its ONNX file as `weights`.")
+    return OnnxModel(weights, _checked(card.options, card.name) if card.options else None)
+
+
+def _ultralytics_head(metadata: dict[str, str]) -> HeadKind | None:
     # Exports that are too old to name their head name the model's file in their description.
     if re.search("rt-?detr", metadata.get("head") or metadata.get("description", ""), re.I):
         return "rtdetr"
@@ -202,15 +230,9 @@ def _ultralytics_head(metadata: dict[str, str]) -> Head | None:
     return "yolo-segment" if metadata.get("task") == "segment" else None
 
 
-def load(card: ModelCard, weights: Path | None) -> OnnxModel:
-    if weights is None:
-        raise InputError(f"The card of {card.name} must name its ONNX file as `weights`.")
-    return OnnxModel(weights, _checked(card.options, card.name) if card.options else None)
-
-
-def _checked(values: object, source: object) -> Settings:
+def _checked(values: object, source: object) -> OnnxSettings:
     try:
-        return msgspec.convert(values or {}, Settings)
+        return msgspec.convert(values or {}, OnnxSettings)
     except msgspec.ValidationError as error:
         raise InputError(f"{source}: not valid ONNX settings: {error}") from error
 
@@ -219,7 +241,7 @@ def _open(path: Path) -> Any:
     try:
         import onnxruntime
     except ImportError as error:
-        raise SetupError("ONNX models need onnxruntime: pip install onnxruntime") from error
+        raise SetupError("ONNX models need onnxruntime. Run: pip install onnxruntime") from error
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Failures reach us as exceptions.
     asked = current_settings().device
@@ -231,7 +253,7 @@ def _open(path: Path) -> Any:
         session = onnxruntime.InferenceSession(path, options, providers=providers)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise InputError(
-            f"{path}: truncated, or not a model that can run ({_brief(error)})."
+            f"{path}: it is truncated, or is not a model that can run ({_brief(error)})."
         ) from error
     if asked and wanted and wanted not in session.get_providers():
         notify(f"{path.name} runs on the CPU, because this onnxruntime cannot use {asked}.")
@@ -240,3 +262,123 @@ def _open(path: Path) -> Any:
 
 def _brief(error: Exception) -> str:
     return " ".join(str(error).split())[:200]
+
+
+def is_map(outputs: Outputs, input_size: tuple[int, ...]) -> bool:
+    first = next(iter(outputs.values()))
+    return first.ndim == 4 or first.shape[-2:] == input_size
+
+
+def read_probabilities(outputs: Outputs, kind: str | None) -> Array:
+    """The chance that each pixel is not background. `kind` None: tell logits by their range."""
+    values = next(iter(outputs.values()))
+    values = values[0] if values.ndim == 4 else values.reshape(-1, *values.shape[-2:])[:1]
+    if values.shape[-1] < values.shape[0]:
+        values = np.moveaxis(values, -1, 0)
+    if values.dtype.kind != "f":
+        labelled: Array = (values[0] > 0).astype(np.float32)
+        return labelled
+    values = values.astype(np.float32)
+    if kind == "logits" or (kind is None and ((values < 0) | (values > 1)).any()):
+        values = expit(values) if len(values) == 1 else softmax(values, axis=0)
+    probability: Array = values[0] if len(values) == 1 else values[1:].sum(axis=0).clip(max=1)
+    return probability
+
+
+def read_boxes(outputs: Outputs, detector: DetectorLayout, input_size: tuple[int, ...]) -> RawBoxes:
+    """NaN anywhere gives one box of NaN."""
+    if any(np.isnan(each).any() for each in outputs.values() if each.dtype.kind == "f"):
+        return RawBoxes(np.full((1, 4), np.nan), np.full(1, np.nan), np.zeros(1, dtype=int))
+    first = next(iter(outputs.values()))
+    found: RawBoxes | None
+    if detector.head == "rtdetr":
+        found = _queries(first, detector.classes, input_size)
+    elif detector.head == "end-to-end" and first.ndim == 3 and first.shape[-1] >= 6:
+        found = RawBoxes(first[0, :, :4], first[0, :, 4], first[0, :, 5])
+    elif detector.head == "yolo-segment" and first.ndim == 3:
+        found = _raw_yolo(first[:, : 4 + detector.classes], detector)
+    else:
+        found = _finished(outputs) or _raw_yolo(first, detector)
+    if found is None:
+        shapes = ", ".join(f"{name} {list(each.shape)}" for name, each in outputs.items())
+        raise InputError(
+            f"its outputs ({shapes}) have no layout that can be read. See docs/models.md."
+        )
+    # Outputs of a fixed length are filled up with rows of score 0.
+    xyxy, scores, labels = (column[found.scores > 0].astype(float) for column in found)
+    if len(xyxy) and xyxy.max() <= _LARGEST_FRACTION:
+        raise InputError(_FRACTIONS)
+    # A network may predict a box of negative size. It matches nothing, and so counts as false.
+    xyxy[:, 2:] = np.maximum(xyxy[:, :2], xyxy[:, 2:])
+    return RawBoxes(xyxy, scores, labels.astype(int))
+
+
+def _queries(output: Array, classes: int, input_size: tuple[int, ...]) -> RawBoxes | None:
+    """RT-DETR: centre and size as fractions, then a score and a class, or a score a class."""
+    if output.ndim != 3:
+        return None
+    table = output[0].astype(float)
+    centre, size = table[:, :2], table[:, 2:4]
+    xyxy = np.hstack([centre - size / 2, centre + size / 2]) * np.tile(input_size[::-1], 2)
+    if table.shape[1] == 6 and (table[:, 5] % 1 == 0).all():
+        return RawBoxes(xyxy, table[:, 4], table[:, 5])
+    if table.shape[1] <= 4 or classes not in (0, table.shape[1] - 4):
+        return None
+    return RawBoxes(xyxy, table[:, 4:].max(axis=1), table[:, 4:].argmax(axis=1))
+
+
+def _finished(outputs: Outputs) -> RawBoxes | None:
+    """Corners with their scores and classes, as further columns or further outputs."""
+    tables = [n for n, a in outputs.items() if a.ndim in (2, 3) and a.shape[-1] in (4, 5, 6)]
+    if not tables:
+        return None
+    # Batched scores of exactly 4 to 6 boxes look like a table too, but have a dimension less.
+    name, rest = max(tables, key=lambda n: outputs[n].ndim), dict(outputs)
+    table = _first_image(rest.pop(name), 2)
+    columns = {n: _first_image(a, 1) for n, a in rest.items() if a.ndim == outputs[name].ndim - 1}
+    columns = {n: a for n, a in columns.items() if len(a) == len(table)}
+    labels = {n: a for n, a in columns.items() if a.dtype.kind != "f" or _names_classes(n)}
+    scores = [*table.T[4:5], *(a for n, a in columns.items() if n not in labels)]
+    label = [*table.T[5:6], *labels.values(), np.zeros(len(table))][0]
+    if not scores or (label % 1).any():
+        return None
+    # Read as corners, most centres and sizes are inside out. Of real corners, only a few are.
+    in_order = (table[:, 2:4] >= table[:, :2]).all(axis=1)
+    are_corners = in_order.sum() >= 0.75 * len(table)
+    return RawBoxes(table[:, :4], scores[0], label) if are_corners else None
+
+
+def _raw_yolo(first: Array, detector: DetectorLayout) -> RawBoxes | None:
+    """Centres and sizes for every anchor: in rows with objectness, or in columns without."""
+    _, classes, floor, nms_iou = detector
+    if first.ndim != 3 or first.dtype.kind != "f":
+        return None
+    table = first[0].astype(float)
+    if table.shape[0] == 4 + classes or table.shape[0] < table.shape[1]:
+        table, by_class = table.T, table.T[:, 4:]
+    elif table[:, :4].max() <= _LARGEST_FRACTION:
+        raise InputError(_FRACTIONS)
+    elif not table[:, 5:].any():
+        return None  # These are class numbers, not class scores.
+    else:
+        by_class = table[:, 4:5] * table[:, 5:]
+    plausible = by_class.size and by_class.min() >= 0 and by_class.max() <= 1
+    if not plausible or classes not in (0, by_class.shape[1]) or (table[:, 2:4] < 0).any():
+        return None
+    scores, labels = by_class.max(axis=1), by_class.argmax(axis=1)
+    left_top, size = table[:, :2] - table[:, 2:4] / 2, table[:, 2:4]
+    xywh = np.hstack([left_top, size])
+    chosen = cv2.dnn.NMSBoxesBatched(
+        xywh.tolist(), scores.tolist(), labels.tolist(), floor, nms_iou
+    )
+    kept = np.array(chosen, dtype=int)
+    return RawBoxes(np.hstack([left_top, left_top + size])[kept], scores[kept], labels[kept])
+
+
+def _first_image(array: Array, dimensions: int) -> Array:
+    one: Array = array[0] if array.ndim > dimensions else array
+    return one
+
+
+def _names_classes(name: str) -> bool:
+    return "label" in name.lower() or "class" in name.lower()

@@ -1,7 +1,7 @@
 """The baseline with no training: peaks in a transect's profile, as image-analysis tools find them.
 
-It has every fair help: the same ink as ringnet, a profile averaged along the ridges' own slant,
-and defaults tuned on validation data by `scripts/tune_peaks.py`.
+It has every fair help: the same ridge map as ringnet, a profile averaged along the ridges' own
+slant, and defaults tuned on validation data by `scripts/tune_peaks.py`.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.opencv import cv2
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.ridge_maps import HEIGHT, strip_ink
+from sclerobench.zoo.ridge_maps import HEIGHT, ridge_map
 
 # Columns that a ridge moves in one row.
 _SLANTS = np.linspace(-1.2, 1.2, 25)
@@ -25,7 +25,7 @@ _LEAST_PROMINENCE = 0.01
 
 
 class Peaks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Lengths are in the columns of the ink, which is `HEIGHT` rows high."""
+    """Lengths are in the columns of the ridge map, which is `HEIGHT` rows high."""
 
     smoothing: float = 0.5
     slant_reach: float = 18.0
@@ -40,7 +40,7 @@ class Peaks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [self._detect(image) for image in images]
 
     def _detect(self, strip: Array) -> Detections:
-        profile, slant = self._profile(strip_ink(strip))
+        profile, slant = self._profile(ridge_map(strip))
         peaks, found = find_peaks(profile, prominence=_LEAST_PROMINENCE, wlen=HEIGHT + 1)
         prominence = found["prominences"]
         bases = (prominence, found["left_bases"], found["right_bases"])
@@ -58,18 +58,18 @@ class Peaks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         scores = np.tanh(5 * prominence * company**self.company)
         return Detections(np.clip(corners, 0, [length, height] * 2), scores)
 
-    def _profile(self, ink: Array) -> tuple[Array, Array]:
-        """Each column's mean ink along the slant of the sharpest profile, and that slant."""
-        profiles = np.stack([_sheared(ink, slant).mean(axis=0) for slant in _SLANTS])
+    def _profile(self, ridges: Array) -> tuple[Array, Array]:
+        """Each column's mean along the slant of the sharpest profile, and that slant."""
+        profiles = np.stack([_sheared(ridges, slant).mean(axis=0) for slant in _SLANTS])
         profiles = gaussian_filter1d(profiles, self.smoothing)
         sharpness = gaussian_filter1d(np.gradient(profiles, axis=1) ** 2, self.slant_reach)
         best = sharpness.argmax(axis=0)
         return profiles[best, np.arange(len(best))].astype(float), _SLANTS[best]
 
 
-def _sheared(ink: Array, slant: float) -> Array:
+def _sheared(ridges: Array, slant: float) -> Array:
     shear = np.array([[1, -slant, slant * (HEIGHT - 1) / 2], [0, 1, 0]])
-    return cv2.warpAffine(ink, shear, ink.shape[::-1])
+    return cv2.warpAffine(ridges, shear, ridges.shape[::-1])
 
 
 def load(card: ModelCard, weights: Path | None) -> Peaks:

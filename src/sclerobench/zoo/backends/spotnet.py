@@ -24,7 +24,7 @@ from sclerobench.zoo.checkpoints import (
 )
 from sclerobench.zoo.identity.descriptors import colours, straightened
 from sclerobench.zoo.identity.fitting import described, identities_of, labelled_pairs
-from sclerobench.zoo.job import TrainingJob
+from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.openmmlab.build import read_weights
 
 _CUES = 2

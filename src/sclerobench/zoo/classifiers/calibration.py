@@ -1,4 +1,4 @@
-"""Turning a classifier's scores into probabilities that can be taken at their word."""
+"""Calibrating a classifier's probabilities, and telling which images are new to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -12,8 +12,17 @@ from sclerobench.core.arrays import Array, Floats, Ints
 _SCALE_PRIOR = 1.5
 """The spread expected of the scale's logarithm, for scores of unit spread."""
 
+PREFIX = "assurance."
+"""Of the names of these tensors in a checkpoint. It is part of the stored format."""
+MOST_REFERENCES = 600
+_MOST_JUDGED = 3000
+_FAMILIAR_SHARE = 0.99
+_LEEWAY = 1.1
+ClassifierConfig = Mapping[str, Any]
+"""A classifier's config."""
 
-class Calibration(NamedTuple):
+
+class TemperatureScaling(NamedTuple):
     scale: float
     offset: Floats
 
@@ -27,62 +36,8 @@ class Calibration(NamedTuple):
         return float(-logs[np.arange(len(truth)), truth].mean())
 
 
-def calibrate(scores: Array, truth: Ints, specimens: int, counts: Ints) -> Calibration:
-    """Fit a temperature and an offset for each class to held-out scores.
-
-    The scores come from training that weighted all classes alike, so the offsets start from the
-    classes' true `counts`. They move only as far as the number of specimens warrants.
-    """
-    from scipy.optimize import minimize
-
-    centred = scores - scores.mean(axis=1, keepdims=True)
-    spread = max(float(centred.std()), 1e-6)
-    unit, prior = centred.astype(np.float64) / spread, np.log(counts / counts.sum())
-    # Platt's softened targets, so that a few flawless answers do not make the model certain.
-    doubt = 1 / (np.bincount(truth, minlength=len(counts))[truth, None] + 2)
-    targets = np.where(np.eye(len(counts))[truth], 1 - doubt, doubt / (len(counts) - 1))
-    stiffness = np.append(_SCALE_PRIOR**-2, np.full(len(counts), 4 * len(truth) / specimens))
-
-    def cost(values: Floats) -> tuple[float, Floats]:
-        scale = np.exp(values[0])
-        logs = log_softmax(scale * unit + prior + values[1:], axis=1)
-        excess = np.exp(logs) - targets
-        slope = np.append(scale * (excess * unit).sum(), excess.sum(axis=0))
-        return -(targets * logs).sum() + stiffness @ values**2 / 2, slope + stiffness * values
-
-    bounds = [(-6, 6)] * len(stiffness)
-    best = minimize(cost, np.zeros(len(stiffness)), jac=True, bounds=bounds).x
-    return Calibration(float(np.exp(best[0]) / spread), prior + best[1:])
-
-
-def favour_for_f1(probabilities: Floats, counts: Ints) -> Floats:
-    """Class weights for the answer, from none to the reciprocals of the classes' `counts`.
-
-    A rare class is seldom the likeliest. These give the best mean F1 over the classes that the
-    calibrated probabilities themselves expect, which is steadier than the F1 of a few examples.
-    """
-
-    def expected_f1(favour: Floats) -> float:
-        given = np.eye(len(counts))[(probabilities * favour).argmax(axis=1)]
-        hits = (given * probabilities).sum(axis=0)
-        return float(np.mean(2 * hits / (given + probabilities).sum(axis=0)))
-
-    choices: list[Floats] = [(counts.max() / counts) ** power for power in np.linspace(0, 1, 21)]
-    return max(choices, key=expected_f1)
-
-
-PREFIX = "assurance."
-MOST_REFERENCES = 600
-_MOST_JUDGED = 3000
-_FAMILIAR_SHARE = 0.99
-_LEEWAY = 1.1
-
-Settings = Mapping[str, Any]
-"""A classifier's config."""
-
-
 @dataclass(frozen=True, eq=False)
-class Outputs:
+class LabelledOutputs:
     """What a model made of some labelled images: a row for each."""
 
     scores: Array
@@ -92,7 +47,9 @@ class Outputs:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Assurance:
+class Reliability:
+    """What a checkpoint keeps so that it can say how far each answer can be trusted."""
+
     scale: Floats
     offset: Floats
     favour: Floats
@@ -109,7 +66,13 @@ class Assurance:
     """The distance from the nearest of them past which an image is unlike the training data."""
 
     @classmethod
-    def of(cls, held_out: Outputs, known: Outputs, counts: Ints, config: Settings) -> Self:
+    def of(
+        cls,
+        held_out: LabelledOutputs,
+        known: LabelledOutputs,
+        counts: Ints,
+        config: ClassifierConfig,
+    ) -> Self:
         """`known` are training images, with their specimens numbered as in `held_out`."""
         fitted = calibrate(held_out.scores, held_out.truth, len(set(held_out.specimen)), counts)
         chosen = evenly(known.truth, MOST_REFERENCES)
@@ -143,7 +106,7 @@ class Assurance:
         return {PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
 
     def probabilities(self, scores: Array) -> Floats:
-        return Calibration(float(self.scale[0]), self.offset).probabilities(scores)
+        return TemperatureScaling(float(self.scale[0]), self.offset).probabilities(scores)
 
     def answers(self, probabilities: Floats) -> Ints:
         return np.asarray((probabilities * self.favour).argmax(axis=-1))
@@ -153,6 +116,50 @@ class Assurance:
         distances = _distances((embeddings - self.centre) / self.spread, self.references)
         relative: Floats = distances.min(axis=1) / self.limit[0]
         return relative
+
+
+def calibrate(scores: Array, truth: Ints, specimens: int, counts: Ints) -> TemperatureScaling:
+    """Fit a temperature and an offset for each class to held-out scores.
+
+    The scores come from training that weighted all classes alike, so the offsets start from the
+    classes' true `counts`. They move only as far as the number of specimens warrants.
+    """
+    from scipy.optimize import minimize
+
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    spread = max(float(centred.std()), 1e-6)
+    unit, prior = centred.astype(np.float64) / spread, np.log(counts / counts.sum())
+    # Platt's softened targets, so that a few flawless answers do not make the model certain.
+    doubt = 1 / (np.bincount(truth, minlength=len(counts))[truth, None] + 2)
+    targets = np.where(np.eye(len(counts))[truth], 1 - doubt, doubt / (len(counts) - 1))
+    stiffness = np.append(_SCALE_PRIOR**-2, np.full(len(counts), 4 * len(truth) / specimens))
+
+    def cost(values: Floats) -> tuple[float, Floats]:
+        scale = np.exp(values[0])
+        logs = log_softmax(scale * unit + prior + values[1:], axis=1)
+        excess = np.exp(logs) - targets
+        slope = np.append(scale * (excess * unit).sum(), excess.sum(axis=0))
+        return -(targets * logs).sum() + stiffness @ values**2 / 2, slope + stiffness * values
+
+    bounds = [(-6, 6)] * len(stiffness)
+    best = minimize(cost, np.zeros(len(stiffness)), jac=True, bounds=bounds).x
+    return TemperatureScaling(float(np.exp(best[0]) / spread), prior + best[1:])
+
+
+def favour_for_f1(probabilities: Floats, counts: Ints) -> Floats:
+    """Class weights for the answer, from none to the reciprocals of the classes' `counts`.
+
+    A rare class is seldom the likeliest. These give the best mean F1 over the classes that the
+    calibrated probabilities themselves expect, which is steadier than the F1 of a few examples.
+    """
+
+    def expected_f1(favour: Floats) -> float:
+        given = np.eye(len(counts))[(probabilities * favour).argmax(axis=1)]
+        hits = (given * probabilities).sum(axis=0)
+        return float(np.mean(2 * hits / (given + probabilities).sum(axis=0)))
+
+    choices: list[Floats] = [(counts.max() / counts) ** power for power in np.linspace(0, 1, 21)]
+    return max(choices, key=expected_f1)
 
 
 def standardisation(features: Array) -> tuple[Array, Array]:

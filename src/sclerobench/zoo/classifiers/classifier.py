@@ -15,10 +15,9 @@ from sclerobench.core.provenance import ModelInfo
 from sclerobench.tasks.classification.annotations import Labels
 from sclerobench.tasks.classification.folds import specimens_of
 from sclerobench.zoo import checkpoints
-from sclerobench.zoo.classifiers import calibration as assurance
-from sclerobench.zoo.classifiers.calibration import Assurance
-from sclerobench.zoo.job import TrainingJob
-from sclerobench.zoo.model import Chosen
+from sclerobench.zoo.classifiers import calibration
+from sclerobench.zoo.classifiers.calibration import Reliability
+from sclerobench.zoo.model import Chosen, TrainingJob
 
 _CHOICES = "choices"
 
@@ -30,7 +29,7 @@ class HeatMap(NamedTuple):
     """Of the same height and width, from 0 to 1: how much each place spoke for the class."""
 
 
-class Outcome(NamedTuple):
+class NetworkOutputs(NamedTuple):
     """What a model makes of some images, with a row for each."""
 
     scores: Array
@@ -40,17 +39,17 @@ class Outcome(NamedTuple):
     """A column for each of the model's MEASURES. NaN where the image could not be measured."""
 
 
-class Look(NamedTuple):
+class Inspection(NamedTuple):
     """One pass over one image, which serves both its answer and its heat map."""
 
-    outcome: Outcome
+    outputs: NetworkOutputs
     heat_map: Callable[[int], HeatMap] | None = None
     """Of the class with this number."""
     egg: Array | None = None
     """The box that the model cropped to."""
 
 
-class Opinion(NamedTuple):
+class ClassPrediction(NamedTuple):
     label: int
     probabilities: Floats
     strangeness: float
@@ -58,51 +57,51 @@ class Opinion(NamedTuple):
     """What the answer rests on, for a model whose features can be read."""
 
 
-class Saved(NamedTuple):
+class ClassifierCheckpoint(NamedTuple):
     classes: tuple[str, ...]
     schedule: str | None
     tensors: dict[str, Array]
     choices: dict[str, Any]
     """What was chosen among the config's candidates, on validation data."""
-    assurance: Assurance
+    reliability: Reliability
 
 
 class Classifier(ABC):
     MEASURES: tuple[str, ...] = ()
 
-    def __init__(self, saved: Saved) -> None:
-        self.classes, self.assurance = saved.classes, saved.assurance
+    def __init__(self, saved: ClassifierCheckpoint) -> None:
+        self.classes, self.reliability = saved.classes, saved.reliability
 
     @abstractmethod
-    def outputs(self, images: Sequence[Array]) -> Outcome: ...
+    def outputs(self, images: Sequence[Array]) -> NetworkOutputs: ...
 
     @property
     def crops_to_egg(self) -> bool:
         """Whether it finds the round egg in a photograph by itself."""
         return False
 
-    def look(self, image: Array) -> Look:
-        return Look(self.outputs([image]))
+    def inspect(self, image: Array) -> Inspection:
+        return Inspection(self.outputs([image]))
 
     def predict(self, images: Sequence[Array]) -> list[Chosen]:
-        table = self.assurance.probabilities(self.outputs(images).scores)
+        table = self.reliability.probabilities(self.outputs(images).scores)
         return [
             Chosen(self.classes[label], dict(zip(self.classes, row, strict=True)))
-            for label, row in zip(self.assurance.answers(table), table.tolist(), strict=True)
+            for label, row in zip(self.reliability.answers(table), table.tolist(), strict=True)
         ]
 
-    def opinion(self, of_one_image: Outcome) -> Opinion:
+    def prediction(self, of_one_image: NetworkOutputs) -> ClassPrediction:
         scores, embeddings, measured = of_one_image
-        probabilities = self.assurance.probabilities(scores)[0]
+        probabilities = self.reliability.probabilities(scores)[0]
         values = [] if measured is None else measured[0].tolist()
         unread = np.isnan(values).any()
-        strangeness = np.inf if unread else self.assurance.strangeness(embeddings)[0]
-        label = int(self.assurance.answers(probabilities))
+        strangeness = np.inf if unread else self.reliability.strangeness(embeddings)[0]
+        label = int(self.reliability.answers(probabilities))
         named = dict(zip(self.MEASURES, values, strict=True))
-        return Opinion(label, probabilities, float(strangeness), named)
+        return ClassPrediction(label, probabilities, float(strangeness), named)
 
 
-class Examples(NamedTuple):
+class LabelledImages(NamedTuple):
     """Labelled images, numbered as the model's outputs are."""
 
     paths: list[Path]
@@ -112,7 +111,7 @@ class Examples(NamedTuple):
     """Which are validation images."""
 
 
-def examples_of(job: TrainingJob) -> Examples:
+def examples_of(job: TrainingJob) -> LabelledImages:
     training, classes = job.training, job.classes
     parts = [part.truth for part in (training, job.validation) if part]
     labelled = [part for part in parts if isinstance(part, Labels)]
@@ -130,35 +129,39 @@ def examples_of(job: TrainingJob) -> Examples:
     if len(classes) < 2:
         raise InputError(f"Training needs two classes, and {training.name} has {len(classes)}.")
     specimen = np.unique(specimens_of(labels), return_inverse=True)[1]
-    return Examples([x.path for x in labels.samples if x.path], labels.label, specimen, held_out)
+    return LabelledImages(
+        [x.path for x in labels.samples if x.path], labels.label, specimen, held_out
+    )
 
 
 def refuse_init(job: TrainingJob) -> None:
     if job.init is not None:
-        raise InputError(f"{job.card.name} is fitted afresh each time, so it takes no --init.")
+        raise InputError(f"{job.card.name} is always trained from the start. Remove --init.")
 
 
 def write_classifier(
     path: Path,
     tensors: Mapping[str, Array],
     choices: Mapping[str, object],
-    assured: Assurance,
+    reliability: Reliability,
     info: ModelInfo,
     classes: Sequence[str],
 ) -> None:
     chosen = {_CHOICES: np.frombuffer(msgspec.json.encode(choices), np.uint8)}
-    checkpoints.write_checkpoint(path, {**tensors, **chosen, **assured.tensors()}, info, classes)
+    checkpoints.write_checkpoint(
+        path, {**tensors, **chosen, **reliability.tensors()}, info, classes
+    )
 
 
-def read_classifier(card: ModelCard, weights: Path | None) -> Saved:
+def read_classifier(card: ModelCard, weights: Path | None) -> ClassifierCheckpoint:
     weights = checkpoints.required(card, weights)
     tensors = checkpoints.read_tensors(weights) if checkpoints.is_ours(weights) else {}
     if _CHOICES not in tensors or checkpoints.read_info(weights).name != card.name:
         raise InputError(f"{weights} is not a checkpoint of {card.name} from `bench train`.")
-    return Saved(
+    return ClassifierCheckpoint(
         classes=checkpoints.read_classes(weights),
         schedule=checkpoints.read_info(weights).schedule,
         choices=msgspec.json.decode(tensors.pop(_CHOICES).tobytes()),
-        assurance=Assurance.from_tensors(tensors),
-        tensors={k: v for k, v in tensors.items() if not k.startswith(assurance.PREFIX)},
+        reliability=Reliability.from_tensors(tensors),
+        tensors={k: v for k, v in tensors.items() if not k.startswith(calibration.PREFIX)},
     )

@@ -9,19 +9,19 @@ import numpy as np
 from sclerobench.core.arrays import Array, Ints
 from sclerobench.tasks.classification.folds import INNER_FOLDS, fold_numbers
 from sclerobench.zoo.classifiers.calibration import (
-    Assurance,
-    Outputs,
-    Settings,
+    ClassifierConfig,
+    LabelledOutputs,
+    Reliability,
     calibrate,
     standardisation,
 )
-from sclerobench.zoo.classifiers.classifier import Examples
+from sclerobench.zoo.classifiers.classifier import LabelledImages
 
 Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, eq=False)
-class Head(Generic[Key]):
+class LinearHead(Generic[Key]):
     features: Key
     penalty: float
     weight: Array
@@ -32,14 +32,16 @@ class Head(Generic[Key]):
     loss: float
     """Their log loss, once calibrated."""
 
-    def assurance(self, examples: Examples, embeddings: Array, config: Settings) -> Assurance:
-        outputs = Outputs(self.held_out, embeddings, examples.truth, examples.specimen)
-        return Assurance.of(outputs, outputs, np.bincount(examples.truth), config)
+    def reliability(
+        self, examples: LabelledImages, embeddings: Array, config: ClassifierConfig
+    ) -> Reliability:
+        outputs = LabelledOutputs(self.held_out, embeddings, examples.truth, examples.specimen)
+        return Reliability.of(outputs, outputs, np.bincount(examples.truth), config)
 
 
 def fit_head(
-    candidates: Mapping[Key, Array], examples: Examples, penalties: Sequence[float]
-) -> Head[Key]:
+    candidates: Mapping[Key, Array], examples: LabelledImages, penalties: Sequence[float]
+) -> LinearHead[Key]:
     """Every training and validation image is scored by a head that has not seen its specimen.
 
     Those scores choose the candidate, by log loss. It is then fitted to all.
@@ -58,7 +60,7 @@ def fit_head(
             trials.append((loss, key, penalty, held_out))
     loss, key, penalty, held_out = min(trials, key=lambda trial: trial[0])
     ((weight, bias),) = _ridges(candidates[key], truth, len(counts), [penalty])
-    return Head(key, penalty, weight, bias, held_out, loss)
+    return LinearHead(key, penalty, weight, bias, held_out, loss)
 
 
 def _ridges(

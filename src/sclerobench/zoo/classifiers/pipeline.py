@@ -44,14 +44,14 @@ def balanced_draws(dataset: Dataset, classes: Sequence[str]) -> list[Results]:
     if all(sample.split == "val" for sample in dataset.samples):
         return images
     pools = [
-        _Pool([each["img_path"] for each in images if each["label"] == label])
+        _ClassImages([each["img_path"] for each in images if each["label"] == label])
         for label in range(len(classes))
     ]
     one_of_each = [{"pool": pool, "label": n, "weight": 1} for n, pool in enumerate(pools)]
     return one_of_each * min(len(pool.paths) for pool in pools)
 
 
-class _Pool:
+class _ClassImages:
     """The images of one class, shared by its examples."""
 
     def __init__(self, paths: list[str]) -> None:

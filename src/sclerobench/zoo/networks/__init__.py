@@ -1,1 +1,4 @@
-"""Our own networks, registered with mmdet or mmseg and named in a config's `custom_imports`."""
+"""What our configs add to mmdet and mmseg, through `custom_imports`.
+
+A checkpoint holds a hash of its config, which names these modules. So they keep their names.
+"""

@@ -11,10 +11,9 @@ from torch.nn import functional
 import sclerobench.zoo.openmmlab  # noqa: F401  (mmseg's models cannot be imported before it)
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo import boundaries as levelling
-from sclerobench.zoo.networks import bandnet as network
+from sclerobench.zoo.backends.bandnet import BandNet
+from sclerobench.zoo.boundaries import grey_levels, levelled, map_in_tiles
 from sclerobench.zoo.openmmlab.transforms import Results
-from sclerobench.zoo.tiles import map_in_tiles
 
 from mmseg.models import EncoderDecoder  # isort: skip
 
@@ -40,8 +39,8 @@ class TiledSegmenter(EncoderDecoder):
         return torch.from_numpy(np.stack(maps))[:, None]
 
 
-@MODELS.register_module()
-class BandNet(network.BandNet):
+@MODELS.register_module("BandNet")
+class BandNetBackbone(BandNet):
     """`norm_eval` keeps the batch statistics of pretraining, which small batches would spoil."""
 
     def __init__(self, norm_eval: bool = False) -> None:
@@ -91,7 +90,7 @@ class LevelBands:
 
     def __call__(self, results: Results) -> Results:
         image = results["img"]
-        return results | {"img": levelling.levelled(image, levelling.grey_levels(image))}
+        return results | {"img": levelled(image, grey_levels(image))}
 
 
 @TRANSFORMS.register_module()

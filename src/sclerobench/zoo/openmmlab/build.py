@@ -102,7 +102,7 @@ def read_weights(path: Path) -> Weights:
     saved = read_pickled(path)
     tensors = _inside(saved, "state_dict") or saved
     if not isinstance(tensors, Mapping) or not all(map(torch.is_tensor, tensors.values())):
-        raise InputError(f"{path}: it holds no state dictionary of a network.")
+        raise InputError(f"{path}: it holds no weights of a network (no state dictionary).")
     names = _inside(saved, "meta", "dataset_meta", "classes") or _inside(saved, "meta", "CLASSES")
     return Weights(
         {str(name).removeprefix("module."): tensor for name, tensor in tensors.items()},

@@ -74,17 +74,6 @@ class ThreeChannels:
         return results | {"img": with_channels(results["img"], 3)}
 
 
-def _image(results: Results) -> Array:
-    if "img" in results:
-        return np.asarray(results["img"])
-    return read_image(Path(results["img_path"]), labelled_as=results.get("labelled_as"))
-
-
-def _loaded(results: Results, image: Array) -> Results:
-    image = image if image.ndim == 2 else np.ascontiguousarray(image[..., ::-1])
-    return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}
-
-
 @TRANSFORMS.register_module()
 class RandomCropNearObject:
     """A random square. All but the share `anywhere` of them hold an object."""
@@ -116,3 +105,19 @@ def cropped(results: Results, size: tuple[int, int], anywhere: float) -> Results
         "gt_bboxes_labels": results["gt_bboxes_labels"][kept],
         "gt_ignore_flags": results["gt_ignore_flags"][kept],
     }
+
+
+def _image(results: Results) -> Array:
+    if "img" in results:
+        return np.asarray(results["img"])
+    image = read_image(Path(results["img_path"]), labelled_as=results.get("labelled_as"))
+    if (labelled := results.get("labelled")) is not None and labelled.any():
+        # Bands that nobody traced are painted over, or they would be learnt as background.
+        image = image.copy()
+        image[~labelled] = np.median(image[labelled], axis=0)
+    return image
+
+
+def _loaded(results: Results, image: Array) -> Results:
+    image = image if image.ndim == 2 else np.ascontiguousarray(image[..., ::-1])
+    return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}

@@ -80,12 +80,13 @@ def _mask_records(masks: Masks) -> list[Results]:
     for index, (sample, array) in enumerate(zip(masks.samples, masks.arrays, strict=True)):
         if array is None or sample.path is None or array.shape[::-1] != image_size(sample.path):
             raise InputError(f"{sample.id}: its mask is missing, or is not the size of its image.")
-        drawn = masks.boundaries(index)[0].astype(np.uint8)
-        found.append({"gt_seg_map": drawn, "seg_fields": ["gt_seg_map"]})
+        drawn, counted = masks.boundaries(index)
+        record: Results = {"gt_seg_map": drawn.astype(np.uint8), "seg_fields": ["gt_seg_map"]}
+        found.append(record if counted is None or counted.all() else record | {"labelled": counted})
     return found
 
 
-class Examples(data.Dataset[Any]):
+class SeededDataset(data.Dataset[Any]):
     """Indexed by an image and a seed, so an example is the same in any process or order."""
 
     def __init__(self, images: list[Results], steps: Sequence[Any], classes: Sequence[str]) -> None:
@@ -112,7 +113,7 @@ class Examples(data.Dataset[Any]):
         raise InputError(f"The training pipeline rejected {_ATTEMPTS} images in a row.")
 
 
-class Draws(data.Sampler[tuple[int, int]]):
+class SeededSampler(data.Sampler[tuple[int, int]]):
     """Each image once an epoch, in an order and with seeds that depend on the epoch alone.
 
     `share` is this process's rank and the number of processes, which take the draws in turn.
@@ -144,12 +145,12 @@ class Draws(data.Sampler[tuple[int, int]]):
             yield from zip(order, seeds, strict=True)
 
 
-def loader(examples: Examples, draws: Draws, settings: Any) -> data.DataLoader[Any]:
+def loader(examples: SeededDataset, draws: SeededSampler, settings: Any) -> data.DataLoader[Any]:
     workers, batch = settings.get("num_workers", 0), settings["batch_size"]
     if batch % draws.processes:
         raise InputError(
-            f"A batch of {batch} cannot be shared among {draws.processes} processes. "
-            "Start a number that divides it."
+            f"A batch of {batch} images cannot be shared equally among {draws.processes} "
+            f"processes. Start a number of processes that divides {batch}."
         )
     return data.DataLoader(
         examples,

@@ -26,13 +26,13 @@ _PATIENCE = timedelta(days=7)
 
 
 @contextmanager
-def as_team() -> Iterator[None]:
+def process_group() -> Iterator[None]:
     """Enter in every process. Only the first runs the body; all exit when it has done."""
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
     distributed.init_process_group(backend, timeout=_PATIENCE)
     if distributed.get_rank() > 0:
         logging.getLogger("sclerobench").setLevel(logging.ERROR)
-        while job := from_first(_NO_JOB):
+        while job := broadcast(_NO_JOB):
             job()
         _leave()
     try:
@@ -41,7 +41,7 @@ def as_team() -> Iterator[None]:
         # After a failure the others may be in the middle of a step, and would never hear.
         if stop.code:
             raise
-    from_first(_NO_JOB)
+    broadcast(_NO_JOB)
     _leave()
 
 
@@ -58,10 +58,10 @@ def run_together(job: Callable[[], Value]) -> Value:
     if not distributed.is_initialized():
         return job()
     # The others never read the command line, so they get its settings here.
-    return from_first(partial(_on_own_device, job, current_settings()))()
+    return broadcast(partial(_on_own_device, job, current_settings()))()
 
 
-def from_first(value: Value) -> Value:
+def broadcast(value: Value) -> Value:
     """The value that the first process gives."""
     message = [value]
     if distributed.is_initialized():

@@ -14,13 +14,13 @@ from mmengine.runner import BaseLoop, EpochBasedTrainLoop
 
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import replacing
-from sclerobench.zoo.training.distributed import from_first
+from sclerobench.zoo.training.distributed import broadcast
 from sclerobench.zoo.weights import read_pickled
 
 _STEPS_BETWEEN_LOG_LINES = 20
 
 
-class Watch(Hook):
+class StepHook(Hook):
     """Seeds each step, so that a resumed run repeats it; reports it; and stops at a NaN loss."""
 
     def __init__(self, advance: Callable[[], object]) -> None:
@@ -58,13 +58,13 @@ class ValidationLoss(BaseLoop):
                 losses = network(**network.data_preprocessor(batch, True), mode="loss")
                 total += network.parse_losses(losses)[0].item() * len(batch["inputs"])
         # Every process must come to the same decision about stopping.
-        metrics = {"loss": from_first(total / len(self.dataloader.dataset))}
+        metrics = {"loss": broadcast(total / len(self.dataloader.dataset))}
         self.runner.logger.info(f"step {self.runner.iter} validation loss {metrics['loss']:.4f}")
         self.runner.call_hook("after_val_epoch", metrics=metrics)
         return metrics
 
 
-class KeepBest(Hook):
+class EarlyStoppingHook(Hook):
     """Keeps the weights with the lowest validation loss, and stops when patience runs out."""
 
     # Before EMAHook takes its averaged weights back out of the network.
@@ -91,7 +91,7 @@ class KeepBest(Hook):
         self.best = state
 
 
-class Resume(Hook):
+class ResumeHook(Hook):
     """Saves the state of training as plain data every so often, and starts from what it finds.
 
     It saves between steps, or between epochs where the schedule counts in those.
@@ -133,13 +133,13 @@ def _stateful_parts(runner: Any) -> list[Any]:
         runner.optim_wrapper,
         *(runner.param_schedulers or []),
         *(hook.ema_model for hook in _of_type(runner.hooks, EMAHook)),
-        *_of_type(runner.hooks, KeepBest),
+        *_of_type(runner.hooks, EarlyStoppingHook),
     ]
 
 
 def final_weights(runner: Any) -> dict[str, torch.Tensor]:
     """The best on validation data, else the running average, else the last."""
-    best = [hook.best["weights"] for hook in _of_type(runner.hooks, KeepBest)]
+    best = [hook.best["weights"] for hook in _of_type(runner.hooks, EarlyStoppingHook)]
     averaged = [hook.ema_model.module.state_dict() for hook in _of_type(runner.hooks, EMAHook)]
     return dict(next(filter(None, [*best, *averaged, _network(runner).state_dict()])))
 

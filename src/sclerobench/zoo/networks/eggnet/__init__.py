@@ -1,1 +1,1 @@
-"""Eggnet, our compact egg detector. Only `training` needs mmdet."""
+"""The training of eggnet. Its network is in `zoo.backends.eggnet`."""

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
+from sclerobench.zoo.backends.eggnet import Eggnet, cell_boxes, decode, encode
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.networks.eggnet.network import Eggnet, cell_boxes, decode, encode
 from sclerobench.zoo.openmmlab.detector import MODELS, OwnDetector
 
 

@@ -1,1 +1,1 @@
-"""Ringnet, our compact circuli detector. Only `training` needs mmdet."""
+"""The training of ringnet. Its network is in `zoo.backends.ringnet`."""

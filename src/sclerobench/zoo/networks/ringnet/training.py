@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
+from sclerobench.zoo.backends.ringnet import Ringnet, decode, encode
 from sclerobench.zoo.model import Detections
-from sclerobench.zoo.networks.ringnet.network import Ringnet, decode, encode
 from sclerobench.zoo.openmmlab.detector import MODELS, OwnDetector
 from sclerobench.zoo.openmmlab.transforms import Results
-from sclerobench.zoo.ridge_maps import grey_ink
+from sclerobench.zoo.ridge_maps import grey_ridge_map
 
 
 @TRANSFORMS.register_module()
@@ -21,11 +21,11 @@ class StripToInk:
     """What the back end does to a strip before the network sees it. Boxes follow."""
 
     def __call__(self, results: Results) -> Results:
-        ink = grey_ink(results["img"])
-        rows, columns = np.divide(ink.shape, results["img"].shape).tolist()
+        ridges = grey_ridge_map(results["img"])
+        rows, columns = np.divide(ridges.shape, results["img"].shape).tolist()
         if "gt_bboxes" in results:
             results["gt_bboxes"].rescale_((columns, rows))
-        return results | {"img": ink, "img_shape": ink.shape, "scale_factor": (columns, rows)}
+        return results | {"img": ridges, "img_shape": ridges.shape, "scale_factor": (columns, rows)}
 
 
 @TRANSFORMS.register_module()
@@ -33,23 +33,23 @@ class SpoilInk:
     """Stretches of poor impression, where ridges kink, print as outlines, crumble or smear."""
 
     def __call__(self, results: Results) -> Results:
-        ink = results["img"]
-        shape = ink.shape
+        ridges = results["img"]
+        shape = ridges.shape
 
         def stretches() -> Array:
             return np.clip(1.5 * _blotches((1, shape[1]), 70) - 0.6, 0, 1)
 
         rows, columns = np.indices(shape, dtype=np.float32)
         kinked = columns + 1.1 * stretches() * _blotches(shape, 7)
-        ink = cv2.remap(ink, kinked, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        cores = cv2.erode(ink, np.ones((1, np.random.choice([3, 5])), np.uint8))
-        ink -= stretches() * cores * np.clip(0.75 + 0.3 * _blotches(shape, 3), 0, 1)
-        ink *= 1 - stretches() * np.clip(0.35 + 0.45 * _blotches(shape, 5), 0, 1)
+        ridges = cv2.remap(ridges, kinked, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        cores = cv2.erode(ridges, np.ones((1, np.random.choice([3, 5])), np.uint8))
+        ridges -= stretches() * cores * np.clip(0.75 + 0.3 * _blotches(shape, 3), 0, 1)
+        ridges *= 1 - stretches() * np.clip(0.35 + 0.45 * _blotches(shape, 5), 0, 1)
         # Dirt is added only among ridges, since the empty slide has its own.
-        among_ridges = np.clip(4 * cv2.blur(ink, (25, 31)), 0, 1)
+        among_ridges = np.clip(4 * cv2.blur(ridges, (25, 31)), 0, 1)
         dirt = np.clip(0.25 * _blotches(shape, 3) + 0.15 * _blotches(shape, 9), 0, 1)
-        ink += stretches() * among_ridges * dirt * np.maximum(1 - ink, 0)
-        return results | {"img": ink}
+        ridges += stretches() * among_ridges * dirt * np.maximum(1 - ridges, 0)
+        return results | {"img": ridges}
 
 
 def _blotches(shape: tuple[int, int], across: int) -> Array:
@@ -64,16 +64,16 @@ class VaryInk:
 
     def __call__(self, results: Results) -> Results:
         random = np.random
-        ink = results["img"][:: random.choice([1, -1])]
-        ink = np.sign(ink) * np.abs(ink) ** np.float32(1.35 ** random.uniform(-1, 1))
+        ridges = results["img"][:: random.choice([1, -1])]
+        ridges = np.sign(ridges) * np.abs(ridges) ** np.float32(1.35 ** random.uniform(-1, 1))
         if random.rand() < 0.5:
-            soft = cv2.GaussianBlur(ink, (0, 0), random.uniform(0.5, 1.7))
-            ink = soft if random.rand() < 0.6 else ink + random.rand() * (ink - soft)
+            soft = cv2.GaussianBlur(ridges, (0, 0), random.uniform(0.5, 1.7))
+            ridges = soft if random.rand() < 0.6 else ridges + random.rand() * (ridges - soft)
         if random.rand() < 0.4:
-            grain = random.normal(0, random.uniform(0, 0.1), ink.shape).astype(np.float32)
-            ink += cv2.GaussianBlur(grain, (0, 0), random.uniform(0.4, 1.2))
+            grain = random.normal(0, random.uniform(0, 0.1), ridges.shape).astype(np.float32)
+            ridges += cv2.GaussianBlur(grain, (0, 0), random.uniform(0.4, 1.2))
         gain, level = 1.35 ** random.uniform(-1, 1), random.normal(0, 0.03)
-        return results | {"img": np.asarray(ink * gain + level, dtype=np.float32)}
+        return results | {"img": np.asarray(ridges * gain + level, dtype=np.float32)}
 
 
 @MODELS.register_module()
