@@ -15,7 +15,7 @@ from statistics import fmean, median
 from sclerobench.catalog.lookup import dataset_card
 from sclerobench.core.images import read_image
 from sclerobench.core.settings import data_folder
-from sclerobench.datasets.simulated import simulated_dataset
+from sclerobench.datasets.card_data import simulated_dataset
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.datasets.tables import read_table
 from sclerobench.measure.coral.colony import band_lines, find_air

@@ -10,7 +10,7 @@ import numpy as np
 
 from sclerobench.catalog.lookup import dataset_card, model_card
 from sclerobench.core.images import read_image
-from sclerobench.datasets.simulated import simulated_dataset
+from sclerobench.datasets.card_data import simulated_dataset
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.voc import evaluate
 from sclerobench.zoo.backends.peaks import Peaks, load

@@ -12,7 +12,22 @@ import openpyxl
 import roifile
 from PIL import Image
 
+from sclerobench.datasets import reader
+from sclerobench.tasks.task import Reading, load_dataset, task_of
+
 WIDTH, HEIGHT = 640, 200
+
+
+def read_dataset(path, task=None, **reading):
+    """As the commands read --data."""
+    return load_dataset(path, Reading(**reading), task)
+
+
+def read_annotations(path, like=None, by_person=False, **reading):
+    """As the commands read --predictions."""
+    if like is None:
+        return reader.read_annotations(path, by_person=by_person, **reading)
+    return task_of(like).read_marks(path, Reading(**reading), like, by_person=by_person)
 
 
 def put(path, content):

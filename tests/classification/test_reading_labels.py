@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from label_files import read_annotations, read_dataset
 from PIL import Image
 
 from sclerobench.core.annotations import Sample
@@ -14,7 +15,6 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.datasets.adapters.herring_cutouts import cut_out
 from sclerobench.datasets.metadata import with_specimens
-from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.tasks.classification.annotations import Labels
 from sclerobench.tasks.classification.folds import deal_folds, fold_numbers, with_validation
 

@@ -10,6 +10,8 @@ from label_files import (
     coco_document,
     objects_of,
     put,
+    read_annotations,
+    read_dataset,
     refusal,
     score,
     studio_box,
@@ -18,7 +20,6 @@ from label_files import (
 )
 
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.reader import read_annotations, read_dataset
 
 TRUTH = {"a": [("cod", 10, 20, 50, 60)]}
 SCORED = {"a": [("cod", 10, 20, 50, 60, 0.9), ("cod", 100, 20, 150, 60, 0.05)]}

@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from label_files import picture, put, voc, voc_text
+from label_files import picture, put, read_dataset, voc, voc_text
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.datasets.reader import read_dataset
 from sclerobench.datasets.splits import with_splits
 from sclerobench.tasks.detection.annotations import Boxes
 

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from label_files import objects_of, put
+from label_files import objects_of, put, read_annotations, read_dataset
 from PIL import Image
 
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.datasets.tables import read_table
 from sclerobench.tasks.detection.annotations import Shape
 

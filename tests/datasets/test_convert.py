@@ -4,13 +4,23 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from label_files import HEIGHT, WIDTH, coco, coco_document, objects_of, picture, put, score, voc
+from label_files import (
+    HEIGHT,
+    WIDTH,
+    coco,
+    coco_document,
+    objects_of,
+    picture,
+    put,
+    read_dataset,
+    score,
+    voc,
+)
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from sclerobench.benchmarks.curation import convert
-from sclerobench.datasets.reader import read_dataset
 from sclerobench.tasks.detection.annotations import Shape
 
 SCENE = {"a": [("cod", 10, 20, 50, 60)], "b": [("ling", 100, 20, 150, 60)], "c": []}

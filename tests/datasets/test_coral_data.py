@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from label_files import read_dataset
 from scipy import ndimage
 
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.datasets.adapters import porites
-from sclerobench.datasets.reader import read_dataset
 from sclerobench.datasets.simulators.skeletons import simulate, simulate_slice
 
 

@@ -11,14 +11,14 @@ from label_files import (
     objects_of,
     picture,
     put,
+    read_annotations,
+    read_dataset,
     refusal,
     score,
     voc,
     voc_text,
     workbook,
 )
-
-from sclerobench.datasets.reader import read_annotations, read_dataset
 
 TRUTH = {
     "007": [("ring", 7, 3, 16, 32), ("ring", 101, 3, 112, 33), ("ærr check", 301, 50, 333, 91)],

@@ -12,6 +12,7 @@ from label_files import (
     objects_of,
     picture,
     put,
+    read_dataset,
     refusal,
     score,
     studio_box,
@@ -23,7 +24,6 @@ from label_files import (
 from PIL import Image
 
 from sclerobench.core.images import read_image
-from sclerobench.datasets.reader import read_dataset
 
 SCENE = {"a": [("cod", 10, 20, 50, 60)], "b": [("ling", 100, 20, 150, 60)]}
 PERFECT = {image: [(*mark, 0.9) for mark in marks] for image, marks in SCENE.items()}

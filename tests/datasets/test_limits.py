@@ -7,12 +7,11 @@ import zlib
 
 import pytest
 import roifile
-from label_files import coco_document, put, voc_text, workbook
+from label_files import coco_document, put, read_dataset, voc_text, workbook
 
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import MAX_ANNOTATION_BYTES
 from sclerobench.datasets.parsers import MAX_UNPACKED_BYTES
-from sclerobench.datasets.reader import read_dataset
 
 LAUGHS = '<!DOCTYPE a [<!ENTITY a "ha"><!ENTITY b "&a;&a;&a;">]>' + voc_text("a.jpg", []).replace(
     "a.jpg", "&b;"

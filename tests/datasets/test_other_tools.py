@@ -5,12 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import roifile
-from label_files import HEIGHT, WIDTH, WRITERS, coco, objects_of, picture, put, refusal, score, voc
+from label_files import (
+    HEIGHT,
+    WIDTH,
+    WRITERS,
+    coco,
+    objects_of,
+    picture,
+    put,
+    read_annotations,
+    read_dataset,
+    refusal,
+    score,
+    voc,
+)
 
 from sclerobench.core.errors import InputError
 from sclerobench.datasets.adapters.imagej import roi_zip
 from sclerobench.datasets.drafts import sealed_xml
-from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.tasks.detection.annotations import Shape
 
 TRUTH = {"a": [("egg", 10, 20, 50, 60), ("larva", 100, 20, 150, 60)], "b": []}

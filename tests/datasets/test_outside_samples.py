@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from label_files import objects_of, score
+from label_files import objects_of, read_annotations, read_dataset, score
 
-from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.tasks.detection.annotations import Shape
 
 SIZES = "cvat/voc100_images.xml"

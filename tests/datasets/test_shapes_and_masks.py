@@ -10,7 +10,17 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from label_files import objects_of, picture, put, refusal, score, studio_box, studio_result
+from label_files import (
+    objects_of,
+    picture,
+    put,
+    read_annotations,
+    read_dataset,
+    refusal,
+    score,
+    studio_box,
+    studio_result,
+)
 from PIL import Image
 from pycocotools.coco import COCO
 
@@ -18,7 +28,6 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.images import png_bytes
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets import rle
-from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.tasks.detection.annotations import Shape
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")

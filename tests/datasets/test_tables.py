@@ -5,12 +5,11 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from label_files import objects_of, put
+from label_files import objects_of, put, read_dataset
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError
 from sclerobench.datasets.metadata import with_metadata, with_specimens
-from sclerobench.datasets.reader import read_dataset
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.datasets.tables import read_table
 

@@ -3,11 +3,10 @@
 import json
 
 import pytest
-from label_files import put, refusal, score
+from label_files import put, read_annotations, read_dataset, refusal, score
 from PIL import Image
 
 from sclerobench.core.errors import InputError
-from sclerobench.datasets.reader import read_annotations, read_dataset
 
 LINES = ["0 .1 .2 .1 .2", "1 .55 .2 .1 .2"]
 BOXES = [[10, 10, 20, 20], [100, 10, 20, 20]]

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from label_files import read_dataset
 
 from fish import Blocks, folders, pattern, save
 from sclerobench.benchmarks.options import Options
@@ -13,7 +14,6 @@ from sclerobench.benchmarks.run import run as run_job
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
-from sclerobench.datasets.reader import read_dataset
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.tasks.identity.pairing import draw_pairs
 

@@ -21,7 +21,7 @@ from sclerobench.api.measuring import Measurements, measure
 from sclerobench.benchmarks.curation import audit, convert, split
 from sclerobench.core.errors import BenchError
 from sclerobench.core.workers import workers
-from sclerobench.datasets.download import fetch
+from sclerobench.datasets.card_data import fetch
 from sclerobench.reports.agreement import agree
 from sclerobench.reports.catalogue import catalogue
 from sclerobench.reports.views import Comparisons, Decision, Results

@@ -25,11 +25,11 @@ from sclerobench.core.join import align
 from sclerobench.core.names import SPLITS
 from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo
-from sclerobench.datasets import audit as auditing
-from sclerobench.datasets.simulated import simulated_dataset
+from sclerobench.datasets.audit import Audit
+from sclerobench.datasets.card_data import simulated_dataset
 from sclerobench.datasets.splits import inseparable_groups, with_splits
 from sclerobench.datasets.table_columns import Columns
-from sclerobench.datasets.writing import require_replaceable, write_dataset
+from sclerobench.datasets.writer import require_replaceable, write_dataset
 from sclerobench.tasks.task import Reading, task_of
 
 # These adapters merge the published splits for scoring, which would hide what an audit looks for.
@@ -91,9 +91,10 @@ def audit(
     columns: Columns | None = None,
     metadata: PathLike | DataFrame | None = None,
     specimen: str | None = None,
-) -> auditing.Audit:
+) -> Audit:
     """Check a data set's splits, images and labels."""
-    return auditing.audit(load(data, benchmark, Options.among(locals())))
+    dataset = load(data, benchmark, Options.among(locals()))
+    return task_of(dataset.truth).audit(dataset)
 
 
 @accepts_frames

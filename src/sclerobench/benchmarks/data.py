@@ -15,12 +15,10 @@ from sclerobench.core.errors import InputError, UnknownNameError, counted
 from sclerobench.core.files import existing
 from sclerobench.core.names import SPLITS
 from sclerobench.core.settings import data_folder
-from sclerobench.datasets.download import is_exact_copy
+from sclerobench.datasets.card_data import is_exact_copy, simulated_dataset
 from sclerobench.datasets.image_finder import ImageFinder
 from sclerobench.datasets.metadata import with_metadata, with_specimens
-from sclerobench.datasets.reader import read_dataset
-from sclerobench.datasets.simulated import simulated_dataset
-from sclerobench.tasks.task import Reading, Rules, task_named, task_of
+from sclerobench.tasks.task import Reading, Rules, load_dataset, task_of
 
 
 def card_of(data: Data) -> DatasetCard | None:
@@ -131,9 +129,7 @@ def held_out_part(dataset: Dataset, split: str | None) -> Dataset:
 def read_given(data: Data, task: str | None, reading: Reading) -> Dataset:
     """Labels at a path or in memory, with their images found."""
     if not isinstance(data, Dataset | Annotations):
-        if task is None:
-            return read_dataset(existing(data), **reading._asdict())
-        return task_named(task).read_truth(existing(data), reading)
+        return load_dataset(existing(data), reading, task)
     dataset = data if isinstance(data, Dataset) else Dataset(name="data in memory", truth=data)
     if (images := reading.images) is None:
         return dataset

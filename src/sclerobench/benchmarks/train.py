@@ -34,8 +34,7 @@ from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.core.settings import locked
 from sclerobench.core.workers import spread
-from sclerobench.datasets.audit import audit
-from sclerobench.datasets.simulated import simulation_key
+from sclerobench.datasets.card_data import simulation_key
 from sclerobench.tasks.task import task_of
 from sclerobench.zoo.checkpoints import read_info, write_with_info
 from sclerobench.zoo.model import TrainingJob
@@ -214,7 +213,7 @@ def _require_unseen(recipe: Recipe, dataset: Dataset) -> None:
 def _require_no_leak(dataset: Dataset) -> None:
     for notice in dataset.truth.notices:
         notify(notice)
-    report = audit(dataset)
+    report = task_of(dataset.truth).audit(dataset)
     if report.leaks:
         raise InputError(
             f"The splits of {dataset.name} leak. {report.leaks[0].message} "

@@ -43,9 +43,12 @@ class Annotations(ABC):
     TASK: ClassVar[str]
     """The task whose marks these are. Its folder has this class in `annotations.py`."""
 
+    TABLE_FORMAT: ClassVar[str | None] = None
+    """The `--format` that reads `table_cells` back, where one row holds a sample's marks."""
+
     samples: tuple[Sample, ...]
     notices: tuple[str, ...] = ()
-    """What the reader passed over or assumed, for the user to see."""
+    """What the reader skipped or assumed, for the user to see."""
 
     @abstractmethod
     def on_samples(self, samples: Sequence[Sample], sources: Sequence[int]) -> Self:
@@ -94,6 +97,10 @@ class Annotations(ABC):
     def joined_to(self, truth: Self, first_class_id: int | None) -> tuple[Self, Self]:
         """The truth and these marks, already on its samples, with their classes numbered alike."""
         return truth, self
+
+    def table_cells(self) -> list[dict[str, object]]:
+        """Each sample's marks as cells under their headings, if there is a `TABLE_FORMAT`."""
+        return [{} for _ in self.samples]
 
     def fingerprint(self) -> str:
         """A hash of the marks as read, the same wherever their files lie."""

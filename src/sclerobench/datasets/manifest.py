@@ -55,6 +55,11 @@ class Manifest(msgspec.Struct):
         return replace(known, simulated=self.simulated or dataset.simulated)
 
 
+def own_manifest(path: Path) -> Manifest:
+    """The manifest of a written folder. It is empty for any other path, and for a part of one."""
+    return read_manifest(path) if (path / MANIFEST).is_file() else Manifest()
+
+
 def read_manifest(labels: Path) -> Manifest:
     """The manifest of the written folder that `labels` is, or is one of the written parts of."""
     inner = full_path(labels)

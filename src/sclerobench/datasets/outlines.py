@@ -4,7 +4,6 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from PIL import Image, ImageDraw
 
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Array
@@ -79,6 +78,11 @@ def pixel_values(boxes: Boxes) -> dict[int, int]:
     return {label: value for value, label in enumerate(in_order, 1)}
 
 
+def as_masks(marks: Annotations, origin: Path, like: Annotations | None = None) -> Annotations:
+    """Outlines are painted, at the sizes of `like` where they state none. Other marks are kept."""
+    return painted(marks, origin, like) if isinstance(marks, Boxes) else marks
+
+
 def painted(boxes: Boxes, origin: Path, like: Annotations | None = None) -> Masks:
     """Fill regions and boxes, and draw lines and points one pixel wide, later over earlier.
 
@@ -143,6 +147,8 @@ def _covered(boxes: Boxes, row: int, size: tuple[int, int], place: str, line_px:
 
 
 def _stroked(paths: list[list[float]], size: tuple[int, int], width: int) -> Array:
+    from PIL import Image, ImageDraw
+
     canvas = Image.new("1", size)
     for path in paths:
         whole = np.floor(path).tolist()

@@ -1,4 +1,4 @@
-"""The one way in: any file or folder of labels to annotations or a data set."""
+"""Reads boxes, points, lines, outlines or masks, from a file or folder in any format."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,14 +23,7 @@ from sclerobench.datasets.image_finder import ImageFinder, full_path, listed_spl
 from sclerobench.datasets.manifest import LABELLERS, read_manifest
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.table_columns import Columns
-from sclerobench.tasks.classification.annotations import Labels
-from sclerobench.tasks.classification.crops import cropped
-from sclerobench.tasks.classification.readers import is_label_format, read_labels
 from sclerobench.tasks.detection.annotations import Boxes, Category
-from sclerobench.tasks.identity.annotations import Identities
-from sclerobench.tasks.identity.predictions import read_answers
-from sclerobench.tasks.identity.readers import read_identities, reads_identities
-from sclerobench.tasks.segmentation.annotations import Masks
 
 
 def read_dataset(
@@ -38,49 +31,22 @@ def read_dataset(
     *,
     format: str | None = None,
     images: Path | None = None,
-    task: str | None = None,
-    stitch: bool = True,
     columns: Columns | None = None,
+    stitch: bool = True,
 ) -> Dataset:
-    """Read labels as truth, with their images, splits and any further labellers.
+    """Read labels as truth, with their images, their splits and any labellers that they name.
 
-    `images` is their folder, or other labels that give their sizes. For the `task` of
-    segmentation, outlines are painted into masks, and for classification boxes are cropped.
-    Unless `stitch` is off, the coral paper's overlapping patches become whole regions.
-    `columns` names the column or attribute for a role, such as {"score": "det_score"}.
+    `images` is their folder, or other labels that give their sizes. `columns` names the column or
+    attribute for a role, such as {"score": "det_score"}. Unless `stitch` is off, the coral paper's
+    overlapping patches become whole regions.
     """
     path = existing(path)
-    manifest = read_manifest(path)
-    ours = (path / MANIFEST).is_file()
     if format in (None, "porites") and path.is_dir() and porites.recognises(path):
         format = "porites" if stitch else None
-    format = format or (manifest.format if ours else None)
-    dataset = _read_truth(path, format, images and existing(images), task, columns or {})
-    dataset = replace(dataset, simulated=dataset.simulated or (ours and manifest.simulated))
-    folders = manifest.labellers if ours else {}
-    labellers = {
-        name: read_annotations(
-            path / LABELLERS / Path(folder).name, like=dataset.truth, by_person=True
-        )
-        for name, folder in folders.items()
-    }
-    return replace(dataset, labellers={**dataset.labellers, **labellers})
-
-
-def _read_truth(
-    path: Path, format: str | None, images: Path | None, task: str | None, columns: Columns
-) -> Dataset:
-    if reads_identities(format, task):
-        return read_identities(path, format, images, columns)
-    if task == "classification" or is_label_format(format):
-        labelled = read_labels(path, format, images, None, columns)
-        return labelled or cropped(
-            read_dataset(path, format=format, images=images, columns=columns)
-        )
     if format and format.lower() not in FORMATS and hasattr(_adapter(format), "read_dataset"):
         dataset: Dataset = _adapter(format).read_dataset(path)
         return dataset
-    return _read(path, format, images, None, task, columns, as_truth=True, by_person=True)
+    return _read(path, format, images, columns or {}, None, as_truth=True, by_person=True)
 
 
 def read_annotations(
@@ -88,30 +54,21 @@ def read_annotations(
     *,
     format: str | None = None,
     images: Path | None = None,
-    like: Annotations | None = None,
     columns: Columns | None = None,
+    like: Annotations | None = None,
     by_person: bool = False,
 ) -> Annotations:
     """Read a model's predictions, or a person's marks. `like`, the truth, gives what they lack."""
     path, columns = existing(path), columns or {}
-    if isinstance(like, Identities):
-        return read_answers(path, format, like, columns)
-    if isinstance(like, Labels):
-        labelled = read_labels(path, format, None, like, columns, by_person=by_person)
-        return (labelled or cropped(read_dataset(path, format=format, columns=columns))).truth
-    task: str | None = "segmentation" if isinstance(like, Masks) else None
-    return _read(
-        path, format, images, like, task, columns, as_truth=False, by_person=by_person
-    ).truth
+    return _read(path, format, images, columns, like, as_truth=False, by_person=by_person).truth
 
 
 def _read(
     path: Path,
     format: str | None,
     images: Path | None,
-    like: Annotations | None,
-    task: str | None,
     columns: Columns,
+    like: Annotations | None,
     *,
     as_truth: bool,
     by_person: bool,
@@ -141,19 +98,8 @@ def _read(
         by_person=by_person,
         columns=columns,
     )
-    dataset = manifest.restore(assemble(source, list(_adapter(found.adapter).read(source))))
-    dataset = dataset.with_notices(*found.notices, *source.notices())
-    if task != "segmentation" or not isinstance(dataset.truth, Boxes):
-        return dataset
-    from sclerobench.datasets.outlines import painted
-
-    truth = painted(dataset.truth, path, like)
-    labellers = {
-        name: painted(marks, path, truth)
-        for name, marks in dataset.labellers.items()
-        if isinstance(marks, Boxes)
-    }
-    return replace(dataset, truth=truth, labellers=labellers)
+    dataset = manifest.restore(_assembled(source, list(_adapter(found.adapter).read(source))))
+    return dataset.with_notices(*found.notices, *source.notices())
 
 
 def _without_drafts(path: Path, found: Recognised) -> Recognised:
@@ -181,7 +127,7 @@ def _adapter(name: str) -> ModuleType:
         raise UnknownNameError("format", name, FORMATS) from None
 
 
-def assemble(source: Source, parts: Sequence[Part]) -> Dataset:
+def _assembled(source: Source, parts: Sequence[Part]) -> Dataset:
     """Each image's truth is by the first labeller who marked it. The others stay by name."""
     if not parts:
         raise InputError(f"{source.root}: it has no labelled images.")
@@ -237,9 +183,8 @@ def _homes(source: Source, parts: Sequence[Part]) -> dict[Path, str]:
         folders = list(file.parts[len(source.root.parts) : -1])
         # A file that is named after its image, such as test_1.xml, names no split.
         words = _words(file.stem)
-        of_one_image = len(marks.samples) == 1 and {*_words(stem_key(marks.samples[0].id))} <= {
-            *words
-        }
+        image = _words(stem_key(marks.samples[0].id)) if len(marks.samples) == 1 else None
+        of_one_image = image is not None and set(image) <= set(words)
         if len(source.files) > 1 and not of_one_image and not split_among(folders):
             folders += filter(None, [split_among(words)])
         homes[file] = "".join(folder + "/" for folder in folders)
@@ -270,10 +215,8 @@ def _joined(source: Source, parts: Sequence[Part]) -> Annotations:
                 both = " and ".join(dict.fromkeys(map(str, (files[sample.id], part.file))))
                 raise InputError(f"{both}: the image '{sample.id}' is listed twice. Keep one.")
             files[sample.id] = part.file
-    if len(parts) == 1:
-        marks = parts[0].marks
-    else:
-        marks = type(parts[0].marks).concatenate([part.marks for part in parts])
+    sets = [part.marks for part in parts]
+    marks = sets[0] if len(sets) == 1 else sets[0].concatenate(sets)
     if not isinstance(marks, Boxes):
         return marks
     if marks.score is not None and len(unscored := np.flatnonzero(np.isnan(marks.score))):
@@ -287,7 +230,7 @@ def _joined(source: Source, parts: Sequence[Part]) -> Annotations:
         marks = replace(marks, score=None).with_notices(
             f"{source.root.name}: only some objects have a score, so no score was used."
         )
-    lists = {part.marks.classes for part in parts if isinstance(part.marks, Boxes)}
+    lists = {each.classes for each in sets if isinstance(each, Boxes)}
     return _one_class_a_name(marks) if len(lists) > 1 else marks
 
 

@@ -1,4 +1,4 @@
-"""Gathers the shapes that an adapter meets, one by one, into columns."""
+"""The geometry of marks: boxes in any layout, and shapes gathered one by one into `Boxes`."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,10 +11,14 @@ from numpy.typing import ArrayLike
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.errors import InputError
+from sclerobench.datasets import rle
 from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
 UNNAMED = Category()
 _ELLIPSE_VERTICES = 64
+# Detectors let boxes run a little past the edge.
+_LARGEST_FRACTION = 1.5
+_SLACK_PIXELS = 2
 
 
 class Traits(TypedDict, total=False):
@@ -112,8 +116,6 @@ class Collector:
         **traits: Unpack[Traits],
     ) -> None:
         """A region that was painted: true pixels, from this top left corner."""
-        from sclerobench.datasets import rle
-
         if runs := rle.of_patch(pixels, *corner, rle.require_size(self.size, place)):
             self.runs(place, kind, runs, **traits)
 
@@ -126,9 +128,7 @@ class Collector:
         **traits: Unpack[Traits],
     ) -> None:
         """A region as COCO's run lengths, with its box where the file gives one."""
-        from sclerobench.datasets.rle import bounds
-
-        xyxy, outline = corners or bounds(runs), msgspec.json.encode(runs).decode()
+        xyxy, outline = corners or rle.bounds(runs), msgspec.json.encode(runs).decode()
         _require_finite(place, sum(xyxy))
         self._add(place, kind, xyxy, Shape.REGION, outline, traits)
 
@@ -219,3 +219,38 @@ def _vertices(place: str, xy: ArrayLike) -> Floats:
 def _require_finite(place: str, total: float) -> None:
     if not math.isfinite(total):
         raise InputError(f"{place}: a coordinate or score is NaN or infinite. Fix or remove it.")
+
+
+def corners(values: Floats, layout: str) -> Floats:
+    """Left, top, right, bottom from 'xyxy' (in any order), 'xywh', 'cxcywh' or 'point'."""
+    first, second = values[:, :2], values[:, -2:]
+    if layout == "xywh":
+        return np.hstack([first, first + second])
+    if layout == "cxcywh":
+        return np.hstack([first - second / 2, first + second / 2])
+    return np.hstack([np.minimum(first, second), np.maximum(first, second)])
+
+
+def are_fractions(values: Floats) -> bool:
+    """Whether coordinates are shares of the image: no real set of marks fits in one pixel."""
+    return bool(values.size and values.max() <= _LARGEST_FRACTION and (values % 1).any())
+
+
+def lie_within(xyxy: Floats, sizes: Floats, slack: float = _SLACK_PIXELS) -> bool:
+    """Whether every box is inside its image. An unknown size is infinite."""
+    inside = (xyxy[:, :2] >= -slack) & (xyxy[:, 2:] <= sizes + slack)
+    return bool(inside.all())
+
+
+def in_pixels(fractions: ArrayLike, size: ArrayLike) -> Floats:
+    """Scale x, y, x, y... by a width and height, or by one pair for each row.
+
+    Files keep six decimals. A corner that is that near a whole pixel was drawn on it, and goes
+    back there: otherwise a tied overlap could fall the other way than in another format.
+    """
+    shares = np.asarray(fractions, dtype=np.float64)
+    sides = np.tile(size, shares.shape[-1] // 2)
+    pixels = shares * sides
+    whole = np.rint(pixels)
+    snapped: Floats = np.where(abs(pixels - whole) <= sides * 1e-6, whole, pixels.round(9)) + 0.0
+    return snapped

@@ -1,4 +1,4 @@
-"""Training, validation and test splits that never part a specimen."""
+"""Training, validation and test splits that keep each specimen whole."""
 
 import math
 from collections import Counter
@@ -19,7 +19,7 @@ def with_splits(
     *,
     groups: Sequence[str] | None = None,
 ) -> Dataset:
-    """Deal whole specimens (or `groups`) to train, val and test, by their shares of the images.
+    """Give whole specimens (or `groups`) to train, val and test, by their shares of the images.
 
     Every split with a share above zero gets at least one. The order of the samples is immaterial.
     """

@@ -5,8 +5,9 @@ The task `name` is the object `TASK` in `tasks/<name>/task.py`. Its types of ann
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -20,8 +21,11 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, some_of
 from sclerobench.core.evidence import Evidence, Threshold
 from sclerobench.core.files import file_stamp, hash_bytes, hash_file
-from sclerobench.core.images import image_hashes, read_image
+from sclerobench.core.images import Size, image_hashes, read_image
 from sclerobench.core.names import without_image_suffix
+from sclerobench.datasets.audit import Audit, Finding, audit
+from sclerobench.datasets.formats import FORMATS
+from sclerobench.datasets.manifest import LABELLERS, own_manifest
 from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.datasets.splits import with_splits
 from sclerobench.datasets.table_columns import Columns
@@ -64,6 +68,9 @@ class Task(ABC, Generic[Truth, Marks]):
     name: ClassVar[str]
     evaluator: ClassVar[str]
     """The card to score by where no benchmark is named."""
+    formats: ClassVar[tuple[str, ...]] = ()
+    """The values of `--format` that only this task reads."""
+    has_images: ClassVar[bool] = True
     convert_to: ClassVar[str] = "table"
     split_to: ClassVar[str] = "table"
     """The formats that `bench data` writes by default."""
@@ -75,7 +82,8 @@ class Task(ABC, Generic[Truth, Marks]):
     # Reading
 
     def read_truth(self, path: Path, reading: Reading) -> Dataset:
-        return read_dataset(path, **reading._asdict(), task=self.name)
+        """By default, from the formats of boxes and masks, or with a data set's own adapter."""
+        return read_dataset(path, **reading._asdict())
 
     def read_marks(
         self, path: Path, reading: Reading, truth: Truth, *, by_person: bool = False
@@ -95,6 +103,13 @@ class Task(ABC, Generic[Truth, Marks]):
         if rules.positive is not None:
             raise InputError("--positive applies only where each image has one class.")
         return truth
+
+    def audit(self, dataset: Dataset) -> Audit:
+        return audit(dataset, self.check_labels, has_images=self.has_images)
+
+    def check_labels(self, truth: Truth, sizes: Sequence[Size | None]) -> Iterable[Finding]:
+        """What an audit finds in the marks. `sizes` are those of the images, as they are now."""
+        return ()
 
     def expected_samples(self, card: DatasetCard) -> int:
         return card.counts.samples
@@ -231,6 +246,33 @@ def task_named(name: str) -> AnyTask:
 
 def task_of(annotations: Annotations) -> AnyTask:
     return task_named(annotations.TASK)
+
+
+def load_dataset(path: Path, reading: Reading, task: str | None = None) -> Dataset:
+    """The labels at a path. With no task named, the format or the files say which they are for."""
+    manifest = own_manifest(path)
+    reading = reading._replace(format=reading.format or manifest.format)
+    if task := _task_that_reads(reading.format) or task:
+        dataset = task_named(task).read_truth(path, reading)
+    else:
+        dataset = read_dataset(path, **reading._asdict())
+    read_marks = partial(task_of(dataset.truth).read_marks, truth=dataset.truth, by_person=True)
+    labellers = {
+        name: read_marks(path / LABELLERS / Path(folder).name, Reading())
+        for name, folder in manifest.labellers.items()
+    }
+    return replace(
+        dataset,
+        labellers={**dataset.labellers, **labellers},
+        simulated=dataset.simulated or manifest.simulated,
+    )
+
+
+def _task_that_reads(format: str | None) -> str | None:
+    if format is None or format.lower() in FORMATS:
+        return None
+    name = format.lower().partition(":")[0]
+    return next((task for task in task_names() if name in task_named(task).formats), None)
 
 
 def evaluator_module(protocol: str) -> ModuleType:

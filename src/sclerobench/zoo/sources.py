@@ -17,7 +17,7 @@ from sclerobench.core.files import existing, hash_bytes, hash_file
 from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo, code_version
 from sclerobench.core.settings import cache_folder, current_settings
-from sclerobench.datasets.simulated import simulation_key
+from sclerobench.datasets.card_data import simulation_key
 from sclerobench.zoo.checkpoints import is_ours, read_info
 from sclerobench.zoo.configs import config_path, custom_imports, fingerprint, hash_config
 from sclerobench.zoo.model import Model, ModelSource

@@ -16,14 +16,15 @@ from sclerobench.benchmarks.score import score_submission
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.evidence import Estimate, Threshold
+from sclerobench.core.files import existing
 from sclerobench.core.join import find_samples
 from sclerobench.core.names import sample_ids
 from sclerobench.core.provenance import ModelInfo
-from sclerobench.datasets.reader import read_annotations
 from sclerobench.stats.estimates import jackknifed
 from sclerobench.stats.jackknife import Grouping, Jackknife
 from sclerobench.tasks.classification.annotations import NO_LABEL, Labels
 from sclerobench.tasks.detection.annotations import Boxes
+from sclerobench.tasks.task import task_of
 
 _SYMMETRIC = ("f1", "mce", "boundary_f", "boundary_f_4px", "mean_distance", "dice", "iou")
 """The metrics in which neither reader is the truth, so that their mean over pairs has meaning."""
@@ -81,11 +82,10 @@ def _readers(sources: Sequence[str], evaluation: Evaluation) -> dict[str, Annota
     if len(set(names)) < len(names):
         raise InputError("One reader's files were given twice. Give each reader once.")
     others = [
-        read_annotations(
-            source,
-            format=evaluation.options.format,
-            images=evaluation.options.images,
-            like=dataset.truth,
+        task_of(dataset.truth).read_marks(
+            existing(source),
+            evaluation.options.reading,
+            dataset.truth,
             by_person=evaluation.options.threshold is None,
         )
         for source in sources[1:]

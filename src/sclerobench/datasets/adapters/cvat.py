@@ -12,6 +12,7 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.names import split_named
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsers import read_xml
+from sclerobench.datasets.rle import require_size
 from sclerobench.datasets.shapes import Collector, category, ellipse, known_size
 from sclerobench.datasets.source import Part, Source
 from sclerobench.tasks.detection.annotations import Category
@@ -121,8 +122,6 @@ def _add(
             x, y, radius_x, radius_y = numbers("cx", "cy", "rx", "ry")
             marks.region(place, kind, ellipse(x, y, radius_x, radius_y, degrees), **traits)
         case "mask":
-            from sclerobench.datasets.rle import require_size
-
             left, top, width, height = map(int, numbers("left", "top", "width", "height"))
             runs = np.array(listed("rle"), dtype=np.int64)
             require_size((width, height), place)

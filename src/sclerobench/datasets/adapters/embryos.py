@@ -8,7 +8,7 @@ import msgspec
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.datasets import reader as reading
+from sclerobench.datasets import reader
 
 
 def read_dataset(path: Path) -> Dataset:
@@ -17,7 +17,7 @@ def read_dataset(path: Path) -> Dataset:
     A training photograph is there only as three copies with their brightness shifted, often until
     the embryos clip to black or white. The largest file has lost least, and stands for it.
     """
-    dataset = reading.read_dataset(path, format="coco")
+    dataset = reader.read_dataset(path, format="coco")
     best: dict[str, int] = {}
     for row in sorted(range(len(dataset.samples)), key=lambda row: _bytes(dataset.samples[row])):
         best[re.sub(r"_jpg\.rf\..*", "", dataset.samples[row].id)] = row

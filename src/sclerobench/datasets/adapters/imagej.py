@@ -17,6 +17,7 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.files import read_bytes
 from sclerobench.datasets.image_finder import full_path
 from sclerobench.datasets.numerals import shortest
+from sclerobench.datasets.outlines import parse_outline
 from sclerobench.datasets.parsers import read_archive
 from sclerobench.datasets.shapes import Collector, category, ellipse
 from sclerobench.datasets.source import Part, Source
@@ -197,8 +198,6 @@ def _roi(boxes: Boxes, row: int, ignored: bool) -> ImagejRoi:
     shape = Shape.BOX if boxes.shape is None else boxes.shape[row]
     path = [left, top] if shape == Shape.POINT else None
     if boxes.outline is not None and boxes.outline[row]:
-        from sclerobench.datasets.outlines import parse_outline
-
         outline = parse_outline(boxes.outline[row], boxes.samples[boxes.sample[row]].id)
         path = outline[0] if isinstance(outline, list) and len(outline) == 1 else None
     if path is None:

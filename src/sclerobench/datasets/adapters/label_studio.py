@@ -13,10 +13,10 @@ from msgspec import Struct
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.names import IMAGE_SUFFIXES
-from sclerobench.datasets.coordinates import in_pixels
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsers import converted, read_json
-from sclerobench.datasets.shapes import Collector, Traits, category, ellipse, known_size
+from sclerobench.datasets.rle import require_size
+from sclerobench.datasets.shapes import Collector, Traits, category, ellipse, in_pixels, known_size
 from sclerobench.datasets.source import Part, Source
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
@@ -225,8 +225,6 @@ def _add(
 
 def _brushed(packed: Any, size: tuple[int, int], place: str) -> Array:
     """A brush stroke is RGBA pixels, packed as bits into repeated and literal runs."""
-    from sclerobench.datasets.rle import require_size
-
     width, height = require_size(size, place)
     position = 0
 

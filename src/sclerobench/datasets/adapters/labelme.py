@@ -16,6 +16,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
 from sclerobench.core.names import fold
 from sclerobench.datasets.parsers import converted, read_json
+from sclerobench.datasets.rle import require_size
 from sclerobench.datasets.shapes import Collector, Traits, category, ellipse, known_size
 from sclerobench.datasets.source import Part, Source
 
@@ -98,8 +99,6 @@ def _add(marks: Collector, place: str, pieces: list[_Shape], traits: Traits) -> 
 
 
 def _patch(png: bytes, place: str) -> Array:
-    from sclerobench.datasets.rle import require_size
-
     try:
         with Image.open(io.BytesIO(png), formats=["PNG"]) as image:
             require_size(image.size, place)

@@ -29,7 +29,7 @@ def read(source: Source) -> Iterator[Part]:
     if not files:
         raise _no_labels(source.root)
     source.images.exclude(files)
-    masks = {file: stored_values(file) for file in files}
+    masks = {file: _stored_values(file) for file in files}
     ignore_value = _ignore_value(source, masks)
     for file, mask in masks.items():
         if source.as_truth and not marked and _is_photograph(mask):
@@ -121,7 +121,7 @@ def _require_same_size(file: Path, size: tuple[int, int], image: Path) -> None:
         )
 
 
-def stored_values(path: Path) -> Array:
+def _stored_values(path: Path) -> Array:
     """One value a pixel: a palette's index, a grey level, or a colour as 0xRRGGBB."""
     pixels = read_stored(path)
     if pixels.ndim == 3:

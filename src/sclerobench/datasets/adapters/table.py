@@ -18,9 +18,15 @@ from sclerobench.core.names import (
     without_image_suffix,
 )
 from sclerobench.datasets.adapters import napari
-from sclerobench.datasets.coordinates import are_fractions, corners, in_pixels, lie_within
 from sclerobench.datasets.numerals import MISSING
-from sclerobench.datasets.shapes import category, known_size
+from sclerobench.datasets.shapes import (
+    are_fractions,
+    category,
+    corners,
+    in_pixels,
+    known_size,
+    lie_within,
+)
 from sclerobench.datasets.source import Part, Source
 from sclerobench.datasets.table_columns import (
     CLASS,

@@ -21,10 +21,16 @@ from sclerobench.datasets.adapters.yolo import (
     listed_images,
     names_in,
 )
-from sclerobench.datasets.coordinates import are_fractions, corners, in_pixels, lie_within
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.parsers import read_text
-from sclerobench.datasets.shapes import UNNAMED, Collector
+from sclerobench.datasets.shapes import (
+    UNNAMED,
+    Collector,
+    are_fractions,
+    corners,
+    in_pixels,
+    lie_within,
+)
 from sclerobench.datasets.source import Part, Source
 from sclerobench.tasks.detection.annotations import Boxes, Category
 

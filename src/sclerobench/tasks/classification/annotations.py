@@ -39,6 +39,7 @@ class Labels(Annotations):
     """Every array has one row a sample. Ages are classes whose names are numbers."""
 
     TASK: ClassVar[str] = "classification"
+    TABLE_FORMAT: ClassVar[str | None] = "labels"
 
     classes: tuple[str, ...]
     label: Ints
@@ -131,6 +132,9 @@ class Labels(Annotations):
             f"{counted(sum(foreign.values()), 'image')} scored as wrong. If it is another name for "
             f"one of {some_of(self.classes)}, mend the labels."
         ]
+
+    def table_cells(self) -> list[dict[str, object]]:
+        return [{"label": name} for name in self.names]
 
     def on_samples(self, samples: Sequence[Sample], sources: Sequence[int]) -> Self:
         # The spare last row takes the sources of -1.

@@ -15,12 +15,7 @@ from sclerobench.datasets.tables import TABLE_SUFFIXES, read_table
 from sclerobench.tasks.classification.annotations import Labels, class_name
 from sclerobench.tasks.classification.label_tables import holds_labels, read_label_tables
 
-_TABLE, _FOLDERS = "labels", "class-folders"
-
-
-def is_label_format(format: str | None) -> bool:
-    """'class-folders', 'labels', or 'labels:COLUMN'."""
-    return format is not None and format.lower().partition(":")[0] in (_TABLE, _FOLDERS)
+FORMATS = _TABLE, _FOLDERS = "labels", "class-folders"
 
 
 def read_labels(
@@ -33,9 +28,9 @@ def read_labels(
     by_person: bool = False,
 ) -> Dataset | None:
     """The truth, or predictions if `like` is the truth. None where the path holds boxes."""
-    if format is not None and not is_label_format(format):
-        return None
     kind, _, column = (format or "").partition(":")
+    if kind and kind.lower() not in FORMATS:
+        return None
     role = "label" if like is None else "prediction"
     if column:
         columns = {role: column, **(columns or {})}

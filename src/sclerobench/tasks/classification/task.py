@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard
-from sclerobench.core.annotations import Sample
+from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.tasks.classification.annotations import (
@@ -16,13 +17,28 @@ from sclerobench.tasks.classification.annotations import (
     class_key,
     class_name,
 )
+from sclerobench.tasks.classification.crops import cropped
 from sclerobench.tasks.classification.folds import deal_folds, require_fold_classes, with_validation
-from sclerobench.tasks.task import Rules, Task
+from sclerobench.tasks.classification.readers import FORMATS, read_labels
+from sclerobench.tasks.task import Reading, Rules, Task
 
 
 class Classification(Task[Labels, Labels]):
     name = "classification"
     evaluator = "classification"
+    formats = FORMATS
+
+    def read_truth(self, path: Path, reading: Reading) -> Dataset:
+        """From tables or class folders. In a file of boxes, each box becomes an image."""
+        labelled = read_labels(path, reading.format, reading.images, None, reading.columns)
+        return labelled or cropped(super().read_truth(path, reading))
+
+    def read_marks(
+        self, path: Path, reading: Reading, truth: Labels, *, by_person: bool = False
+    ) -> Annotations:
+        format, columns = reading.format, reading.columns
+        labelled = read_labels(path, format, None, truth, columns, by_person=by_person)
+        return (labelled or cropped(super().read_truth(path, reading._replace(images=None)))).truth
 
     def marks_format(self, truth_format: str | None) -> None:
         """The truth's format may name its column, which holds no predictions."""

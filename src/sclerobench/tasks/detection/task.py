@@ -1,6 +1,7 @@
 """The detection task."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -11,10 +12,13 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Bools
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.evidence import Evidence, Threshold
+from sclerobench.core.images import Size
 from sclerobench.core.names import fold
-from sclerobench.datasets.adapters.coco_writer import results_json
+from sclerobench.datasets.adapters.coco import results_json
+from sclerobench.datasets.audit import Finding
 from sclerobench.tasks.detection import fit
 from sclerobench.tasks.detection.annotations import Boxes, Category
+from sclerobench.tasks.detection.audit import check_boxes
 from sclerobench.tasks.detection.evidence import DetectionEvidence
 from sclerobench.tasks.task import Rules, Task
 
@@ -39,6 +43,9 @@ class Detection(Task[Boxes, Boxes]):
         if rule == "count":
             truth, notice = replace(truth, ignore=None), f"Counting {flagged} (see --difficult)."
         return truth if rules.difficult else truth.with_notices(notice)
+
+    def check_labels(self, truth: Boxes, sizes: Sequence[Size | None]) -> Iterable[Finding]:
+        return check_boxes(truth, sizes)
 
     def results_list(self, marks: Boxes) -> bytes:
         return results_json(marks)

@@ -31,8 +31,16 @@ class Identities(Annotations):
     """One sighting a sample."""
 
     TASK: ClassVar[str] = "identity"
+    TABLE_FORMAT: ClassVar[str | None] = "identity-table"
 
     sightings: tuple[Sighting, ...]
+
+    def table_cells(self) -> list[dict[str, object]]:
+        return [
+            {"individual": name, "track": each.track or None, "pool": each.pool or None}
+            | {"frame": None if each.frame == NO_FRAME else each.frame}
+            for name, each in zip(self.individuals(), self.sightings, strict=True)
+        ]
 
     def on_samples(self, samples: Sequence[Sample], sources: Sequence[int]) -> Self:
         sightings = tuple(self.sightings[each] if each >= 0 else Sighting() for each in sources)

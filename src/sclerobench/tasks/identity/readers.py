@@ -31,10 +31,9 @@ _FOLDERS, _TABLE, _TRACKS = FORMATS
 _ALSO = {"table": _TABLE, "cvat": _TRACKS}
 
 
-def reads_identities(format: str | None, task: str | None) -> bool:
+def reads_identities(format: str | None) -> bool:
     """False for a data set's own adapter, such as a plug-in."""
-    name = (format or "").lower()
-    return name in FORMATS or (task == "identity" and (not name or name in _ALSO))
+    return not format or format.lower() in (*FORMATS, *_ALSO)
 
 
 def read_identities(

@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from sclerobench.core.annotations import Sample
+from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Array
+from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes
 from sclerobench.tasks.identity.annotations import COPY, Features, Identities, Pairs
 from sclerobench.tasks.identity.pairing import copy_for, draw_pairs
+from sclerobench.tasks.identity.predictions import read_answers
+from sclerobench.tasks.identity.readers import FORMATS, read_identities, reads_identities
 from sclerobench.tasks.identity.similarity import as_features, likeness
-from sclerobench.tasks.task import Input, Task
+from sclerobench.tasks.task import Input, Reading, Task
 
 _TURNED = "turned copy"
 
@@ -23,8 +27,19 @@ _TURNED = "turned copy"
 class Identity(Task[Identities, Pairs]):
     name = "identity"
     evaluator = "pairs"
+    formats = FORMATS
     tunes_threshold = True
     unlisted_counts_as = "finding nothing there"
+
+    def read_truth(self, path: Path, reading: Reading) -> Dataset:
+        if not reads_identities(reading.format):
+            return super().read_truth(path, reading)
+        return read_identities(path, reading.format, reading.images, reading.columns)
+
+    def read_marks(
+        self, path: Path, reading: Reading, truth: Identities, *, by_person: bool = False
+    ) -> Annotations:
+        return read_answers(path, reading.format, truth, reading.columns)
 
     def inputs(self, truth: Identities) -> list[Input]:
         """Every image, and then a turned copy of each."""

@@ -1,13 +1,17 @@
 """The segmentation task."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sclerobench.core.annotations import Sample
+from sclerobench.core.annotations import Annotations, Sample
+from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
+from sclerobench.datasets.outlines import as_masks
 from sclerobench.tasks.segmentation.annotations import Masks
-from sclerobench.tasks.task import Task
+from sclerobench.tasks.task import Reading, Task
 
 
 class Segmentation(Task[Masks, Masks]):
@@ -15,6 +19,17 @@ class Segmentation(Task[Masks, Masks]):
     evaluator = "boundary"
     convert_to, split_to = "coco", "masks"
     unlisted_counts_as = "finding nothing there"
+
+    def read_truth(self, path: Path, reading: Reading) -> Dataset:
+        dataset = super().read_truth(path, reading)
+        truth = as_masks(dataset.truth, path)
+        labellers = {name: as_masks(each, path, truth) for name, each in dataset.labellers.items()}
+        return replace(dataset, truth=truth, labellers=labellers)
+
+    def read_marks(
+        self, path: Path, reading: Reading, truth: Masks, *, by_person: bool = False
+    ) -> Annotations:
+        return as_masks(super().read_marks(path, reading, truth, by_person=by_person), path, truth)
 
     def from_memory(self, sample: Sample, given: Any) -> Masks:
         """Booleans and probabilities are stored as 0 to 255."""
