@@ -51,6 +51,7 @@ def test_two_people_agree_equally_either_way_and_in_any_order(seed):
 
 @pytest.fixture
 def imagej_rings(tmp_path):
+    """ImageJ counts from pixel centres, so these lie at x = 20.5, 40.5, 60.5 and 90.5."""
     points = roifile.ImagejRoi.frompoints([[20, 3], [40, 25], [90, 14]], name="points")
     points.roitype = roifile.ROI_TYPE.POINT
     tick = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.LINE, name="tick", x1=60, y1=4, x2=60, y2=24)
@@ -65,7 +66,7 @@ def test_a_detectors_boxes_against_clicks(bench, tmp_path, imagej_rings):
     )
     assert "--evaluator points" in refusal(bench, imagej_rings, model)
     metrics = score(bench, imagej_rings, model, "--evaluator", "points")
-    assert (metrics["tp"], metrics["fp"], metrics["fn"], metrics["mce"]) == (3, 1, 1, 2)
+    assert (metrics["tp"], metrics["fp"], metrics["fn"], metrics["mce"]) == (3, 1, 1, 1.5)
     assert metrics["ap"] == pytest.approx((1 + 1 + 3 / 4) / 4)
 
 
@@ -73,4 +74,4 @@ def test_along_a_transect_height_is_immaterial(bench, tmp_path, imagej_rings):
     second = put(tmp_path / "a.csv", " ,X,Y\n1,21,14\n2,41,14\n3,61,20\n4,91,14")
     assert score(bench, imagej_rings, second, "--evaluator", "points")["tp"] == 2
     metrics = score(bench, imagej_rings, second, "--evaluator", "points-along")
-    assert (metrics["f1"], metrics["mce"]) == (1, 1)
+    assert (metrics["f1"], metrics["mce"]) == (1, 0.5)
