@@ -13,9 +13,9 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
-from sclerobench.datasets.adapters.herring_cutouts import cut_out
 from sclerobench.datasets.metadata import with_specimens
 from sclerobench.tasks.classification.annotations import Labels
+from sclerobench.tasks.classification.cutouts import cut_out
 from sclerobench.tasks.classification.folds import deal_folds, fold_numbers, with_validation
 
 TRUTH = "image,label\na.jpg,farmed\nb.jpg,wild\nc.jpg,wild\n"
@@ -45,7 +45,7 @@ def test_a_true_class_that_the_model_cannot_give_is_named(bench, tmp_path):
     truth = table(tmp_path, TRUTH + "d.jpg,widl\n")
     found = table(tmp_path, "image,p_farmed,p_wild\na,1,0\nb,0,1\nc,0,1\nd,0,1\n", "found.csv")
     run = bench("score", "origin", "--data", truth, "--predictions", found)
-    assert "know no class 'widl', so its 1 image" in run.err
+    assert "no class 'widl', so they are wrong on its 1 image" in run.err
 
 
 def test_an_empty_column_of_labels_is_named(tmp_path):
@@ -76,7 +76,7 @@ def test_blank_and_repeated_rows_are_reported(tmp_path):
     truth = truth_of(table(tmp_path, TRUTH + "a.jpg,Farmed\nd.jpg,NA\n"))
     assert len(truth.samples) == 3
     assert "1 repeated row" in truth.notices[0]
-    assert "no label left out: d" in truth.notices[1]
+    assert "with no label: d" in truth.notices[1]
     with pytest.raises(InputError, match="line 5: 'a' is also on line 2"):
         truth_of(table(tmp_path, TRUTH + "a.jpg,wild\n"))
 
@@ -223,6 +223,12 @@ def test_crops_are_cut_in_the_frame_that_the_labeller_saw(tmp_path):
     (exif := Image.Exif())[0x0112] = 6
     white, black = truth_of(boxed_photograph(tmp_path, exif=exif)).samples
     assert (read_image(white.path).min() > 240, read_image(black.path).max() < 15) == (True, True)
+
+
+def test_a_users_own_column_of_photographs_does_not_group_images(tmp_path):
+    truth = truth_of(table(tmp_path, "image,label,photograph\na_1,x,good\nb_1,y,good\n"))
+    samples, _ = with_specimens(truth.samples, "image", None)
+    assert [each.specimen for each in samples] == ["a_1", "b_1"]
 
 
 def test_the_crops_of_a_photograph_are_one_specimen(tmp_path):

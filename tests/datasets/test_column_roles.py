@@ -68,6 +68,11 @@ def test_a_slip_in_naming_is_never_skipped(tmp_path, columns, cause):
         boxes(tmp_path, "image,score,x,y\na,.9,5,5", **columns)
 
 
+def test_spellings_of_a_class_are_one_class(tmp_path):
+    found = truth(tmp_path, "image,class,x,y\na,egg,5,5\na,Egg.,6,5\na,1.0,7,5\na,1,8,5")
+    assert (list(map(str, found.classes)), found.label.tolist()) == (["egg", "1"], [0, 0, 1, 1])
+
+
 def test_every_column_can_be_named(tmp_path):
     text = BOXES.replace("image,class,xmin,ymin,xmax,ymax", "bilde,art,v,o,h,n")
     named = {"image": "bilde", "class": "art", "xmin": "v", "ymin": "o", "xmax": "h", "ymax": "n"}

@@ -24,6 +24,9 @@ from sclerobench.datasets.tables import read_table
         'id,length\n007,"1,234.5"\nb c\n',
         'id length\n007 1234.5\n"b c" NA\n',
         "Salmon, Tana\nread by A, B and C\n\nid;length;;\n\n007;1234,5;;\n;;;\nb c;;;\n",
+        "id,length\n,-\n007,1234.5\nb c,\nNote: read in 2024\n",
+        "```csv\nid,length\n007,1234.5\nb c,\n```\n",
+        "Fish,,Size\nid,sex,length\n007,F,1234.5\nb c,M,\n",
         "# exported, 2024\n ID , Length \n 007 , 1234.5 \n ID , Length \nb c, \n",
     ],
 )
@@ -50,7 +53,7 @@ def test_other_cells_settle_the_decimal_mark(tmp_path, text, value):
     ("text", "cause"),
     [
         ('a,b\n"1,234",2', "line 2, 'a': '1,234' may be a decimal or thousands"),
-        ("a,b,c\n1,5,2,3\n2,5,2,3", "line 2: 4 values under 3 headings"),
+        ("a,b,c\n1,5,2,3\n2,5,2,3", "line 2: there are 4 values under 3 headings"),
         ("A,A,b\n1,2,3", "two columns are called 'a'"),
         ("b,c\n1,2", "no column 'a'. Its columns are b, c"),
         ('a,b\n1,"open\n2,3\n', "unclosed quote"),

@@ -147,10 +147,17 @@ def _by_id_pattern(
     return with_strata, [str(name) for name in names] if all(names) else None, []
 
 
+def _photograph(sample: Sample) -> str:
+    """A crop is named `<photograph>_<number>`. Any other column `photograph` is the user's own."""
+    source, _, number = sample.id.rpartition("_")
+    is_crop = number.isdecimal() and sample.strata.get("photograph") == source
+    return source if is_crop else sample.id
+
+
 def _by_rule(samples: Sequence[Sample], rule: str) -> list[str]:
     if rule == "image":
         # The crops of one photograph share its light and its batch, so they stay together.
-        return [sample.strata.get("photograph", sample.id) for sample in samples]
+        return list(map(_photograph, samples))
     columns = list(dict.fromkeys(name for sample in samples for name in sample.strata))
     alike = [name for name in columns if column_key(name) == column_key(rule)]
     if rule in columns or (alike and "(" not in rule):

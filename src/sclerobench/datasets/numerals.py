@@ -43,13 +43,13 @@ def parse_number(text: str, marks: Iterable[str] = (".", ",")) -> float:
     if _EITHER_WAY.fullmatch(tidy):
         fitting = [mark for mark in fitting if mark in marks]
         if len(fitting) != 1 and "," in tidy:
-            raise ValueError(f"'{text}' may be a decimal or thousands. Write it with no comma")
+            raise ValueError(f"'{text}' may be a decimal or thousands. Write it without a comma")
         fitting = fitting if len(fitting) == 1 else ["."]
     if fitting:
         digits = re.sub(rf"[^-+\deE{fitting[0]}]", "", tidy)
         if math.isfinite(value := float(digits.replace(",", "."))):
             return value
-    raise ValueError(f"'{text[:40]}' is not a finite number. Mend or remove it")
+    raise ValueError(f"'{text[:40]}' is not a finite number. Fix or remove it")
 
 
 def machine_number(text: str | None, place: str) -> float:
@@ -60,7 +60,7 @@ def machine_number(text: str | None, place: str) -> float:
         value = math.nan
     if not math.isfinite(value):
         found = f"'{text[:40]}' is not a finite number" if text else "a number is missing"
-        raise InputError(f"{place}: {found}. Mend or remove it.")
+        raise InputError(f"{place}: {found}. Fix or remove it.")
     return value
 
 

@@ -27,108 +27,24 @@ _ROWS_TO_JUDGE = 60
 
 NumberedRow = tuple[int, tuple[str, ...]]
 
-
-def header_of(opening: str) -> tuple[str, ...]:
-    """The headings of a text table, from its first few lines."""
-    try:
-        rows = list(islice(split_rows(opening, separator_of(opening)), _ROWS_TO_JUDGE))
-    except csv.Error:
-        return ()
-    return rows[header_row(rows)][1] if rows else ()
-
-
-def split_rows(text: str, separator: str) -> Iterator[NumberedRow]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    return filled_rows((reader.line_num, row) for row in reader)
-
-
-def filled_rows(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[NumberedRow]:
-    """Rows trimmed of spaces and of empty last cells, without the empty ones."""
-    for line, row in rows:
-        # Tuples, because the garbage collector would visit a million lists again and again.
-        cells = tuple(map(str.strip, row))
-        end = len(cells)
-        while end and not cells[end - 1]:
-            end -= 1
-        if end:
-            yield line, cells[:end]
-
-
-def separator_of(opening: str) -> str:
-    """The separator that splits the header and every row below it.
-
-    A decimal comma splits the rows but not the header, and a title's comma only the title.
-    """
-    lines = [line for line in opening.splitlines()[:_ROWS_TO_JUDGE] if line.strip()]
-
-    def merit(separator: str) -> int:
-        widths = [len(next(csv.reader([line], delimiter=separator))) for line in lines]
-        if (usual := _usual_width(widths)) == 1:
-            return -len(lines) * 3
-        return sum(1 if width > 1 else -2 for width in widths[widths.index(usual) :])
-
-    # Ties go to the separators that data seldom holds.
-    best = max("\t;,|", key=merit)
-    if lines and merit(best) > -len(lines) * 3:
-        return best
-    # Spaces are also part of names, so they separate only where every row agrees.
-    widths = {len(row) for _, row in islice(split_rows(opening, " "), _ROWS_TO_JUDGE)}
-    return " " if len(widths) == 1 else ","
-
-
-def _usual_width(widths: Iterable[int]) -> int:
-    uses = Counter(widths)
-    return max(uses, key=lambda width: (width > 1, uses[width], width), default=1)
-
-
-def header_row(rows: Sequence[NumberedRow]) -> int:
-    """The first row that is as wide as the data: titles and notes above it are narrower."""
-    judged = [cells for _, cells in rows[:_ROWS_TO_JUDGE]]
-    width = _usual_width(map(len, judged))
-    first = next(
-        (
-            index
-            for index, cells in enumerate(judged)
-            if len(cells) >= width and (width == 1 or not _is_remark(cells))
-        ),
-        0,
-    )
-    above = judged[first - 1] if first else ()
-    # Data that is wider than its header is a fault to report, not a title to skip.
-    overflows = len(above) * 2 > width and not _is_remark(above) and not any(map(is_number, above))
-    return first - 1 if overflows and any(map(is_number, judged[first])) else first
-
-
-def _is_remark(cells: Sequence[str]) -> bool:
-    return len(cells) == 1 or cells[0].startswith("# ")
-
-
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"}) | WORKBOOK_SUFFIXES
 _SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average|median|count|sd|std ?dev)\W*")
 
-# Each spelling of a unit, and the spelling that `Table.unit` gives.
-_UNITS = {
-    spelling: spellings[0]
-    for spellings in map(
-        str.split,
-        (
-            "px pixel pixels",
-            "um \u03bcm micron microns",
-            "mm millimetres millimeters",
-            "cm",
-            "nm",
-            "m",
-            "in inch inches",
-            "% percent",
-            "years year yr yrs",
-            "g",
-            "kg",
-            "degrees deg \u00b0",
-        ),
-    )
-    for spelling in spellings
+# A line of one cell that is no data: a comment, a footnote, or the fence of a Markdown block.
+_NOTE = re.compile(r"```|# |\*+ ?\w|(notes?|source|comments?) ?:", re.IGNORECASE)
+_SPELLINGS = {
+    "px": ("pixel", "pixels"),
+    "um": ("\u03bcm", "micron", "microns"),
+    "mm": ("millimetres", "millimeters"),
+    "in": ("inch", "inches"),
+    "%": ("percent",),
+    "years": ("year", "yr", "yrs"),
+    "degrees": ("deg", "\u00b0"),
+    **dict.fromkeys(("nm", "cm", "m", "g", "kg"), ()),
 }
+_UNITS = {spelling: unit for unit, others in _SPELLINGS.items() for spelling in (unit, *others)}
+_NO_UNIT = frozenset({"", "-", "\u2013", "unit", "units"})
 _LENGTHS = ("um", "mm", "cm", "nm")
 # Not 'm' or 'g', which may be a reader's initial.
 _ENDS_IN_UNIT = re.compile(r"(.+?)[\W_]+(px|pixels?|[mcnu\u03bc]m|microns?|inch(?:es)?|percent)\W*")
@@ -185,7 +101,7 @@ class Table:
         """As `find`, but an absent column is an error."""
         if (index := self.find(*names)) is None:
             raise InputError(
-                f"{self.path}: no column '{names[0]}'. Its columns are {some_of(self.header, 12)}."
+                f"{self.path}: there is no column '{names[0]}'. Its columns are {some_of(self.header, 12)}."
             )
         return index
 
@@ -236,10 +152,10 @@ class Table:
         kept = list(rows)
         return replace(self, rows=[self.rows[i] for i in kept], lines=[self.lines[i] for i in kept])
 
-    def refuse(self, faulty: ArrayLike, fault: str) -> None:
+    def refuse(self, faulty: ArrayLike, fault: str, remedy: str = "Fix or remove the row.") -> None:
         """Stop at the first row for which `faulty` is true."""
         if len(rows := np.flatnonzero(faulty)):
-            raise InputError(f"{self.place(int(rows[0]))}: {fault}. Fix or remove the row.")
+            raise InputError(f"{self.place(int(rows[0]))}: {fault}. {remedy}")
 
     def place(self, row: int) -> str:
         """Where a row is, to begin a message with."""
@@ -264,32 +180,50 @@ def read_table(path: Path) -> Table:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         from sclerobench.datasets.workbooks import workbook_rows
 
-        return _table(path, list(filled_rows(workbook_rows(path))), ",")
+        return _table(path, list(_filled_rows(workbook_rows(path))), ",")
     text = read_text(path)
     try:
-        separator = separator_of(text[: 2**16])
-        rows = list(split_rows(text, separator))
+        separator = _separator_of(text[: 2**16])
+        rows = list(_split_rows(text, separator))
         if text.count('"') % 2 and any("\n" in cell for _, cells in rows for cell in cells):
             raise csv.Error("a value runs on over several lines")
         return _table(path, rows, separator)
     except csv.Error as error:
-        raise InputError(f"{path}: not a table ({error}). Look for an unclosed quote.") from error
+        raise InputError(f"{path} is not a table ({error}). Look for an unclosed quote.") from error
+
+
+def tables_in(folder: Path) -> Iterator[Table]:
+    """Those at the top of a folder, without hidden files, Excel's lock files and plain text."""
+    for file in sorted(folder.iterdir()):
+        if file.suffix.lower() in TABLE_SUFFIXES - {".txt"} and not file.name.startswith(
+            (".", "~")
+        ):
+            yield read_table(file)
+
+
+def header_of(opening: str) -> tuple[str, ...]:
+    """The headings of a text table, from its first few lines."""
+    try:
+        rows = list(islice(_split_rows(opening, _separator_of(opening)), _ROWS_TO_JUDGE))
+    except csv.Error:
+        return ()
+    return rows[_header_row(rows)][1] if rows else ()
 
 
 def _table(path: Path, rows: list[NumberedRow], separator: str) -> Table:
     if not rows:
         raise InputError(f"{path} is empty. A table needs a header row.")
-    start = header_row(rows)
+    start = _header_row(rows)
     header = rows[start][1]
     lines, body = [], []
     for line, cells in islice(rows, start + 1, None):
         if len(cells) > len(header):
             raise InputError(
-                f"{path}, line {line}: {len(cells)} values under {len(header)} headings. Name "
-                f"every column, and put quotes round values that hold '{separator}'."
+                f"{path}, line {line}: there are {len(cells)} values under {len(header)} headings. "
+                f"Name every column, and put quotes round values that hold '{separator}'."
             )
         # Files that were joined end to end repeat their header.
-        if cells != header:
+        if cells != header and not (len(cells) == 1 < len(header) and _NOTE.match(cells[0])):
             cells += ("",) * (len(header) - len(cells))
             lines.append(line)
             body.append(tuple(map(unguarded, cells)) if "'" in "".join(cells) else cells)
@@ -297,13 +231,13 @@ def _table(path: Path, rows: list[NumberedRow], separator: str) -> Table:
 
 
 def _with_units(table: Table) -> Table:
-    """Move a first row such as `, mm, mm` out of the data."""
-    cells = dict(enumerate(table.rows[0])) if len(table) else {}
-    blank = {*MISSING, "unit", "units", "\u2013"}
-    filled = {
-        i: text for i, cell in cells.items() if (text := fold(cell).strip("()[]")) not in blank
-    }
-    if not filled or not all(set(text.split("/")) <= _UNITS.keys() for text in filled.values()):
+    """Move a first row such as `, mm, mm` or `, -, -` out of the data."""
+    if not len(table):
+        return table
+    cells = table.rows[0]
+    texts = [fold(cell).strip("()[]") for cell in cells]
+    filled = {column: text for column, text in enumerate(texts) if text not in _NO_UNIT}
+    if not all(_UNITS.keys() >= set(text.split("/")) for text in filled.values()):
         return table
     below = replace(table, rows=table.rows[1:], lines=table.lines[1:], units=tuple(table.rows[0]))
     # The sex 'M' and the reader 'MM' are no units.
@@ -317,3 +251,82 @@ def _with_units(table: Table) -> Table:
                 "its values to the unit in the heading."
             )
     return below
+
+
+def _split_rows(text: str, separator: str) -> Iterator[NumberedRow]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    return _filled_rows((reader.line_num, row) for row in reader)
+
+
+def _filled_rows(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[NumberedRow]:
+    """Rows trimmed of spaces and of empty last cells, without the empty ones."""
+    for line, row in rows:
+        # Tuples, because the garbage collector would visit a million lists again and again.
+        cells = tuple(map(str.strip, row))
+        end = len(cells)
+        while end and not cells[end - 1]:
+            end -= 1
+        if end:
+            yield line, cells[:end]
+
+
+def _separator_of(opening: str) -> str:
+    """The separator that splits the header and every row below it.
+
+    A decimal comma splits the rows but not the header, and a title's comma only the title.
+    """
+    lines = [line for line in opening.splitlines()[:_ROWS_TO_JUDGE] if line.strip()]
+
+    def merit(separator: str) -> int:
+        widths = [len(next(csv.reader([line], delimiter=separator))) for line in lines]
+        if (usual := _usual_width(widths)) == 1:
+            return -len(lines) * 3
+        return sum(1 if width > 1 else -2 for width in widths[widths.index(usual) :])
+
+    # Ties go to the separators that data seldom holds.
+    best = max("\t;,|", key=merit)
+    if lines and merit(best) > -len(lines) * 3:
+        return best
+    # Spaces are also part of names, so they separate only where every row agrees.
+    widths = {len(row) for _, row in islice(_split_rows(opening, " "), _ROWS_TO_JUDGE)}
+    return " " if len(widths) == 1 else ","
+
+
+def _usual_width(widths: Iterable[int]) -> int:
+    uses = Counter(widths)
+    return max(uses, key=lambda width: (width > 1, uses[width], width), default=1)
+
+
+def _header_row(rows: Sequence[NumberedRow]) -> int:
+    """The first row that is as wide as the data: titles and notes above it are narrower."""
+    judged = [cells for _, cells in rows[:_ROWS_TO_JUDGE]]
+    width = _usual_width(map(len, judged))
+    wide = (
+        index
+        for index, cells in enumerate(judged)
+        if len(cells) >= width and (width == 1 or not _is_remark(cells))
+    )
+    first = next(wide, 0)
+    if _groups_headings(judged[first:]):
+        return first + 1
+    above = judged[first - 1] if first else ()
+    # Data that is wider than its header is a fault to report, not a title to skip.
+    overflows = len(above) * 2 > width and not _is_remark(above) and not any(map(is_number, above))
+    return first - 1 if overflows and any(map(is_number, judged[first])) else first
+
+
+def _groups_headings(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row spans merged cells, above a full row of headings and then numbers."""
+    if len(rows) < 3:
+        return False
+    groups, headings, data = rows[:3]
+    return (
+        "" in groups[1:]
+        and len(headings) >= len(groups)
+        and not any(is_number(cell) or fold(cell) in MISSING | _UNITS.keys() for cell in headings)
+        and any(map(is_number, data))
+    )
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    return len(cells) == 1 or cells[0].startswith("# ")

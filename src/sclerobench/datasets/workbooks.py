@@ -15,13 +15,13 @@ from sclerobench.core.progress import notify
 from sclerobench.datasets.parsers import read_archive
 
 MAX_CELLS = 10_000_000
-_CELLS_A_ROW = 8  # What an empty row costs to pass over.
+_CELLS_A_ROW = 8  # What an empty row costs to skip.
 
 Rows = list[tuple[int, list[str]]]
 
 
 def workbook_rows(path: Path) -> Rows:
-    """The numbered rows of the fullest visible sheet, which passes over covers and notes."""
+    """The numbered rows of the fullest visible sheet, so that covers and notes are skipped."""
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         raise InputError(f"{path}: this kind of workbook is not read. Save it as .xlsx or CSV.")
     read_archive(path)  # Refuses a workbook that unpacks to more than the limit.
@@ -30,7 +30,7 @@ def workbook_rows(path: Path) -> Rows:
             warnings.simplefilter("ignore")
             sheets = _sheets(path)
     except (KeyError, ValueError, TypeError, SyntaxError, OSError) as error:
-        raise InputError(f"{path}: not a readable workbook ({error}). Save it as CSV.") from error
+        raise InputError(f"{path} is not a readable workbook ({error}). Save it as CSV.") from error
     if not sheets:
         return []
     title = max(sheets, key=lambda each: sum(c != "" for _, row in sheets[each] for c in row))
@@ -41,7 +41,7 @@ def workbook_rows(path: Path) -> Rows:
             "that you want on one sheet, or save it as CSV."
         )
     if sheets:
-        notify(f"{path.name}: read the sheet '{title}', and not {some_of(sheets)}.")
+        notify(f"{path.name}: only the sheet '{title}' is read, and not {some_of(sheets)}.")
     return rows
 
 
@@ -60,7 +60,7 @@ def _sheets(path: Path) -> dict[str, Rows]:
         sheet.reset_dimensions()
         for line, row in enumerate(sheet.iter_rows(), 1):
             if (cells := cells + max(len(row), _CELLS_A_ROW)) > MAX_CELLS:
-                raise InputError(f"{path}: more than {MAX_CELLS:,} cells. Save it as CSV.")
+                raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Save it as CSV.")
             texts = ["" if c.value is None else _text(c.value, c.number_format) for c in row]
             if any(texts):
                 sheets.setdefault(sheet.title, []).append((line, texts))

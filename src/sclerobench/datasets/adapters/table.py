@@ -39,6 +39,7 @@ from sclerobench.datasets.table_columns import (
     geometries_of,
 )
 from sclerobench.datasets.tables import Table, column_key, is_summary, read_table, without_unit
+from sclerobench.tasks.classification.annotations import class_key, class_name
 from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
 _COORDINATES = ("xmin", "ymin", "xmax", "ymax", "x", "y", "x_center", "y_center", "width", "height")
@@ -197,10 +198,12 @@ def _coordinates(roles: Roles) -> _Coordinates:
     if layout not in ("xyxy", "point"):
         table.refuse((values[:, 2:] < 0).any(axis=1), "its box has a negative width or height")
     elif layout == "xyxy" and without_unit(table.header[columns[0]]) != "x1":
+        width, height = (table.header[column] for column in columns[2:])
         table.refuse(
             (values[:, 2:] < values[:, :2]).any(axis=1),
-            f"its box ends before it starts. If {roles.listed(columns[2:])} are sizes, head them "
-            "'width' and 'height'",
+            "its box ends before it starts",
+            f"If '{width}' and '{height}' are sizes, rename them 'width' and 'height'. Otherwise "
+            "fix the row.",
         )
     if _is_imagej(table):
         return _Coordinates(layout, _imagej_pixels(table, values), True)
@@ -365,9 +368,9 @@ def _names_over_numbers(table: Table, columns: list[int]) -> list[int]:
 def _classes(table: Table, column: int | None, rows: Ints) -> tuple[tuple[Category, ...], Ints]:
     texts = [""] * len(table) if column is None else table.texts(column)
     names, label = _numbered([texts[row] for row in rows.tolist()])
-    # pandas writes the class 1 as 1.0 once a row is empty.
-    classes, merged = _numbered([re.sub(r"^(\d+)\.0$", r"\1", name) for name in names])
-    return tuple(map(category, classes)), merged[label]
+    keys, merged = _numbered([class_key(class_name(name)) for name in names])
+    spellings = dict(zip(merged[::-1].tolist(), reversed(names), strict=True))
+    return tuple(category(class_name(spellings[at])) for at in range(len(keys))), merged[label]
 
 
 def _scores(table: Table, column: int | None, rows: Ints) -> Floats | None:

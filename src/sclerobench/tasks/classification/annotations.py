@@ -17,7 +17,7 @@ NO_LABEL = -1
 
 
 def class_key(name: str) -> str:
-    """What two spellings of one class have in common: 'Not hatched' is 'nothatched.'."""
+    """What two spellings of one class have in common: 'Not hatched.' becomes 'nothatched'."""
     key = fold(unicodedata.normalize("NFKC", name)).replace(" ", "")
     return key.rstrip(".") or key
 
@@ -128,9 +128,9 @@ class Labels(Annotations):
         if not (foreign and self.has_scores):
             return []
         return [
-            f"The predictions know no class {some_of(map(repr, foreign))}, so its "
-            f"{counted(sum(foreign.values()), 'image')} scored as wrong. If it is another name for "
-            f"one of {some_of(self.classes)}, mend the labels."
+            f"The predictions have no class {some_of(map(repr, foreign))}, so they are wrong on "
+            f"its {counted(sum(foreign.values()), 'image')}. If it is another name for one of "
+            f"{some_of(self.classes)}, fix the labels."
         ]
 
     def table_cells(self) -> list[dict[str, object]]:

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError, counted, some_of
+from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import hash_bytes, hash_file, write_file
 from sclerobench.core.images import Size, png_bytes, read_image
 from sclerobench.core.progress import track
 from sclerobench.core.settings import cache_folder
 from sclerobench.tasks.classification.annotations import Labels
+from sclerobench.tasks.classification.label_tables import not_found
 from sclerobench.tasks.detection.annotations import Boxes
 
 ENLARGEMENT = 1.1
@@ -65,7 +66,7 @@ def cropped(dataset: Dataset) -> Dataset:
     if flags:
         skipped = np.logical_or.reduce(flags)
         notice = (
-            f"{counted(int(skipped.sum()), 'box', 'boxes')} flagged difficult or crowd left out."
+            f"Left out {counted(int(skipped.sum()), 'box', 'boxes')} marked difficult or crowd."
         )
         boxes = boxes.rows(~skipped).with_notices(notice)
     samples, names = [], []
@@ -87,11 +88,9 @@ def cropped(dataset: Dataset) -> Dataset:
                 )
             )
         names += [str(boxes.classes[label]) for label in boxes.label[rows]]
-    labels = Labels.from_names(samples, names).with_notices(*boxes.notices)
-    lost = [sample.id for sample in boxes.samples if sample.path is None]
-    if 0 < len(lost) < len(boxes.samples):
-        notice = f"{counted(len(lost), 'labelled image')} not found: {some_of(lost)}."
-        labels = labels.with_notices(notice)
+    labels = Labels.from_names(samples, names).with_notices(
+        *boxes.notices, *not_found(boxes.samples)
+    )
     return replace(dataset, truth=labels, labellers={})
 
 

@@ -1,5 +1,6 @@
-"""Which kind of class labels a path holds."""
+"""Reads the class labels at a path: a table, or a folder for each class."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +12,24 @@ from sclerobench.core.names import IMAGE_SUFFIXES, sample_ids, split_named
 from sclerobench.datasets.formats import recognise
 from sclerobench.datasets.image_finder import split_among
 from sclerobench.datasets.table_columns import Columns, has_marks
-from sclerobench.datasets.tables import TABLE_SUFFIXES, read_table
+from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, read_table, tables_in
 from sclerobench.tasks.classification.annotations import Labels, class_name
+from sclerobench.tasks.classification.cutouts import without_backgrounds
 from sclerobench.tasks.classification.label_tables import holds_labels, read_label_tables
+from sclerobench.tasks.classification.prediction_tables import read_prediction_tables
 
 FORMATS = _TABLE, _FOLDERS = "labels", "class-folders"
+_PUBLISHED: dict[str, Callable[[Path], Dataset]] = {
+    "herring-cutouts": lambda folder: without_backgrounds(read_class_folders(folder)),
+    "salmon-predictions": lambda folder: read_label_tables([folder / "y_pred_oppdrett.csv"]),
+}
+"""The layouts of public data sets, which their cards name."""
+FORMATS = (_TABLE, _FOLDERS, *_PUBLISHED)
+
+
+def is_label_format(format: str | None) -> bool:
+    """One of `FORMATS`, or 'labels:COLUMN'."""
+    return format is not None and format.lower().partition(":")[0] in FORMATS
 
 
 def read_labels(
@@ -29,50 +43,51 @@ def read_labels(
 ) -> Dataset | None:
     """The truth, or predictions if `like` is the truth. None where the path holds boxes."""
     kind, _, column = (format or "").partition(":")
-    if kind and kind.lower() not in FORMATS:
-        return None
-    role = "label" if like is None else "prediction"
-    if column:
-        columns = {role: column, **(columns or {})}
+    if kind.lower() in _PUBLISHED:
+        return _PUBLISHED[kind.lower()](path)
     if kind.lower() == _FOLDERS:
         return read_class_folders(path)
+    role = "label" if like is None else "prediction"
+    columns = {**({role: column} if column else {}), **(columns or {})}
+
+    def read(tables: list[Path], images: Path | None) -> Dataset:
+        if like is None:
+            return read_label_tables(tables, images, columns)
+        predictions = read_prediction_tables(tables, like, columns, by_person=by_person)
+        return Dataset(name=path.stem, truth=predictions)
+
     if path.is_file():
-        if not (kind or role in (columns or {}) or _is_table_without_boxes(path)):
-            return None
-        return read_label_tables([path], images, like, columns, by_person=by_person)
+        is_table = path.suffix.lower() in TABLE_SUFFIXES
+        if kind or (is_table and (role in columns or not _has_marks(read_table(path), columns))):
+            return read([path], images)
+        return None
     if tables := _label_tables(path, columns):
-        dataset = read_label_tables(tables, images or path, like, columns, by_person=by_person)
         notice = f"The labels are those in {some_of(each.name for each in tables)}."
-        return replace(dataset, name=path.absolute().name).with_notices(notice)
+        return replace(read(tables, images or path), name=path.absolute().name).with_notices(notice)
     if kind:
-        raise InputError(f"{path}: no table of labels in this folder. Name the file.")
+        raise InputError(f"{path}: there is no table of labels in this folder. Name the file.")
     found = recognise(path, list_files(path), None, as_truth=like is None)
     # Images with no file of boxes among them are what the other tasks take for masks.
     return read_class_folders(path) if found.adapter == "masks" else None
 
 
-def _is_table_without_boxes(file: Path) -> bool:
-    if file.suffix.lower() not in TABLE_SUFFIXES:
-        return False
-    return not has_marks(read_table(file).header)
+def _has_marks(table: Table, columns: Columns) -> bool:
+    return has_marks([*table.header, *columns])
 
 
-def _label_tables(folder: Path, columns: Columns | None) -> list[Path]:
+def _label_tables(folder: Path, columns: Columns) -> list[Path]:
     """One table at the top of the folder, or one for each split."""
-    files = [
-        file
-        for file in sorted(folder.iterdir())
-        if file.suffix.lower() in TABLE_SUFFIXES - {".txt"} and not file.name.startswith((".", "~"))
+    paths = [
+        table.path
+        for table in tables_in(folder)
+        if not _has_marks(table, columns) and holds_labels(table, columns)
     ]
-    tables = [
-        f for f in files if _is_table_without_boxes(f) and holds_labels(read_table(f), columns)
-    ]
-    if len(tables) > 1 and not all(split_named(file.stem) for file in tables):
+    if len(paths) > 1 and not all(split_named(file.stem) for file in paths):
         raise InputError(
-            f"{folder} holds several tables of labels: {some_of(each.name for each in tables)}. "
+            f"{folder} holds several tables of labels: {some_of(each.name for each in paths)}. "
             "Name one."
         )
-    return tables
+    return paths
 
 
 def read_class_folders(root: Path) -> Dataset:
@@ -87,8 +102,8 @@ def read_class_folders(root: Path) -> Dataset:
             loose.append(file.name)
     if not placed:
         raise InputError(
-            f"{root}: no class labels here. Put the images in a folder for each class, or give a "
-            "table with the columns image and label."
+            f"{root} holds no class labels. Put the images in a folder for each class, or give "
+            "a table with the columns image and label."
         )
     files = [file.relative_to(root).as_posix() for file in placed]
     samples = [
@@ -100,7 +115,7 @@ def read_class_folders(root: Path) -> Dataset:
     labels = Labels.from_names(samples, [class_name(each[0]) for each, _ in placed.values()])
     if loose:
         labels = labels.with_notices(
-            f"{root.name}: {counted(len(loose), 'image')} in no class's folder left out: "
+            f"{root.name}: left out {counted(len(loose), 'image')} outside the class folders: "
             f"{some_of(loose)}."
         )
     return Dataset(name=root.name, truth=labels)

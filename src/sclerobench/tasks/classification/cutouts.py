@@ -1,7 +1,5 @@
 """The otoliths of `herring-otoliths` on plain black, since backgrounds betray their origin."""
 
-from pathlib import Path
-
 import msgspec
 import numpy as np
 
@@ -9,15 +7,13 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.progress import track
 from sclerobench.tasks.classification.crops import derived_images
-from sclerobench.tasks.classification.readers import read_class_folders
 
 _RECIPE = "otolith cut-out 1"
 _CANVAS = (640, 384)
 """At half the photographs' scale, which is the same for all."""
 
 
-def read_dataset(path: Path) -> Dataset:
-    dataset = read_class_folders(path)
+def without_backgrounds(dataset: Dataset) -> Dataset:
     samples = []
     for sample in track(dataset.samples, "Removing backgrounds"):
         assert sample.path is not None

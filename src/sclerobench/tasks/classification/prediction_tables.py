@@ -1,38 +1,107 @@
-"""The probabilities in a table of predictions. A column whose class is in doubt is refused."""
+"""Tables of a model's classes and probabilities. A column whose meaning is in doubt is refused."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.join import find_samples
 from sclerobench.datasets.numerals import is_number
-from sclerobench.datasets.table_columns import SCORE, Roles
+from sclerobench.datasets.table_columns import PREDICTION, SCORE, Columns, Roles
+from sclerobench.datasets.tables import column_key, read_table
 from sclerobench.tasks.classification.annotations import (
     NO_LABEL,
     Labels,
     are_probabilities,
     class_key,
 )
+from sclerobench.tasks.classification.label_tables import (
+    LABEL,
+    TRUTH,
+    Part,
+    joined,
+    labelled,
+    labels_in,
+    samples_of,
+)
 
 _OF_CLASS = re.compile(r"(?:p|prob|proba|probability|score)[ _:.(-]+(.+?)\)?", re.IGNORECASE)
+# What `bench measure` writes beside its predictions.
+_MEASURED = ("egg", "status", "why", "flags", "message", "strangeness", "heatmap")
 _PERCENT = re.compile(r"\s*[(\[]?%[)\]]?$")
 
 
-def probability_roles(classes: Iterable[str]) -> dict[str, str]:
-    """The class of each role `p_CLASS`."""
-    return {f"p_{name}": name for name in classes}
+def read_prediction_tables(
+    paths: Sequence[Path], like: Labels, columns: Columns | None, *, by_person: bool
+) -> Labels:
+    """`like` is the truth. It may be in the same table, as with the columns `y` and `y_hat`."""
+    own = ("image", "prediction", "score", *(f"p_{name}" for name in like.classes))
+    tables = [Roles(read_table(path), columns, own, truth=False) for path in paths]
+    parts = [
+        Part(roles.table, _predictions(roles, samples, like, by_person))
+        for roles, samples in zip(tables, samples_of(tables), strict=True)
+    ]
+    return labelled(joined(parts))
 
 
-def class_probabilities(roles: Roles, like: Labels, *, needed: bool) -> dict[str, Floats]:
+def _predictions(roles: Roles, samples: list[Sample], like: Labels, by_person: bool) -> Labels:
+    table = roles.table
+    column = roles.find("prediction", PREDICTION, LABEL if by_person else ())
+    if column is not None and not any(table.texts(column)):
+        raise roles.ask("prediction", f"the column {roles.listed([column])} is empty")
+    unstated = Labels.from_names(samples, [None] * len(table))
+    stated = unstated if column is None else labels_in(table, column, samples)
+    labels = _with_probabilities(roles, stated, like, column)
+    facts = {column_key(name) for sample in like.samples for name in sample.strata}
+    facts = {*facts.difference(LABEL), "specimen", "split"}
+    if column is None and not labels.has_scores:
+        return _only_column(roles, samples, like, facts, by_person)
+    if unused := roles.unused({*TRUTH, "y", *_MEASURED, *facts}):
+        return labels.with_notices(
+            f"{table.path.name}: these columns are not used: {roles.listed(unused)}. If one is a "
+            f"class's probability, pass {roles.flag} p_CLASS=HEADING."
+        )
+    return labels
+
+
+def _only_column(
+    roles: Roles, samples: list[Sample], like: Labels, facts: set[str], by_person: bool
+) -> Labels:
+    """A table such as `image, label` is read only where it cannot be a copy of the truth."""
+    others = roles.unused(facts)
+    if len(others) != 1 or roles.headed((*TRUTH, "y", *SCORE)) or "prediction" in roles.named:
+        problem = "no column is headed 'prediction', or has a class's probability as 'p_CLASS'"
+        raise roles.ask("prediction", problem)
+    labels, heading = labels_in(roles.table, others[0], samples), roles.listed(others)
+    if not by_person and _agree_everywhere(labelled(labels), like):
+        raise roles.ask(
+            "prediction", f"{heading} is the same as the truth, and may be a copy of it"
+        )
+    if all(map(is_number, labels.classes)) and not any(map(is_number, like.classes)):
+        problem = f"{heading} holds numbers, but the classes are {some_of(like.classes)}"
+        raise roles.ask("p_CLASS", problem)
+    return labels
+
+
+def _agree_everywhere(labels: Labels, truth: Labels) -> bool:
+    given, true = ([class_key(name or "") for name in side.names] for side in (labels, truth))
+    rows = find_samples(labels.samples, truth.samples)
+    same = [name == true[row] for name, row in zip(given, rows, strict=True) if row >= 0]
+    return bool(same) and all(same)
+
+
+def _class_probabilities(roles: Roles, like: Labels, *, needed: bool) -> dict[str, Floats]:
     """The columns such as `p_wild`, by class. They are `needed` where no prediction is given."""
     table, known = roles.table, set(map(class_key, like.classes))
     if named := {
         name: column
-        for role, name in probability_roles(like.classes).items()
-        if (column := roles.named.get(role)) is not None
+        for name in like.classes
+        if (column := roles.named.get(f"p_{name}")) is not None
     }:
         return {name: table.scores(column) for name, column in named.items()}
     headings = {column: _PERCENT.sub("", table.header[column]) for column in roles.unused()}
@@ -55,10 +124,10 @@ def class_probabilities(roles: Roles, like: Labels, *, needed: bool) -> dict[str
     return {name: table.scores(column) for column, name in found.items()}
 
 
-def with_probabilities(roles: Roles, stated: Labels, like: Labels, column: int | None) -> Labels:
+def _with_probabilities(roles: Roles, stated: Labels, like: Labels, column: int | None) -> Labels:
     """Add the table's probabilities. With no `column` of predictions, they decide the class."""
     table, decide = roles.table, column is None
-    by_class = class_probabilities(roles, like, needed=decide)
+    by_class = _class_probabilities(roles, like, needed=decide)
     if by_class:
         roles.take(roles.headed(SCORE))
     elif column is not None and _are_chances_of_one(stated, like):
