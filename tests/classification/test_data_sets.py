@@ -60,7 +60,7 @@ def test_a_record_keeps_the_positive_class_that_was_asked_for(tmp_path):
 
 def test_a_models_own_output_is_no_training_data(tmp_path):
     guesses = {f"egg{n}": {"a": n % 2, "b": 1 - n % 2} for n in range(8)}
-    with pytest.raises(InputError, match="carry scores"):
+    with pytest.raises(InputError, match="have scores"):
         api.train("egg-hatch", "majority", data=api.labels(guesses), specimen="image", out=tmp_path)
 
 

@@ -149,7 +149,7 @@ def test_coco_boxes_become_crops_enlarged_by_a_tenth(tmp_path):
     }
     (tmp_path / "boxes.json").write_text(json.dumps(coco))
     truth = truth_of(tmp_path)
-    assert truth.names == ["live", "dead"]
+    assert truth.names == truth_of(tmp_path, format="coco").names == ["live", "dead"]
     assert np.array_equal(read_image(truth.samples[0].path), pixels[9:31, 18:62])
     assert np.array_equal(read_image(truth.samples[1].path), pixels[59:, 79:])
     assert truth.samples[0].strata == {"photograph": "dish"}

@@ -101,7 +101,8 @@ class Table:
         """As `find`, but an absent column is an error."""
         if (index := self.find(*names)) is None:
             raise InputError(
-                f"{self.path}: there is no column '{names[0]}'. Its columns are {some_of(self.header, 12)}."
+                f"{self.path}: there is no column '{names[0]}'. Its columns are "
+                f"{some_of(self.header, 12)}."
             )
         return index
 

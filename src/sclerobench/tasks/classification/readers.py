@@ -18,18 +18,13 @@ from sclerobench.tasks.classification.cutouts import without_backgrounds
 from sclerobench.tasks.classification.label_tables import holds_labels, read_label_tables
 from sclerobench.tasks.classification.prediction_tables import read_prediction_tables
 
-FORMATS = _TABLE, _FOLDERS = "labels", "class-folders"
+_TABLE, _FOLDERS = "labels", "class-folders"
 _PUBLISHED: dict[str, Callable[[Path], Dataset]] = {
     "herring-cutouts": lambda folder: without_backgrounds(read_class_folders(folder)),
     "salmon-predictions": lambda folder: read_label_tables([folder / "y_pred_oppdrett.csv"]),
 }
 """The layouts of public data sets, which their cards name."""
 FORMATS = (_TABLE, _FOLDERS, *_PUBLISHED)
-
-
-def is_label_format(format: str | None) -> bool:
-    """One of `FORMATS`, or 'labels:COLUMN'."""
-    return format is not None and format.lower().partition(":")[0] in FORMATS
 
 
 def read_labels(
@@ -43,6 +38,8 @@ def read_labels(
 ) -> Dataset | None:
     """The truth, or predictions if `like` is the truth. None where the path holds boxes."""
     kind, _, column = (format or "").partition(":")
+    if kind and kind.lower() not in FORMATS:
+        return None
     if kind.lower() in _PUBLISHED:
         return _PUBLISHED[kind.lower()](path)
     if kind.lower() == _FOLDERS:
