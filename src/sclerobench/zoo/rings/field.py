@@ -1,42 +1,75 @@
 """Where an image shows fine parallel ridges, and which way they run."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
-from sclerobench.core.arrays import Array
+from sclerobench.core.arrays import Array, Bools
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import Point
 
-ORDERLY = 0.38
-"""The length of a normal from which a cell counts as ringed. Noise and debris stay below it."""
-
 _BLOCK = 4
 _CELLS_ALONG = 240
-_FINEST_SPACING = 3.2
 _SMALLEST_LEVEL = 200
 _FAINTEST_RIDGE = 0.004
 """As a share of the image's range: about one grey level in 8 bits."""
+_COHERENT = 0.3
+_FAINTEST_PART = 0.01
+"""A scale's faintest rings have this share of the energy of its usual ones."""
 
 
 @dataclass(frozen=True)
 class RidgeField:
-    """A grid of square cells over an image, once for each octave of ridge spacing."""
+    """The structure tensor of an image, on a grid of square cells."""
 
     octaves: list[Array]
-    """Complex: twice the angle of the ridges' normal (y down), and a length from 0 to 1 that
-    says how orderly they are. Doubling makes the two sides of a ridge agree."""
-    cell: int
+    """The ridges' normals, for each octave of spacing from the finest. They are complex: twice
+    the angle (y down), so that the two sides of a ridge agree, and the coherence from 0 to 1."""
+    energy: Array
+    """How strong the fine detail is, whatever its direction."""
+    cell: float
     """In the image's pixels."""
+    corner: Point = (0, 0)
+    """Where the grid begins on the image."""
 
-    def normals(self, spacing: float = math.inf) -> Array:
-        """Each cell's most orderly octave. Those too coarse for `spacing` only blur the edge."""
+    @cached_property
+    def normals(self) -> Array:
+        """Each cell's most coherent octave."""
         best = self.octaves[0]
-        for index, octave in enumerate(self.octaves[1:], 1):
-            if spacing >= _FINEST_SPACING * 2**index:
-                best = np.where(np.abs(octave) > np.abs(best), octave, best)
+        for octave in self.octaves[1:]:
+            best = np.where(np.abs(octave) > np.abs(best), octave, best)
         return best
+
+    def on_rays(self, values: Array, centre: Point, angles: Array, radii: Array) -> Array:
+        """Sample a grid of this field, with `centre` and `radii` in the image's pixels."""
+        start = (centre[0] - self.corner[0], centre[1] - self.corner[1])
+        return along_rays(values, start, angles, radii, self.cell)
+
+    def region_at(self, point: Point, reach: float) -> Bools:
+        """The connected ridged cells that most of the ridges within `reach` of `point` belong to."""
+        coherence = blurred(np.abs(self.normals), 2)
+        y, x = (np.indices(coherence.shape) + 0.5) * self.cell
+        near = (np.hypot(x - point[0], y - point[1]) < reach) & (coherence > _COHERENT)
+        if not near.any():
+            return np.zeros_like(near)
+        # A camera's noise can be coherent too, but it is weak.
+        strong = self.energy > _FAINTEST_PART * np.percentile(self.energy[near], 75)
+        ridged = (strong & (coherence > _COHERENT)).astype(np.uint8)
+        ridged = cv2.morphologyEx(ridged, cv2.MORPH_OPEN, disc(3))
+        labels = cv2.connectedComponents(cv2.morphologyEx(ridged, cv2.MORPH_CLOSE, disc(9)))[1]
+        counts = np.bincount(labels[near], minlength=2)[1:]
+        return np.asarray(ndimage.binary_fill_holes(labels == counts.argmax() + 1))
+
+    def box_around(self, region: Bools, point: Point) -> list[int]:
+        """Left, top, right and bottom in pixels, with some background on every side."""
+        places = np.argwhere(region if region.any() else ~region)[:, ::-1] * self.cell
+        low, high = np.minimum(places.min(0), point), np.maximum(places.max(0), point)
+        margin = 0.12 * (high - low).max() + 4 * self.cell
+        return [max(0, round(each)) for each in (*low - margin, *high + margin)]
 
 
 def grey_range(grey: Array) -> tuple[float, float]:
@@ -57,10 +90,21 @@ def blurred(values: Array, sigma: float) -> Array:
     return cv2.GaussianBlur(values, (0, 0), sigma)
 
 
-def local_normals(grey: Array, block: int, sigma: float) -> Array:
-    """Doubled normals on blocks, from the structure tensor of ridges 3 to 10 pixels apart.
+def border(values: Array) -> Array:
+    """The values in a narrow band along the four sides."""
+    depth = max(1, min(values.shape) // 24)
+    sides = (values[:depth], values[-depth:], values[:, :depth], values[:, -depth:])
+    return np.concatenate(sides, axis=None)
 
-    Dividing by the local contrast lets faint rings count as much as black ones.
+
+def disc(width: int) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
+
+
+def structure_tensor(grey: Array, block: int, sigma: float) -> Array:
+    """On blocks: the two parts of the doubled normal of ridges 3 to 10 pixels apart, and energy.
+
+    Dividing by the local energy lets faint rings count as much as black ones.
     """
     ridges = grey - blurred(grey, 2.0)
     across = cv2.Scharr(ridges, -1, 1, 0, scale=1 / 32)
@@ -72,27 +116,48 @@ def local_normals(grey: Array, block: int, sigma: float) -> Array:
     energy = xx + yy
     # The wider average keeps the quiet flanks of a lone edge or scratch from counting.
     contrast = energy + 0.15 * blurred(energy, 3 * sigma / block) + (_FAINTEST_RIDGE / 2) ** 2
-    return np.dstack([(xx - yy) / contrast, 2 * xy / contrast])
+    return np.dstack([(xx - yy) / contrast, 2 * xy / contrast, energy])
 
 
 def as_complex(pairs: Array) -> Array:
-    return np.ascontiguousarray(pairs).view(np.complex64)[..., 0]
+    """From the first two channels."""
+    return np.ascontiguousarray(pairs[..., :2]).view(np.complex64)[..., 0]
 
 
-def ridge_field(grey: Array) -> RidgeField:
+def ridge_field(grey: Array, zoom: float) -> RidgeField:
+    """Ridges of any spacing, in a copy of an image that is `zoom` times as large as the image."""
     cell = max(_BLOCK, round(max(grey.shape) / _CELLS_ALONG))
     size = (grey.shape[1] // cell, grey.shape[0] // cell)
-    octaves: list[Array] = []
-    while not octaves or (max(grey.shape) >= _SMALLEST_LEVEL and min(grey.shape) >= 4 * _BLOCK):
-        normals = blurred(local_normals(grey, _BLOCK, 2.5), 2.0)
-        zoom = _BLOCK * 2 ** len(octaves) / cell
-        shift = (zoom - 1) / 2
-        onto_grid = np.array([[zoom, 0, shift], [0, zoom, shift]])
-        octaves.append(
-            as_complex(cv2.warpAffine(normals, onto_grid, size, borderMode=cv2.BORDER_REPLICATE))
-        )
+    tensors: list[Array] = []
+    while not tensors or (max(grey.shape) >= _SMALLEST_LEVEL and min(grey.shape) >= 4 * _BLOCK):
+        tensor = blurred(structure_tensor(grey, _BLOCK, 2.5), 2.0)
+        step = _BLOCK * 2 ** len(tensors) / cell
+        onto_grid = np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2]])
+        tensors.append(cv2.warpAffine(tensor, onto_grid, size, borderMode=cv2.BORDER_REPLICATE))
         grey = pooled(blurred(grey, 0.8), 2)
-    return RidgeField(octaves, cell)
+    return RidgeField(list(map(as_complex, tensors)), tensors[0][..., 2], cell / zoom)
+
+
+def ring_field(grey: Array, white: float, spacing: float, box: Sequence[int]) -> RidgeField:
+    """Ridges of about this `spacing` alone, within a box of left, top, right and bottom.
+
+    Finer detail is smoothed away. It would make the grain of acetate look as coherent as rings.
+    """
+    left, top, right, bottom = box
+    zoom = 6 / spacing
+    part = resized(grey[top:bottom, left:right], zoom) / np.float32(white)
+    tensor = blurred(structure_tensor(blurred(part, 0.6), 3, 3.0), 1.2)
+    return RidgeField([as_complex(tensor)], tensor[..., 2], 3 / zoom, (left, top))
+
+
+def resized(grey: Array, zoom: float) -> Array:
+    """As float32, with positions scaled by exactly `zoom`."""
+    shrink = max(1, int(1 / zoom + 1e-6))
+    values, rest = pooled(grey, shrink).astype(np.float32), zoom * shrink
+    if math.isclose(rest, 1):
+        return values
+    resampling = cv2.INTER_CUBIC if rest > 1 else cv2.INTER_AREA
+    return cv2.resize(values, None, fx=rest, fy=rest, interpolation=resampling)
 
 
 def along_rays(

@@ -7,7 +7,7 @@ import numpy as np
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import Point
-from sclerobench.zoo.rings.field import RidgeField, along_rays, as_complex, local_normals
+from sclerobench.zoo.rings.field import RidgeField, along_rays, as_complex, structure_tensor
 
 _MOST_CANDIDATES = 6
 _WINDOW = 26
@@ -31,10 +31,10 @@ class Focus(NamedTuple):
 
 def candidates(field: RidgeField) -> list[Point]:
     """Rough positions of possible foci, best first."""
-    normals = field.normals()
+    normals = field.normals
     score = _concentricity(normals, core=2.5, reach=max(normals.shape) / 3)
     rows, columns = np.nonzero(
-        (score == cv2.dilate(score, np.ones((21, 21)))) & (score > max(0.05, 0.35 * score.max()))
+        (score == cv2.dilate(score, np.ones((21, 21)))) & (score > max(0.02, 0.35 * score.max()))
     )
     best = np.argsort(-score[rows, columns], kind="stable")[:_MOST_CANDIDATES]
     return [((columns[i] + 0.5) * field.cell, (rows[i] + 0.5) * field.cell) for i in best]
@@ -50,7 +50,7 @@ def refine(grey: Array, rough: Point, spacing: float, white: float) -> Focus:
     side = blocks * _BLOCK
     resampling = cv2.INTER_AREA if side < 2 * half else cv2.INTER_CUBIC
     resized = cv2.resize(patch, (side, side), interpolation=resampling)
-    normals = as_complex(local_normals(resized, _BLOCK, 2.0))
+    normals = as_complex(structure_tensor(resized, _BLOCK, 2.0))
     unit, block = blocks / (2 * _WINDOW), 2 * half / blocks
     # Beyond the frame the border's pixels are repeated, and those streaks are not rings.
     x, y = corner[:, None] + (np.arange(blocks) + 0.5) * block

@@ -7,11 +7,14 @@ import numpy as np
 from scipy import ndimage
 
 from sclerobench.core.arrays import Array, Bools, Floats
+from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import Point
-from sclerobench.zoo.rings.field import ORDERLY, RidgeField, along_rays
+from sclerobench.zoo.rings.field import RidgeField, border, disc
 
 DEGREES = np.arange(360)
 _ANGLES = -np.radians(DEGREES)
+_COHERENT = (0.38, 0.56)
+"""From where a cell counts as ringed: on a plain background, and on the grainiest."""
 _NARROWEST_LOBE = 25
 """In degrees. Anything narrower that sticks out is debris, lettering or the next scale."""
 
@@ -30,6 +33,8 @@ class Outline:
     """The rings stop well short of where the outermost would run: the exposed field, or damage."""
     bulging: Bools
     """They go on well past it, as where another scale touches this one."""
+    unfinished: Bools
+    """The scale seems to go on beyond the last ring that can be made out."""
     cover: Floats
     """The share of the reach that shows orderly rings."""
     slant: Floats
@@ -52,53 +57,119 @@ class Outline:
         return float(np.abs(normals.mean())) if len(normals) else 1.0
 
 
-def trace_outline(field: RidgeField, focus: Point, spacing: float) -> Outline:
-    """Follow each ray through the orderly ridges; its neighbours carry it over bare patches."""
-    step = max(spacing, field.cell) / 2
-    normals = field.normals(spacing)
-    radii = np.arange(step / 2, np.hypot(*normals.shape) * field.cell, step)
-    # Turned so that a ring square to its ray is real and positive.
-    turned = along_rays(normals, focus, _ANGLES, radii, field.cell) * np.exp(-2j * _ANGLES)[:, None]
-    ringed = _own_rings(turned)
-    ends = _ends(ringed)
+def trace_outline(field: RidgeField, focus: Point, spacing: float, grooved: bool) -> Outline:
+    """Follow each ray through the rings; its neighbours carry it over bare patches.
 
-    inside = np.arange(len(radii)) < ends[:, None]
-    slant = ndimage.uniform_filter1d(np.sum(turned * (ringed & inside), 1), 5, mode="wrap")
-    shape = _ring_shape(slant, ends)
-    # The last ring makes the cells beyond it look orderly too.
-    reach = np.maximum(ends * step - spacing, step)
+    On a `grooved` scale, the grooves may hide the rings, so any strong detail counts as scale.
+    """
+    rays = _Rays(field, focus, spacing, grooved)
+    coherent = np.abs(rays.normals) > rays.least_coherence
+    ringed = coherent & (rays.normals.real > 0) if grooved else _own_rings(rays.normals, coherent)
+    ends = _ends(rays.detailed() if grooved else rays.strong(ringed))
+
+    inside = np.arange(len(rays.radii)) < ends[:, None]
+    slant = ndimage.uniform_filter1d(np.sum(rays.normals * (ringed & inside), 1), 5, mode="wrap")
+    # The last ring makes the cells beyond it look coherent too.
+    reach = np.maximum(ends * field.cell - spacing, field.cell)
+    front = round(np.degrees(np.angle(np.sum(ends**2 * np.exp(-1j * _ANGLES)))))
+    shape = ndimage.median_filter(reach, 9, mode="wrap") if grooved else _ring_shape(slant, front)
     # Measured against the rings' own shape, a true edge is level even on a long, narrow scale.
-    level = reach / shape
-    closed = ndimage.grey_closing(level, _NARROWEST_LOBE, mode="wrap")
-    level = np.where(level < closed - 2 * spacing / shape, closed, level)
-    opened = ndimage.grey_opening(level, _NARROWEST_LOBE, mode="wrap")
-    level = np.minimum(level, opened + 1.5 * spacing / shape)
+    level = _without_lobes(reach / shape, spacing / shape)
     reach = level * shape
-    tips = (complex(*focus) + reach * np.exp(1j * _ANGLES)) / field.cell
-    rows, columns = normals.shape
+
+    tips = (complex(*focus) - complex(*field.corner) + reach * np.exp(1j * _ANGLES)) / field.cell
+    rows, columns = field.energy.shape
     room = np.min([tips.real, columns - tips.real, tips.imag, rows - tips.imag], axis=0)
     cut = room < 1.5 * spacing / field.cell + 0.5
     ample = level > 0.4 * np.percentile(level, 75)
     whole = ample & ~cut
     usual = np.median(level[whole if whole.sum() > _NARROWEST_LOBE else ample])
+    toothed = grooved & (np.cos(np.radians(DEGREES - front)) < 0)
 
-    inside = radii < reach[:, None]
-    samples = np.maximum(inside.sum(1), 1)
+    inside = rays.radii < reach[:, None]
     return Outline(
         reach=reach,
         cut=cut,
         hidden=np.where(cut, np.maximum(usual * shape - reach, 0), 0),
-        ringless=(level < 0.72 * usual) & ~cut,
+        ringless=((level < 0.72 * usual) | toothed) & ~cut,
         bulging=(level > 1.35 * usual) & ~cut,
-        cover=(ringed & inside).sum(1) / samples,
+        unfinished=rays.goes_on(reach),
+        cover=(ringed & inside).sum(1) / np.maximum(inside.sum(1), 1),
         slant=np.angle(slant).astype(np.float64) / 2,
     )
 
 
-def _own_rings(turned: Array) -> Bools:
+class _Rays:
+    """A ridge field along a ray for each degree, and the background that it is judged against."""
+
+    def __init__(self, field: RidgeField, focus: Point, spacing: float, grooved: bool) -> None:
+        self.spacing = spacing
+        corners = np.array(field.energy.shape[::-1]) * field.cell * [[0], [1]] + field.corner
+        self.radii = (
+            np.arange(0.5, np.hypot(*abs(corners - focus).max(0)) / field.cell) * field.cell
+        )
+        # A crack or the rim of an impression is coherent too, but it is one line and not a band.
+        coherence = np.abs(field.normals)
+        bands = cv2.morphologyEx(coherence, cv2.MORPH_OPEN, disc(5))
+        normals = field.normals * (bands / (coherence + 1e-6))
+        # Turned so that a ring square to its ray is real and positive.
+        self.normals = field.on_rays(normals, focus, _ANGLES, self.radii)
+        self.normals *= np.exp(-2j * _ANGLES)[:, None]
+        self.energy = field.on_rays(field.energy, focus, _ANGLES, self.radii)
+
+        # Glass shows nothing, but acetate has a grain, which the rings must stand out from.
+        facing = self.normals.real[self.normals.real > _COHERENT[0]]
+        plain = np.clip(0.75 * np.percentile(facing, 75) if len(facing) else 0, *_COHERENT)
+        if not grooved and (around := self._around(np.abs(self.normals) > plain)).any():
+            grain, energy = np.abs(self.normals[around]), self.energy[around]
+        else:
+            grain, energy = border(bands), border(field.energy)
+        self.least_coherence = float(np.clip(np.median(grain) + 0.27, _COHERENT[0], plain))
+        self.background = float(np.percentile(energy, 75)) + 1e-7
+
+    def _around(self, coherent: Bools) -> Bools:
+        """A band of the image just outside these rings."""
+        ends = self.radii[_ends(_own_rings(self.normals, coherent)) - 1]
+        beyond = self.radii - ndimage.maximum_filter1d(ends, 31, mode="wrap")[:, None]
+        return np.asarray((abs(beyond / self.spacing - 9) < 6) & (self.energy > 0))
+
+    def detailed(self) -> Bools:
+        usual = np.percentile(
+            self.energy[self.energy >= min(self.background, self.energy.max())], 75
+        )
+        return np.asarray(self.energy > max(3 * self.background, 0.02 * usual))
+
+    def strong(self, ringed: Bools) -> Bools:
+        """The ringed cells, less those that are nearer the background's strength than the rings'."""
+        outer = ringed & (np.arange(len(self.radii)) < _ends(ringed)[:, None])
+        outer &= np.cumsum(outer, axis=1) > outer.sum(axis=1, keepdims=True) / 2
+        rings = (self.energy * outer).sum(axis=1) / np.maximum(outer.sum(axis=1), 1)
+        least = np.minimum(np.sqrt(rings * self.background), 0.3 * rings)
+        return np.asarray(ringed & (self.energy > least[:, None]))
+
+    def goes_on(self, reach: Floats) -> Bools:
+        """Where what follows the rings is more like the scale than like the background."""
+
+        def usual(start: float, end: float) -> Floats:
+            radii = reach[:, None] + np.linspace(start, end, 9) * self.spacing
+            steps = np.searchsorted(self.radii[:-1], radii)
+            along = np.median(np.take_along_axis(self.energy, steps, axis=1), axis=1)
+            return np.asarray(ndimage.median_filter(along, 7, mode="wrap"))
+
+        return usual(2, 7) > np.maximum(0.3 * usual(-6, -1), 4 * self.background)
+
+
+def _without_lobes(level: Floats, spacing: Floats) -> Floats:
+    """Fill narrow gaps in an outline, and cut off narrow lobes."""
+    closed = ndimage.grey_closing(level, _NARROWEST_LOBE, mode="wrap")
+    level = np.where(level < closed - 2 * spacing, closed, level)
+    opened = ndimage.grey_opening(level, _NARROWEST_LOBE, mode="wrap")
+    return np.asarray(np.minimum(level, opened + 1.5 * spacing))
+
+
+def _own_rings(turned: Array, orderly: Bools) -> Bools:
     """The orderly patches that belong to this scale, and not to debris or to its neighbour."""
     order = np.abs(turned)
-    orderly = order > ORDERLY
     # Rolled so that the seam of the circle lies where it parts the fewest rings.
     seam = int(orderly.sum(1).argmin())
     bridged = ndimage.binary_dilation(np.roll(orderly, -seam, 0), np.ones((3, 3)))
@@ -120,11 +191,10 @@ def _ends(ringed: Bools) -> Array:
     return ends
 
 
-def _ring_shape(slant: Array, ends: Array) -> Floats:
+def _ring_shape(slant: Array, middle: int) -> Floats:
     """The radius of one ring at each degree, up to a factor, from the rings' slant to the rays."""
     slope = np.tan(np.clip(np.angle(slant) / 2, -1.0, 1.0))
     # Followed both ways from the middle of the ringed side, so that any drift ends up behind.
-    middle = round(np.degrees(np.angle(np.sum(ends**2 * np.exp(1j * np.radians(DEGREES))))))
     log_radius = np.cumsum(np.roll(slope, 180 - middle)) * np.radians(1)
     shape: Floats = np.roll(np.exp(log_radius - log_radius[180]), middle - 180)
     return shape

@@ -23,16 +23,19 @@ class Ridges(NamedTuple):
     """About how many a well-marked ray crosses."""
 
 
-def measure_ridges(grey: Array, field: RidgeField, focus: Point) -> Ridges | None:
-    """Count the lines that rays cross where the ridges are orderly. None if there are too few."""
+def measure_ridges(grey: Array, zoom: float, field: RidgeField, focus: Point) -> Ridges | None:
+    """Count the lines that rays cross where the ridges are coherent. None if there are too few.
+
+    `grey` is a copy of the image, `zoom` times as large.
+    """
     angles = np.arange(_RAYS) * 2 * np.pi / _RAYS
-    radii = np.arange(float(max(grey.shape)))
-    normals = along_rays(field.normals(), focus, angles, radii, field.cell)
+    radii = np.arange(max(grey.shape)) / zoom
+    normals = field.on_rays(field.normals, focus, angles, radii)
     facing = (normals * np.exp(-2j * angles)[:, None]).real > 0
     ringed = (np.abs(normals) > 0.5) & facing
     if not ringed.any():
         return None
-    profiles = along_rays(grey, focus, angles, radii, outside=cv2.BORDER_REPLICATE)
+    profiles = along_rays(grey, focus, angles, radii, 1 / zoom, outside=cv2.BORDER_REPLICATE)
     period = _strongest_period(profiles, ringed)
     lines = _smoothed(profiles, period / 16) - _smoothed(profiles, period * 0.3)
     lines /= np.sqrt(_smoothed(lines**2, 2 * period)) + 1e-4
@@ -46,7 +49,7 @@ def measure_ridges(grey: Array, field: RidgeField, focus: Point) -> Ridges | Non
     # Gaps are whole pixels, so the mean of the middle half is finer than the median.
     middle = np.sort(gaps)[len(gaps) // 4 : -len(gaps) // 4]
     rings = np.percentile(np.bincount(ray, minlength=_RAYS), 80)
-    return Ridges(float(middle.mean()), bright, float(rings))
+    return Ridges(float(middle.mean()) / zoom, bright, float(rings))
 
 
 def _strongest_period(profiles: Array, ringed: Array) -> float:
@@ -55,7 +58,9 @@ def _strongest_period(profiles: Array, ringed: Array) -> float:
     periods = periods[periods <= max(3, profiles.shape[1] / 20)]
     blurs = [_smoothed(profiles, period / 5) for period in [*periods, periods[-1] * 2**0.5]]
     contrast = [np.median(np.abs(fine - coarse)[ringed]) for fine, coarse in pairwise(blurs)]
-    return float(periods[np.argmax(contrast)])
+    # Blotches have the more contrast the larger they are, but few of them fit along a ray.
+    rings = np.percentile(ringed.sum(axis=1), 80) / periods
+    return float(periods[np.argmax(contrast * np.clip(rings / 40, 0.01, 1) ** 0.4)])
 
 
 def _crossings(lines: Array) -> tuple[Array, Array]:
