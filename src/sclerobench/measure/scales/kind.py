@@ -199,7 +199,7 @@ def _flags(scales: Sequence[Scale], size: tuple[int, int], source: FocusSource) 
         Flag.DOUBTFUL_FOCUS: unclear and source != "manual",
         # What lies out of sight may hold the longest radius.
         Flag.CUT_BY_FRAME: int(scales[0].outline.cut.sum()) > _MOST_DEGREES_CUT,
-        Flag.LOW_RESOLUTION: spacing < _FINEST_USABLE_SPACING,
+        Flag.LOW_RESOLUTION: spacing < _FINEST_USABLE_SPACING or not scales[0].ridges.rings,
     }
     return [flag for flag, is_raised in raised.items() if is_raised]
 

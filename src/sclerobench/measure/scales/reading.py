@@ -34,7 +34,7 @@ class Flag(StrEnum):
 
 
 ADVICE: dict[str, str] = {
-    Flag.NO_SCALE: "No rings were found. For a very young fish, give its focus with --foci.",
+    Flag.NO_SCALE: "No rings around a focus were found. If this is a scale, give --foci.",
     Flag.SEVERAL_SCALES: "The image shows more than one scale. Choose one with --foci.",
     Flag.DOUBTFUL_FOCUS: "No clear rings surround the focus. Give --foci, or use another scale.",
     Flag.LOW_RESOLUTION: "The rings are too close to tell apart. Photograph the scale larger.",

@@ -29,9 +29,11 @@ _FAN_TRANSECTS = 5
 def longest_angle(outline: Outline) -> int:
     # If the longest radius runs out of the frame, a shorter one must not pass for it.
     radii = outline.reach + outline.hidden
-    usable = np.minimum(radii, radii[outline.ringed].max())
+    # Without rings to go by, a person still needs a transect on the longest side.
+    ringed = outline.ringed if outline.ringed.any() else outline.reach > 0
+    usable = np.minimum(radii, radii[ringed].max())
     smoothed = ndimage.gaussian_filter1d(usable, 3, mode="wrap")
-    return int(np.argmax(np.where(outline.ringed, smoothed, 0)))
+    return int(np.argmax(np.where(ringed, smoothed, 0)))
 
 
 def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) -> list[Line]:
@@ -41,7 +43,8 @@ def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) 
     if names is None:
         turns = (side * _FAN_STEP * step for step in range(1, 10) for side in (1, -1))
         others = [(longest + turn) % 360 for turn in turns]
-        others.sort(key=lambda angle: (not outline.ringed[angle], outline.cut[angle]))
+        unsure = outline.cut | outline.unfinished
+        others.sort(key=lambda angle: (not outline.ringed[angle], unsure[angle]))
         names = [LONGEST, *map(str, sorted(others[: _FAN_TRANSECTS - 1]))]
     lines = []
     for name in names:
@@ -91,12 +94,15 @@ def read_transect(
     # What follows the last ring in the ringless field is texture, not a ring that was missed.
     limit = reach + (0 if Flag.RINGLESS_FIELD in flags else _EDGE_TOLERANCE * spacing)
     on_rings = (centres > _BARE_FOCUS * scale.focus.radius) & (centres <= limit)
-    kept = np.flatnonzero((found.scores >= threshold) & on_rings)
+    # Where no rings can be made out, the detector's marks are cracks and noise.
+    kept = np.flatnonzero((found.scores >= threshold) & on_rings & (scale.ridges.rings > 0))
     kept = kept[np.argsort(centres[kept], kind="stable")]
     kept = kept[_before_debris(centres[kept], spacing)]
 
     edge = None if flags else _edge(centres[kept], reach, spacing)
-    if edge is not None and _largest_gap(centres[kept], edge) > 6 * spacing:
+    if edge is None:
+        flags = flags or [Flag.DOUBTFUL_EDGE]
+    elif _largest_gap(centres[kept], edge) > 6 * spacing:
         flags.append(Flag.MISSING_CIRCULI)
     if most is not None and len(kept) > most:
         flags.append(Flag.TOO_MANY_CIRCULI)
@@ -120,7 +126,8 @@ def _edge_flags(scale: Scale, line: Line) -> list[Flag]:
         return [Flag.CUT_BY_FRAME]
     if scale.outline.ringless[degree]:
         return [Flag.RINGLESS_FIELD]
-    return [Flag.DOUBTFUL_EDGE] if scale.outline.bulging[degree] else []
+    is_unsure = scale.outline.bulging[degree] or scale.outline.unfinished[degree]
+    return [Flag.DOUBTFUL_EDGE] if is_unsure else []
 
 
 def _before_debris(centres: Floats, spacing: float) -> Bools:
@@ -134,10 +141,10 @@ def _before_debris(centres: Floats, spacing: float) -> Bools:
     return kept
 
 
-def _edge(centres: Floats, reach: float, spacing: float) -> float:
-    """Half a spacing beyond the last circulus, which is surer than the outline where they agree."""
+def _edge(centres: Floats, reach: float, spacing: float) -> float | None:
+    """Half a spacing beyond the last circulus, if the outline agrees that the scale ends there."""
     if len(centres) < 2 or reach - centres[-1] > 3 * spacing:
-        return round(reach, 1)
+        return None
     return round(float(centres[-1] + np.median(np.diff(centres[-6:])) / 2), 1)
 
 
