@@ -105,7 +105,7 @@ class Scales(Kind[Reading]):
         detected = transects.detect(self.loaded["model"], strips)
         limits = (self.threshold, self.max_circuli)
         read = reviewed | {
-            line.name: transects.read_transect(scale, line, found, *limits)
+            line.name: transects.read_transect(grey, scale, line, found, *limits)
             for line, found in zip(unread, detected, strict=True)
         }
         # A person's work is reported even where its angle is no longer asked for.

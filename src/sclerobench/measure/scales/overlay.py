@@ -1,5 +1,6 @@
 """The marks on the photograph, for a person to check at a glance."""
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.opencv import cv2
 from sclerobench.measure.overlays import FONT, draw_scale_bar, jpeg_bytes
-from sclerobench.measure.scales.reading import Reading, Transect
+from sclerobench.measure.scales.reading import Flag, Reading, Transect
 from sclerobench.zoo.rings.field import grey_range
 
 # In OpenCV's order: blue, green, red.
@@ -60,8 +61,9 @@ def draw_overlay(grey: Array, reading: Reading) -> bytes:
     for index, focus in enumerate(map(np.array, reading.foci)):
         is_used = index == 0 and not reading.failure
         radius = (reading.focus_radius or 0) * canvas.zoom if is_used else 20
-        canvas.circle(focus, radius, _LINE if is_used else _WARNING, 2)
-        canvas.circle(focus, 3, _LINE if is_used else _WARNING)
+        colour = _LINE if is_used and Flag.DOUBTFUL_FOCUS not in reading.flags else _WARNING
+        canvas.circle(focus, radius, colour, 2)
+        canvas.circle(focus, 3, colour)
     mm_per_pixel = reading.calibration.mm_per_pixel if reading.calibration else None
     draw_scale_bar(canvas.pixels, canvas.zoom, mm_per_pixel)
     statuses = " and ".join(sorted({each.status for each in reading.transects}))
@@ -70,7 +72,12 @@ def draw_overlay(grey: Array, reading: Reading) -> bytes:
     ]
     if reading.all_flags:
         notes.append(("Check: " + ", ".join(reading.all_flags), _WARNING))
-    captions = (_caption(*note, canvas.pixels.shape[1]) for note in notes)
+    width = canvas.pixels.shape[1]
+    captions = (
+        _caption(line, colour, width)
+        for text, colour in notes
+        for line in textwrap.wrap(text, max(30, width // 10))
+    )
     return jpeg_bytes(np.vstack([canvas.pixels, *captions]))
 
 

@@ -12,6 +12,7 @@ from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import cut_transect, length_to_border
 from sclerobench.measure.scales.reading import LONGEST, Flag, Line, Transect
 from sclerobench.zoo.model import Detections, Model
+from sclerobench.zoo.rings.margin import last_ring
 from sclerobench.zoo.rings.outline import Outline
 from sclerobench.zoo.rings.survey import Scale
 
@@ -22,6 +23,7 @@ _EDGE_TOLERANCE = 2
 _DETECTOR_ROWS = 32
 _BARE_FOCUS = 0.4
 """The share of the focus's radius within which a mark is pitting or dirt."""
+_MOST_GRAIN = 8
 _FAN_STEP = 18
 _FAN_TRANSECTS = 5
 
@@ -31,6 +33,9 @@ def longest_angle(outline: Outline) -> int:
     radii = outline.reach + outline.hidden
     # Without rings to go by, a person still needs a transect on the longest side.
     ringed = outline.ringed if outline.ringed.any() else outline.reach > 0
+    # Beside the exposed field the rings break up, so a transect keeps clear of it if it can.
+    clear = ringed & ~ndimage.maximum_filter1d(outline.ringless, _FAN_STEP + 1, mode="wrap")
+    ringed = clear if clear.any() else ringed
     usable = np.minimum(radii, radii[ringed].max())
     smoothed = ndimage.gaussian_filter1d(usable, 3, mode="wrap")
     return int(np.argmax(np.where(ringed, smoothed, 0)))
@@ -80,6 +85,7 @@ def detect(model: Model, strips: Sequence[Array]) -> list[Detections]:
 
 
 def read_transect(
+    grey: Array,
     scale: Scale,
     line: Line,
     found: Detections,
@@ -93,6 +99,9 @@ def read_transect(
     centres = (found.xyxy[:, 0] + found.xyxy[:, 2]) / 2
     # What follows the last ring in the ringless field is texture, not a ring that was missed.
     limit = reach + (0 if Flag.RINGLESS_FIELD in flags else _EDGE_TOLERANCE * spacing)
+    if scale.outline.is_grainy and not flags:
+        limit = last_ring(grey, scale, line.angle) + spacing / 2
+        reach = min(reach, limit) if limit > reach - _MOST_GRAIN * spacing else reach
     on_rings = (centres > _BARE_FOCUS * scale.focus.radius) & (centres <= limit)
     # Where no rings can be made out, the detector's marks are cracks and noise.
     kept = np.flatnonzero((found.scores >= threshold) & on_rings & (scale.ridges.rings > 0))
@@ -126,7 +135,10 @@ def _edge_flags(scale: Scale, line: Line) -> list[Flag]:
         return [Flag.CUT_BY_FRAME]
     if scale.outline.ringless[degree]:
         return [Flag.RINGLESS_FIELD]
-    is_unsure = scale.outline.bulging[degree] or scale.outline.unfinished[degree]
+    outline = scale.outline
+    # Weak rings cannot be told from the grain of the background.
+    is_faint = outline.is_grainy and not outline.ringed[degree]
+    is_unsure = outline.bulging[degree] or outline.unfinished[degree] or is_faint
     return [Flag.DOUBTFUL_EDGE] if is_unsure else []
 
 

@@ -40,6 +40,9 @@ class Outline:
     slant: Floats
     """Radians from the ray to those rings' normal, clockwise. 0 where they cross it squarely."""
 
+    is_grainy: bool
+    """Whether the background has a texture of its own, as acetate does."""
+
     @property
     def area(self) -> float:
         return float(np.pi * np.mean(self.reach**2))
@@ -96,6 +99,7 @@ def trace_outline(field: RidgeField, focus: Point, spacing: float, grooved: bool
         unfinished=rays.goes_on(reach),
         cover=(ringed & inside).sum(1) / np.maximum(inside.sum(1), 1),
         slant=np.angle(slant).astype(np.float64) / 2,
+        is_grainy=rays.is_grainy,
     )
 
 
@@ -126,6 +130,8 @@ class _Rays:
             grain, energy = border(bands), border(field.energy)
         self.least_coherence = float(np.clip(np.median(grain) + 0.27, _COHERENT[0], plain))
         self.background = float(np.percentile(energy, 75)) + 1e-7
+        rings = self.energy[self.normals.real > self.least_coherence]
+        self.is_grainy = bool(len(rings) and self.background > 0.05 * np.median(rings))
 
     def _around(self, coherent: Bools) -> Bools:
         """A band of the image just outside these rings."""

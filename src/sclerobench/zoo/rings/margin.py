@@ -1,0 +1,55 @@
+"""The last circulus along one ray, on a background with a grain of its own, such as acetate.
+
+There the outline may be a few spacings too long, and a detector takes specks for circuli.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from sclerobench.core.arrays import Array, Floats
+from sclerobench.datasets.transects import cut_transect
+from sclerobench.zoo.rings.survey import Scale
+
+_STEPS = 8
+"""Samples in one spacing."""
+_PLACES = np.arange(-20, 5, 1 / _STEPS)
+"""In spacings from the outline."""
+_INSIDE = (_PLACES > -16) & (_PLACES < -6)
+_SEARCHED = (_PLACES >= -10) & (_PLACES < 2)
+
+
+def last_ring(grey: Array, scale: Scale, angle: int) -> float:
+    """Its distance from the focus, in pixels."""
+    spacing, degree = scale.ridges.spacing, angle % 360
+    distances = scale.outline.reach[degree] + _PLACES * spacing
+    width, length = 2 * round(2 * spacing), round(distances[-1])
+    strip = cut_transect(grey, scale.focus.centre, angle, width, length).astype(np.float32)
+    fine, coarse = (ndimage.gaussian_filter1d(strip, share * spacing) for share in (0.1, 0.4))
+
+    # Each place is tried as a short line at several slants. A speck does not fill such a line.
+    rows = np.arange(width)
+    slopes = np.tan(scale.outline.slant[degree]).clip(-1, 1) + np.linspace(-0.4, 0.4, 13)
+    columns = distances[:, None, None] + np.outer(slopes, width / 2 - 0.5 - rows)
+    columns = columns.astype(int).clip(0, length - 1)
+    ridges = fine - coarse if scale.ridges.bright else coarse - fine
+    depth = np.median(ridges[rows, columns], axis=2).max(axis=1)
+    usual = float(np.percentile(depth[_INSIDE], 85))
+    tone = np.median(coarse[rows, columns[:, len(slopes) // 2]], axis=1)
+
+    on_scale = _PLACES <= _end_of_tone(tone, usual)
+    lines = np.flatnonzero((depth >= 0.4 * usual) & on_scale & (_PLACES < 2))
+    if not len(lines):
+        return float(distances[0])
+    # The rim of an impression is one or two lines beyond a bare gap.
+    is_bare = np.diff(lines, append=np.inf) > 1.6 * _STEPS
+    few_follow = np.arange(len(lines))[::-1] < 1.5 * _STEPS
+    return float(distances[lines[np.argmax(is_bare & few_follow)]])
+
+
+def _end_of_tone(tone: Floats, ring_depth: float) -> float:
+    """Where the scale's grey gives way to the background's, if the two differ plainly."""
+    inside, outside = np.median(tone[_INSIDE]), np.median(tone[_PLACES > 0])
+    if abs(inside - outside) <= 0.75 * ring_depth:
+        return np.inf
+    like_scale = np.clip((tone - outside) / (inside - outside), 0, 1) - 0.45
+    return float(_PLACES[_SEARCHED][np.cumsum(like_scale[_SEARCHED]).argmax()] + 0.25)
