@@ -23,7 +23,6 @@ _EDGE_TOLERANCE = 2
 _DETECTOR_ROWS = 32
 _BARE_FOCUS = 0.4
 """The share of the focus's radius within which a mark is pitting or dirt."""
-_MOST_GRAIN = 8
 _FAN_STEP = 18
 _FAN_TRANSECTS = 5
 
@@ -100,8 +99,10 @@ def read_transect(
     # What follows the last ring in the ringless field is texture, not a ring that was missed.
     limit = reach + (0 if Flag.RINGLESS_FIELD in flags else _EDGE_TOLERANCE * spacing)
     if scale.outline.is_grainy and not flags:
-        limit = last_ring(grey, scale, line.angle) + spacing / 2
-        reach = min(reach, limit) if limit > reach - _MOST_GRAIN * spacing else reach
+        if (last := last_ring(grey, scale, line.angle)) is None:
+            flags = [Flag.DOUBTFUL_EDGE]
+        else:
+            reach = limit = last + spacing / 2
     on_rings = (centres > _BARE_FOCUS * scale.focus.radius) & (centres <= limit)
     # Where no rings can be made out, the detector's marks are cracks and noise.
     kept = np.flatnonzero((found.scores >= threshold) & on_rings & (scale.ridges.rings > 0))
@@ -135,10 +136,7 @@ def _edge_flags(scale: Scale, line: Line) -> list[Flag]:
         return [Flag.CUT_BY_FRAME]
     if scale.outline.ringless[degree]:
         return [Flag.RINGLESS_FIELD]
-    outline = scale.outline
-    # Weak rings cannot be told from the grain of the background.
-    is_faint = outline.is_grainy and not outline.ringed[degree]
-    is_unsure = outline.bulging[degree] or outline.unfinished[degree] or is_faint
+    is_unsure = scale.outline.bulging[degree] or scale.outline.unfinished[degree]
     return [Flag.DOUBTFUL_EDGE] if is_unsure else []
 
 

@@ -18,9 +18,11 @@ _INSIDE = (_PLACES > -16) & (_PLACES < -6)
 _SEARCHED = (_PLACES >= -10) & (_PLACES < 2)
 
 
-def last_ring(grey: Array, scale: Scale, angle: int) -> float:
-    """Its distance from the focus, in pixels."""
+def last_ring(grey: Array, scale: Scale, angle: int) -> float | None:
+    """Its distance from the focus in pixels, or None if the rings have no plain end."""
     spacing, degree = scale.ridges.spacing, angle % 360
+    if not scale.outline.ringed[degree]:
+        return None  # Rings that are weak or slanted cannot be told from the grain.
     distances = scale.outline.reach[degree] + _PLACES * spacing
     width, length = 2 * round(2 * spacing), round(distances[-1])
     strip = cut_transect(grey, scale.focus.centre, angle, width, length).astype(np.float32)
@@ -36,14 +38,15 @@ def last_ring(grey: Array, scale: Scale, angle: int) -> float:
     usual = float(np.percentile(depth[_INSIDE], 85))
     tone = np.median(coarse[rows, columns[:, len(slopes) // 2]], axis=1)
 
-    on_scale = _PLACES <= _end_of_tone(tone, usual)
-    lines = np.flatnonzero((depth >= 0.4 * usual) & on_scale & (_PLACES < 2))
-    if not len(lines):
-        return float(distances[0])
+    end = _end_of_tone(tone, usual)
+    if ndimage.label((depth > 0.7 * usual) & (_PLACES > end))[1] >= 3:
+        end = np.inf  # The scale only becomes paler there, as where its rings are far apart.
+    lines = np.flatnonzero((depth >= 0.4 * usual) & (_PLACES <= min(end, 2)))
+    gaps = np.diff(lines, append=np.inf) / _STEPS
     # The rim of an impression is one or two lines beyond a bare gap.
-    is_bare = np.diff(lines, append=np.inf) > 1.6 * _STEPS
     few_follow = np.arange(len(lines))[::-1] < 1.5 * _STEPS
-    return float(distances[lines[np.argmax(is_bare & few_follow)]])
+    last = lines[(gaps > 1.6) & few_follow][:1]
+    return float(distances[last[0]]) if _SEARCHED[last].any() else None
 
 
 def _end_of_tone(tone: Floats, ring_depth: float) -> float:
