@@ -6,8 +6,8 @@ import pytest
 from sclerobench.datasets.simulators.origins import growth_of
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.zoo.backends.spacings import FEATURES, growth_features
-from sclerobench.zoo.rings.survey import find_scales
-from sclerobench.zoo.rings.waves import PLACES, ring_waves
+from sclerobench.zoo.rings.scales import find_scales
+from sclerobench.zoo.rings.spectrum import PLACES, ring_waves
 
 USUAL = 1 / 60
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.rings.survey import find_scales
+from sclerobench.zoo.rings.scales import find_scales
 from sclerobench.zoo.sources import trained_source
 
 # Model-labelled from enlarged crops: the centre and the shorter radius of the innermost ring.

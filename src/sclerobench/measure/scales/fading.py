@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from sclerobench.core.arrays import Array, Floats
-from sclerobench.zoo.rings.field import along_rays, blurred, pooled
-from sclerobench.zoo.rings.survey import Scale
+from sclerobench.zoo.rings.ridges import along_rays, blurred, pooled
+from sclerobench.zoo.rings.scales import Scale
 
 POSITIONS = np.linspace(0, 1, 400)
 """Shares of the way from the focus to the edge."""

@@ -22,7 +22,7 @@ from sclerobench.measure.scales.overlay import draw_overlay
 from sclerobench.measure.scales.reading import ADVICE, Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
 from sclerobench.zoo.model import ModelSource
-from sclerobench.zoo.rings.survey import CLEAR_FOCUS, Scale, find_scales
+from sclerobench.zoo.rings.scales import CLEAR_FOCUS, Scale, find_scales
 
 _FINEST_USABLE_SPACING = 7
 _MOST_DEGREES_CUT = 20

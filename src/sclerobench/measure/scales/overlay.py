@@ -9,7 +9,7 @@ from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.opencv import cv2
 from sclerobench.measure.overlays import FONT, draw_scale_bar, jpeg_bytes
 from sclerobench.measure.scales.reading import Flag, Reading, Transect
-from sclerobench.zoo.rings.field import grey_range
+from sclerobench.zoo.rings.ridges import grey_range
 
 # In OpenCV's order: blue, green, red.
 _LINE, _ANNULUS, _WARNING, _INK = (178, 114, 0), (130, 30, 230), (0, 94, 213), (51, 39, 29)

@@ -14,7 +14,7 @@ from sclerobench.measure.scales.reading import LONGEST, Flag, Line, Transect
 from sclerobench.zoo.model import Detections, Model
 from sclerobench.zoo.rings.margin import last_ring
 from sclerobench.zoo.rings.outline import Outline
-from sclerobench.zoo.rings.survey import Scale
+from sclerobench.zoo.rings.scales import Scale
 
 # Lengths are in ring spacings, so that the detector sees the same picture at any magnification.
 _STRIP_WIDTH = 1.4

@@ -8,7 +8,7 @@ import numpy as np
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.zoo.model import Detections, Model
-from sclerobench.zoo.rings.survey import find_scales
+from sclerobench.zoo.rings.scales import find_scales
 
 
 class Orientation:

@@ -25,8 +25,8 @@ from sclerobench.zoo.classifiers.classifier import (
 from sclerobench.zoo.classifiers.linear_head import fit_head
 from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.pixels import with_channels
-from sclerobench.zoo.rings.survey import find_scales
-from sclerobench.zoo.rings.waves import PLACES, WAVES, Waves, along_radius, ring_waves
+from sclerobench.zoo.rings.scales import find_scales
+from sclerobench.zoo.rings.spectrum import PLACES, WAVES, Waves, along_radius, ring_waves
 
 FEATURES = (
     "inner_share",

@@ -14,7 +14,7 @@ from scipy import ndimage
 from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import Point
-from sclerobench.zoo.rings.field import RidgeField, along_rays, blurred, border
+from sclerobench.zoo.rings.ridges import RidgeField, along_rays, blurred, border
 
 _ANGLES = np.arange(60) * 2 * np.pi / 60
 _RAYS = np.exp(1j * _ANGLES)
@@ -116,8 +116,8 @@ def _between_the_sides(field: RidgeField, region: Bools, centre: complex, width:
     front = complex(*np.argwhere(region).mean(axis=0)[::-1]) + (0.5 + 0.5j) - centre
     sideways = np.angle(front) + np.array([-0.5, 0.5]) * np.pi
     places = centre + np.linspace(0, 0.05, 11) * width * np.exp(1j * np.angle(front))
-    coherence = np.abs(field.normals) * region
+    facing = (field.normals * np.exp(-2j * sideways[0])).real.astype(np.float32) * region
     rings = np.array(
-        [along_rays(coherence, (at.real, at.imag), sideways, _RADII * width).sum() for at in places]
+        [along_rays(facing, (at.real, at.imag), sideways, _RADII * width).sum() for at in places]
     )
-    return complex(places[np.argmax(rings >= 0.85 * rings.max())])
+    return complex(places[np.argmax(rings >= 0.65 * rings.max())])

@@ -7,7 +7,7 @@ import numpy as np
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import Point
-from sclerobench.zoo.rings.field import RidgeField, along_rays, as_complex, structure_tensor
+from sclerobench.zoo.rings.ridges import RidgeField, along_rays, as_complex, structure_tensor
 
 _MOST_CANDIDATES = 6
 _WINDOW = 26

@@ -6,9 +6,9 @@ There the outline may be a few spacings too long, and a detector takes specks fo
 import numpy as np
 from scipy import ndimage
 
-from sclerobench.core.arrays import Array, Floats
+from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.datasets.transects import cut_transect
-from sclerobench.zoo.rings.survey import Scale
+from sclerobench.zoo.rings.scales import Scale
 
 _STEPS = 8
 """Samples in one spacing."""
@@ -38,10 +38,10 @@ def last_ring(grey: Array, scale: Scale, angle: int) -> float | None:
     usual = float(np.percentile(depth[_INSIDE], 85))
     tone = np.median(coarse[rows, columns[:, len(slopes) // 2]], axis=1)
 
-    end = _end_of_tone(tone, usual)
-    if ndimage.label((depth > 0.7 * usual) & (_PLACES > end))[1] >= 3:
-        end = np.inf  # The scale only becomes paler there, as where its rings are far apart.
-    lines = np.flatnonzero((depth >= 0.4 * usual) & (_PLACES <= min(end, 2)))
+    beyond = _beyond_the_tone(tone, usual)
+    if ndimage.label((depth > 0.7 * usual) & beyond)[1] >= 3:
+        beyond[:] = False  # The scale only becomes paler there, as where its rings are far apart.
+    lines = np.flatnonzero((depth >= 0.4 * usual) & ~beyond & (_PLACES <= 2))
     gaps = np.diff(lines, append=np.inf) / _STEPS
     # The rim of an impression is one or two lines beyond a bare gap.
     few_follow = np.arange(len(lines))[::-1] < 1.5 * _STEPS
@@ -49,10 +49,11 @@ def last_ring(grey: Array, scale: Scale, angle: int) -> float | None:
     return float(distances[last[0]]) if _SEARCHED[last].any() else None
 
 
-def _end_of_tone(tone: Floats, ring_depth: float) -> float:
-    """Where the scale's grey gives way to the background's, if the two differ plainly."""
+def _beyond_the_tone(tone: Floats, ring_depth: float) -> Bools:
+    """Where the scale's grey has given way to the background's, if the two differ plainly."""
     inside, outside = np.median(tone[_INSIDE]), np.median(tone[_PLACES > 0])
     if abs(inside - outside) <= 0.75 * ring_depth:
-        return np.inf
+        return np.zeros(len(_PLACES), dtype=bool)
     like_scale = np.clip((tone - outside) / (inside - outside), 0, 1) - 0.45
-    return float(_PLACES[_SEARCHED][np.cumsum(like_scale[_SEARCHED]).argmax()] + 0.25)
+    end = _PLACES[_SEARCHED][np.cumsum(like_scale[_SEARCHED]).argmax()]
+    return np.asarray(_PLACES - end > 0.25)

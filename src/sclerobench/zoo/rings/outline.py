@@ -9,7 +9,7 @@ from scipy import ndimage
 from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import Point
-from sclerobench.zoo.rings.field import RidgeField, border, disc
+from sclerobench.zoo.rings.ridges import RidgeField, border, disc
 
 DEGREES = np.arange(360)
 _ANGLES = -np.radians(DEGREES)
@@ -36,7 +36,7 @@ class Outline:
     unfinished: Bools
     """The scale seems to go on beyond the last ring that can be made out."""
     cover: Floats
-    """The share of the reach that shows orderly rings."""
+    """The share of the reach that shows coherent rings."""
     slant: Floats
     """Radians from the ray to those rings' normal, clockwise. 0 where they cross it squarely."""
 
@@ -49,7 +49,7 @@ class Outline:
 
     @property
     def ringed(self) -> Bools:
-        """The directions that show whole, orderly rings."""
+        """The directions that show whole, coherent rings."""
         whole: Bools = ~(self.ringless | self.bulging) & (self.cover > 0.5)
         return whole & (np.abs(self.slant) < math.radians(45))
 
@@ -146,7 +146,7 @@ class _Rays:
         return np.asarray(self.energy > max(3 * self.background, 0.02 * usual))
 
     def strong(self, ringed: Bools) -> Bools:
-        """The ringed cells, less those that are nearer the background's strength than the rings'."""
+        """The ringed cells, without those that are about as weak as the background."""
         outer = ringed & (np.arange(len(self.radii)) < _ends(ringed)[:, None])
         outer &= np.cumsum(outer, axis=1) > outer.sum(axis=1, keepdims=True) / 2
         rings = (self.energy * outer).sum(axis=1) / np.maximum(outer.sum(axis=1), 1)
@@ -173,18 +173,18 @@ def _without_lobes(level: Floats, spacing: Floats) -> Floats:
     return np.asarray(np.minimum(level, opened + 1.5 * spacing))
 
 
-def _own_rings(turned: Array, orderly: Bools) -> Bools:
-    """The orderly patches that belong to this scale, and not to debris or to its neighbour."""
-    order = np.abs(turned)
+def _own_rings(turned: Array, coherent: Bools) -> Bools:
+    """The coherent patches that belong to this scale, and not to debris or to its neighbour."""
+    coherence = np.abs(turned)
     # Rolled so that the seam of the circle lies where it parts the fewest rings.
-    seam = int(orderly.sum(1).argmin())
-    bridged = ndimage.binary_dilation(np.roll(orderly, -seam, 0), np.ones((3, 3)))
-    patches = np.roll(ndimage.label(bridged)[0], seam, 0) * orderly
-    size, facing = (np.bincount(patches.ravel(), each.ravel()) for each in (order, turned.real))
+    seam = int(coherent.sum(1).argmin())
+    bridged = ndimage.binary_dilation(np.roll(coherent, -seam, 0), np.ones((3, 3)))
+    patches = np.roll(ndimage.label(bridged)[0], seam, 0) * coherent
+    size, facing = (np.bincount(patches.ravel(), each.ravel()) for each in (coherence, turned.real))
     size[0] = facing[0] = 0
     own = (facing > 0.6 * size) & (size > 0.02 * size.max())
     own[facing.argmax()] = True
-    ringed: Bools = own[patches] & orderly & (turned.real > -0.6 * order)
+    ringed: Bools = own[patches] & coherent & (turned.real > -0.6 * coherence)
     return ringed
 
 

@@ -11,10 +11,16 @@ from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.datasets.transects import Point
 from sclerobench.zoo.pixels import with_channels
 from sclerobench.zoo.rings.convergence import Convergence, convergence
-from sclerobench.zoo.rings.field import grey_range, resized, ridge_field, ring_field
 from sclerobench.zoo.rings.focus import Focus, candidates, refine
 from sclerobench.zoo.rings.outline import DEGREES, Outline, trace_outline
-from sclerobench.zoo.rings.spacing import Ridges, measure_ridges
+from sclerobench.zoo.rings.ridges import (
+    Ridges,
+    grey_range,
+    measure_ridges,
+    resized,
+    ridge_field,
+    ring_field,
+)
 
 CLEAR_FOCUS = 0.25
 """The clarity below which a focus is doubtful: regenerated, blurred or outside the frame."""
@@ -132,7 +138,9 @@ class _Search:
         region = self.field.region_at(known, _NEARBY_RINGS * ridges.spacing)
         unclear = region.any() and focus.clarity < _PLAIN_FOCUS
         grooved = unclear and convergence(self.field, region).is_grooved
-        return [self._outlined(focus, ridges, region, grooved=bool(grooved))]
+        scale = self._outlined(focus, ridges, region, grooved=bool(grooved))
+        # A few cracks or edges can pass for rings along some rays, but not all across a sector.
+        return [scale] if scale.outline.ringed.sum() >= 30 else []
 
     def ringless_scale(self, known: Point) -> Scale:
         """Its spacing is only a size for the transects, on which a person can still mark annuli."""
@@ -149,7 +157,7 @@ class _Search:
     def _by_whole_pattern(self, focus: Focus, ridges: Ridges, region: Bools) -> Scale | None:
         """Check a focus that the nearest rings only suggest, and move it if it is wrong.
 
-        Rings also curve about the corners of a square scale, and about the midline of a long one.
+        Rings also curve about the corners of a square scale, and the midline of a long one.
         """
         whole = convergence(self.field, region)
         resolved = ridges.spacing >= _FINEST_RESOLVED_SPACING

@@ -10,9 +10,9 @@ from scipy import fft, ndimage
 
 from sclerobench.core.arrays import Array, Floats, Ints
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.rings.field import along_rays, pooled
 from sclerobench.zoo.rings.outline import DEGREES
-from sclerobench.zoo.rings.survey import Scale
+from sclerobench.zoo.rings.ridges import along_rays, pooled
+from sclerobench.zoo.rings.scales import Scale
 
 PLACES = (np.arange(96) + 0.5) / 96
 """Shares of the radius."""
