@@ -1,17 +1,27 @@
-"""Which individual each image shows."""
+"""Which individual each image shows, and what a model says: features, and scores of pairs."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from msgspec import structs
 
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Array, Ints
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import hash_bytes
+from sclerobench.core.names import fold, sample_ids
 
 NO_FRAME = -1
+INDIVIDUAL_RANKS = (
+    ("individual", "individualid", "identity"),
+    ("fishid", "animalid"),
+    ("fish", "tag"),
+)
+INDIVIDUAL = tuple(heading for rank in INDIVIDUAL_RANKS for heading in rank)
+"""The headings and attributes that name an individual, the surest first."""
 
 
 class Sighting(NamedTuple):
@@ -78,6 +88,41 @@ class Identities(Annotations):
     def _names(self) -> list[str]:
         pairs = zip(self.samples, self.sightings, strict=True)
         return [sighting.individual or sample.specimen or "" for sample, sighting in pairs]
+
+
+def identities(samples: Sequence[Sample], sightings: Sequence[Sighting]) -> Identities:
+    """Ids from the samples' files. 'Fish 7' and 'fish 7' are one, and each is its own specimen."""
+    names: dict[str, str] = {}
+    pools: dict[str, str] = {}
+    seen = tuple(
+        each._replace(
+            individual=names.setdefault(fold(each.individual), each.individual),
+            pool=pools.setdefault(fold(each.pool), each.pool),
+        )
+        for each in sightings
+    )
+    _require_consistent([each for each in seen if each.individual])
+    ids = sample_ids([sample.file or sample.id for sample in samples])
+    named = (
+        structs.replace(sample, id=name, specimen=each.individual or None)
+        for sample, name, each in zip(samples, ids, seen, strict=True)
+    )
+    return Identities(samples=tuple(named), sightings=seen)
+
+
+def _require_consistent(sightings: Sequence[Sighting]) -> None:
+    pool_of: dict[str, str] = {}
+    for each, count in Counter(sightings).items():
+        if pool_of.setdefault(each.individual, each.pool) != each.pool:
+            raise InputError(
+                f"{each.individual!r} is given as two species, {pool_of[each.individual]!r} and "
+                f"{each.pool!r}. Fix that, or give the two fish different names."
+            )
+        if count > 1 and each.frame != NO_FRAME:
+            raise InputError(
+                f"{each.individual!r} has {count} images of frame {each.frame}. If they are from "
+                "different videos, tell those apart in a table with a track column."
+            )
 
 
 COPY = 0

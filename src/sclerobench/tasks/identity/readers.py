@@ -1,18 +1,16 @@
-"""Which kind of identity labels a path holds."""
+"""Reading identities from a folder for each individual, or from a table with a row an image."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
-from msgspec import structs
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.files import list_files
-from sclerobench.core.names import IMAGE_FOLDER, IMAGE_SUFFIXES, fold, sample_ids, split_named
+from sclerobench.core.names import IMAGE_FOLDER, IMAGE_SUFFIXES, fold, split_named
 from sclerobench.datasets.adapters import fish4knowledge
 from sclerobench.datasets.image_finder import ImageFinder
 from sclerobench.datasets.numerals import MISSING
@@ -24,11 +22,25 @@ from sclerobench.datasets.table_columns import (
     headings_of,
 )
 from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, read_table
-from sclerobench.tasks.identity.annotations import NO_FRAME, Identities, Sighting
+from sclerobench.tasks.identity.annotations import (
+    INDIVIDUAL,
+    INDIVIDUAL_RANKS,
+    NO_FRAME,
+    Identities,
+    Sighting,
+    identities,
+)
+from sclerobench.tasks.identity.cvat_tracks import holds_tracks, read_tracks
 
 FORMATS = ("identity-folders", "identity-table", "cvat-tracks")
 _FOLDERS, _TABLE, _TRACKS = FORMATS
 _ALSO = {"table": _TABLE, "cvat": _TRACKS}
+ROLES = ("image", "individual", "track", "frame", "species", "split", "bbox")
+_TRACK = (("track", "trackid"), ("clip", "video"))
+_FRAME = ("frame", "framenumber", "framenr")
+_NAMED_FRAME = re.compile(r"(.*?)frame[-_ ]?(\d{1,9})", re.IGNORECASE)
+_UNKNOWN = MISSING | {"unknown", "unidentified", "?"}
+_NO_BOX = MISSING | {"[]"}
 
 
 def reads_identities(format: str | None) -> bool:
@@ -49,8 +61,6 @@ def read_identities(
 
 
 def _read(path: Path, wanted: str, images: Path | None, columns: Columns | None) -> Identities:
-    from sclerobench.datasets.identities.tracks import holds_tracks, read_tracks
-
     if path.is_file():
         if path.suffix.lower() == ".xml":
             return read_tracks([path], images)
@@ -80,55 +90,6 @@ def _tables_in(folder: Path, columns: Columns | None) -> list[Path]:
         and not file.name.startswith((".", "~"))
         and lists_identities(read_table(file), columns)
     ]
-
-
-ROLES = ("image", "individual", "track", "frame", "species", "split", "bbox")
-_INDIVIDUAL_RANKS = (
-    ("individual", "individualid", "identity"),
-    ("fishid", "animalid"),
-    ("fish", "tag"),
-)
-INDIVIDUAL = tuple(heading for rank in _INDIVIDUAL_RANKS for heading in rank)
-_TRACK = (("track", "trackid"), ("clip", "video"))
-_FRAME = ("frame", "framenumber", "framenr")
-_NAMED_FRAME = re.compile(r"(.*?)frame[-_ ]?(\d{1,9})", re.IGNORECASE)
-_UNKNOWN = MISSING | {"unknown", "unidentified", "?"}
-_NO_BOX = MISSING | {"[]"}
-
-
-def identities(samples: Sequence[Sample], sightings: Sequence[Sighting]) -> Identities:
-    """Ids from the samples' files. 'Fish 7' and 'fish 7' are one, and each is its own specimen."""
-    names: dict[str, str] = {}
-    pools: dict[str, str] = {}
-    seen = tuple(
-        each._replace(
-            individual=names.setdefault(fold(each.individual), each.individual),
-            pool=pools.setdefault(fold(each.pool), each.pool),
-        )
-        for each in sightings
-    )
-    _require_consistent([each for each in seen if each.individual])
-    ids = sample_ids([sample.file or sample.id for sample in samples])
-    named = (
-        structs.replace(sample, id=name, specimen=each.individual or None)
-        for sample, name, each in zip(samples, ids, seen, strict=True)
-    )
-    return Identities(samples=tuple(named), sightings=seen)
-
-
-def _require_consistent(sightings: Sequence[Sighting]) -> None:
-    pool_of: dict[str, str] = {}
-    for each, count in Counter(sightings).items():
-        if pool_of.setdefault(each.individual, each.pool) != each.pool:
-            raise InputError(
-                f"{each.individual!r} is given as two species, {pool_of[each.individual]!r} and "
-                f"{each.pool!r}. Mend that, or give the two fish different names."
-            )
-        if count > 1 and each.frame != NO_FRAME:
-            raise InputError(
-                f"{each.individual!r} has {count} images of frame {each.frame}. If they are from "
-                "different videos, tell those apart in a table with a track column."
-            )
 
 
 def from_folders(root: Path) -> Identities:
@@ -166,7 +127,7 @@ def lists_identities(table: Table, columns: Columns | None = None) -> bool:
 
 
 def individual_column(roles: Roles, *first: Collection[str]) -> int | None:
-    return roles.find("individual", *first, *_INDIVIDUAL_RANKS)
+    return roles.find("individual", *first, *INDIVIDUAL_RANKS)
 
 
 def from_table(table: Table, images: Path | None, columns: Columns | None) -> Identities:

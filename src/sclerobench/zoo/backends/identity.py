@@ -1,4 +1,4 @@
-"""Runs a network of identity: see `zoo.networks.encoder`."""
+"""Runs a network of identity: see `zoo.networks.identity`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

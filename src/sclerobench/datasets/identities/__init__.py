@@ -1,1 +1,0 @@
-"""Reading which individual each image shows, and predictions of that."""
