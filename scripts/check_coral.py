@@ -18,9 +18,9 @@ from sclerobench.core.settings import data_folder
 from sclerobench.datasets.card_data import simulated_dataset
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.datasets.tables import read_table
-from sclerobench.measure.coral.colony import band_lines, find_air
 from sclerobench.measure.coral.growth import Bands
-from sclerobench.measure.coral.transects import find_transects, propose_regions
+from sclerobench.measure.coral.slices import band_lines, find_air
+from sclerobench.measure.coral.transects import find_transects, longest_run, propose_regions
 from sclerobench.tasks.segmentation.annotations import above_otsu, thinned
 from sclerobench.zoo.sources import trained_source
 
@@ -75,7 +75,7 @@ def check_on_simulation():
         counts = []
         for name, bands in (("placed without it", truth), ("that it proposes", found)):
             transects = find_transects(bands.lines)
-            counts.append(max((len(each.points) for each in transects), default=0) / 2)
+            counts.append(len(longest_run(transects)) / 2)
             for region in propose_regions(transects, bands.lines, strength * (bands is found)):
                 right, ours = truth.growth(region).extension_px, found.growth(region).extension_px
                 # A rate where the truth has none is as wrong as can be.

@@ -15,7 +15,7 @@ import numpy as np
 from sclerobench import api
 from sclerobench.datasets.simulators.egg import photograph
 from sclerobench.datasets.simulators.eggs import split_eggs
-from sclerobench.measure.classes.heat_maps import draw_heat_map
+from sclerobench.measure.classes import draw_heat_map
 from sclerobench.tasks.classification.crops import crop_bounds
 from sclerobench.zoo.classifiers.frames import central_egg
 from sclerobench.zoo.sources import checkpoint_source

@@ -16,7 +16,7 @@ from sclerobench.core.join import align, find_samples, rows_of
 from sclerobench.core.names import one_spelling, sample_ids
 from sclerobench.datasets.image_finder import ImageFinder
 from sclerobench.datasets.metadata import with_metadata
-from sclerobench.measure.user_tables import read_pixel_sizes
+from sclerobench.measure.inputs import read_pixel_sizes
 from sclerobench.tasks.detection.annotations import Boxes, Category
 
 

@@ -59,7 +59,9 @@ def test_its_own_output_can_be_corrected_and_given_back(measure):
     saved = Path("out/boundaries/slice.png").read_bytes()
     again = measure("slice.tif --boundaries out/boundaries --regions out/regions.csv --json")
     assert first[0]["region"] == "proposed-1"
-    assert again.json["regions"] == first
+    assert {(row["status"], row["flags"]) for row in first} == {("check", "unreviewed_lines")}
+    reviewed = {"status": "ok", "flags": "", "notes": None}
+    assert again.json["regions"] == [row | reviewed for row in first]
     assert Path("out/boundaries/slice.png").read_bytes() == saved
 
 
@@ -212,6 +214,7 @@ def test_a_mask_of_another_size_is_named(measure):
         ("--standards t.csv", "grey,density\n1,1.2", "two standards or more"),
         ("--standards t.csv", "grey,density\n1,1\n2,2\n3,1.1", "mistyped"),
         ("--regions t.csv", "x1,y1,x2,y2\n1,1,,5", "line 2: 'x2' has no value"),
+        ("--regions t.csv", "x1,y1,x2,y2\nmm,mm,mm,mm\n1,1,9,9", "is in mm. Give it in px"),
         ("--regions t.csv", "x1,y1,x2,y2\n1,1,1,1", "no length"),
         ("--regions t.csv", "image,x1,y1,x2,y2\nother,1,1,9,9", "the images are slice"),
         ("--metadata t.csv", "image,voxel_mm\nslice,0.1\nslice.tif,0.2", "second voxel size"),

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import draw
 
-from sclerobench.measure.coral.colony import band_lines, find_air
 from sclerobench.measure.coral.growth import Bands
 from sclerobench.measure.coral.regions import Region
+from sclerobench.measure.coral.slices import band_lines, find_air
 from sclerobench.measure.coral.standards import DensityCurve
-from sclerobench.measure.coral.transects import find_transects, propose_regions
+from sclerobench.measure.coral.transects import find_transects, longest_run, propose_regions
 from sclerobench.tasks.segmentation.annotations import thinned
 
 DOWN = Region("down", (100, 10), (100, 190))
@@ -142,3 +142,10 @@ def test_rings_are_counted_once_and_regions_are_proposed_across_them():
     for region in proposed:
         assert growth(lines, region).extension_px == pytest.approx(40, abs=1)
         assert np.hypot(*np.subtract(region.end, 250)) > np.hypot(*np.subtract(region.start, 250))
+
+
+def test_stray_lines_far_apart_are_not_counted_as_years():
+    lines = np.zeros((1400, 700), bool)
+    lines[20:120:20, :500] = True
+    lines[100::200, 600:640] = True
+    assert len(longest_run(find_transects(lines))) == 5

@@ -17,13 +17,21 @@ from sclerobench.api.benchmarking import (
     train,
     verify_row,
 )
-from sclerobench.api.measuring import Measurements, measure
+from sclerobench.api.measuring import (
+    measure,
+    measure_coral,
+    measure_eggs,
+    measure_identity,
+    measure_origin,
+    measure_scales,
+)
 from sclerobench.benchmarks.curation import audit, convert, split
 from sclerobench.core.errors import BenchError
 from sclerobench.core.workers import workers
 from sclerobench.datasets.card_data import fetch
 from sclerobench.reports.agreement import agree
 from sclerobench.reports.catalogue import catalogue
+from sclerobench.reports.measurements import Measurements
 from sclerobench.reports.views import Comparisons, Decision, Results
 from sclerobench.zoo.model import Chosen, Detections, Model
 
@@ -50,6 +58,11 @@ __all__ = [
     "leaderboard",
     "masks",
     "measure",
+    "measure_coral",
+    "measure_eggs",
+    "measure_identity",
+    "measure_origin",
+    "measure_scales",
     "model",
     "pairs",
     "report",

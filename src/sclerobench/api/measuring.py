@@ -4,22 +4,23 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
+import msgspec
 from numpy.typing import ArrayLike
 
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import existing
-from sclerobench.core.in_memory import image_files
+from sclerobench.core.in_memory import DataFrame, PathLike, accepts_frames, image_files
 from sclerobench.core.workers import workers
-from sclerobench.reports.measurements import Measurements as Measurements
+from sclerobench.reports.measurements import Measurements
 from sclerobench.zoo.model import Model, ModelSource
 
-PathLike = str | os.PathLike[str]
 Images = PathLike | Iterable[PathLike] | Mapping[str, ArrayLike]
 """Files, folders, or arrays by name."""
+Tabular: TypeAlias = PathLike | DataFrame
 FigureFormat = Literal["png", "svg", "pdf"]
 
 _YEAR_PX = (10, 2000)
@@ -32,16 +33,17 @@ def measure(kind: str, images: Images, out: PathLike, **keywords: Any) -> Measur
     return KINDS[kind](images, out, **keywords)
 
 
+@accepts_frames
 def measure_scales(
     images: Images,
     out: PathLike,
     *,
     angles: Iterable[int | str] | int | str | None = None,
     main_transect: int | str | None = None,
-    foci: PathLike | None = None,
+    foci: Tabular | None = None,
     um_per_pixel: float | None = None,
-    calibration: PathLike | None = None,
-    metadata: PathLike | None = None,
+    calibration: Tabular | None = None,
+    metadata: Tabular | None = None,
     model: PathLike | Model | None = None,
     threshold: float | None = None,
     max_circuli: int | None = None,
@@ -76,7 +78,7 @@ def measure_scales(
             angles=names,
             main=main,
             max_circuli=max_circuli,
-            foci=options.read_foci(existing(foci), samples) if foci else {},
+            foci=options.read_foci(given, samples) if (given := _path(foci)) else {},
             calibrations=options.given_calibrations(samples, um_per_pixel, _path(calibration)),
             exports=options.export_names(export, out),
             separate_files=separate_files or is_generated(out / "detections"),
@@ -87,15 +89,16 @@ def measure_scales(
         return Measurements(run(kind, samples, out, [foci, calibration, metadata, model]))
 
 
+@accepts_frames
 def measure_coral(
     images: Images,
     out: PathLike,
     *,
     voxel_mm: float | None = None,
-    standards: PathLike | None = None,
-    regions: PathLike | None = None,
+    standards: Tabular | None = None,
+    regions: Tabular | None = None,
     boundaries: PathLike | None = None,
-    metadata: PathLike | None = None,
+    metadata: Tabular | None = None,
     model: PathLike | Model | None = None,
     slab: int = 1,
     stack: bool = False,
@@ -150,6 +153,7 @@ def measure_coral(
         return Measurements(run(kind, options.slice_samples(slices, _path(metadata)), out, inputs))
 
 
+@accepts_frames
 def measure_eggs(
     images: Images,
     out: PathLike,
@@ -158,7 +162,7 @@ def measure_eggs(
     detector: PathLike | None = None,
     all_eggs: bool = False,
     error_rate: float = 0.05,
-    metadata: PathLike | None = None,
+    metadata: Tabular | None = None,
     pictures: bool = True,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -185,13 +189,14 @@ def measure_eggs(
         return Measurements(run(kind, samples, Path(out), [model, detector, metadata]))
 
 
+@accepts_frames
 def measure_origin(
     images: Images,
     out: PathLike,
     *,
     model: PathLike | None = None,
     error_rate: float = 0.05,
-    metadata: PathLike | None = None,
+    metadata: Tabular | None = None,
     pictures: bool = True,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -227,14 +232,13 @@ KINDS: dict[str, Callable[..., Measurements]] = {
 
 
 @contextmanager
-def _samples(images: Images, metadata: PathLike | None) -> Iterator[Sequence[Sample]]:
+def _samples(images: Images, metadata: Tabular | None) -> Iterator[Sequence[Sample]]:
     """The images with the user's columns. Arrays are files until the block ends."""
-    from sclerobench.measure.inputs import find_images
-    from sclerobench.measure.user_tables import with_user_columns
+    from sclerobench.measure.inputs import find_images, with_user_columns
 
     if isinstance(images, Mapping):
         with image_files(images) as folder, _samples(folder, metadata) as samples:
-            yield samples
+            yield [msgspec.structs.replace(each, file=each.id) for each in samples]
     else:
         paths = [images] if isinstance(images, str | os.PathLike) else images
         yield with_user_columns(find_images(paths), _path(metadata))
@@ -248,5 +252,6 @@ def _source(benchmark: str, model: PathLike | Model | None) -> ModelSource:
     return object_source(model)
 
 
-def _path(given: PathLike | None) -> Path | None:
-    return existing(given) if given else None
+def _path(given: Tabular | None) -> Path | None:
+    """`accepts_frames` has saved any data frame as a file by now."""
+    return existing(str(given)) if given else None

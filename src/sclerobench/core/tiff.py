@@ -20,7 +20,7 @@ from sclerobench.core.files import file_stamp
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
-class Layout(NamedTuple):
+class TiffLayout(NamedTuple):
     size: tuple[int, int]
     """Width and height, once the picture is turned as its orientation tag says."""
     planes: list[list[int]]
@@ -39,12 +39,12 @@ def _opened(path: Path) -> Iterator[TiffFile]:
         raise InputError(f"{path}: the image is truncated or damaged ({error}).") from error
 
 
-def layout(path: Path) -> Layout:
+def layout(path: Path) -> TiffLayout:
     return _layout(path, file_stamp(path))
 
 
 @lru_cache(maxsize=8)
-def _layout(path: Path, stamp: object) -> Layout:
+def _layout(path: Path, stamp: object) -> TiffLayout:
     """Cached, since listing a stack's pages takes longer than reading one of them."""
     with _opened(path) as file:
         first, series = file.pages.first, file.series[0]
@@ -65,7 +65,7 @@ def _layout(path: Path, stamp: object) -> Layout:
         else:
             pictures = pictures[:, None]
         size = (first.imagewidth, first.imagelength)
-        return Layout(size[::-1] if _orientation(first) > 4 else size, pictures.tolist())
+        return TiffLayout(size[::-1] if _orientation(first) > 4 else size, pictures.tolist())
 
 
 def read_plane(path: Path, plane: int, *, as_shown: bool) -> Array:

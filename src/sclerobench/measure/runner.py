@@ -24,8 +24,8 @@ from sclerobench.core.progress import notify, track
 from sclerobench.core.provenance import code_version
 from sclerobench.core.workers import spread
 from sclerobench.datasets.table_writer import write_table
+from sclerobench.measure.inputs import user_columns
 from sclerobench.measure.output import OutputFolder, output_folder
-from sclerobench.measure.user_tables import user_columns
 from sclerobench.zoo.model import Model, ModelSource
 
 Result = TypeVar("Result")

@@ -96,7 +96,7 @@ class Measurements:
 
     def _shown(self, table: "runner.Table[Any]") -> Iterator[Block]:
         every = self.run.rows(table) if table.shown else ()
-        rows = nsmallest(_MOST_ROWS + 1, every, key=lambda x: _URGENCY.get(x.get("status", ""), 2))
+        rows = nsmallest(_MOST_ROWS + 1, every, key=_urgency)
         columns = [name for name in table.shown if any(row.get(name) is not None for row in rows)]
         if rows:
             cells = [[_cell(row[name]) for name in columns] for row in rows[:_MOST_ROWS]]
@@ -118,6 +118,10 @@ class Measurements:
         for flag, advice in self.run.kind.advice.items():
             if flag in flagged:
                 yield f"{flag} ({some_of(map(_cell, flagged[flag]), 3)}): {advice}"
+
+
+def _urgency(row: dict[str, Any]) -> tuple[int, int]:
+    return _URGENCY.get(row.get("status", ""), 2), -len((row.get("flags") or "").split())
 
 
 def _cell(value: object) -> str:

@@ -1,6 +1,6 @@
 """From one slice to its boundaries, its count of years and its regions' growth."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +13,13 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.images import MAX_PIXELS, png_bytes
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.reader import read_annotations
-from sclerobench.measure.coral.colony import band_lines, find_air
-from sclerobench.measure.coral.growth import ADVICE, Bands, Flag, Growth, SliceGrowth
+from sclerobench.measure.coral.growth import ADVICE, Bands, CoralFlag, RegionGrowth, SliceGrowth
 from sclerobench.measure.coral.options import Plan
 from sclerobench.measure.coral.overlay import draw_overlay
-from sclerobench.measure.coral.rois import ROI_SUFFIXES, as_mask, rois_on
+from sclerobench.measure.coral.regions import ROI_SUFFIXES, as_mask, rois_on
+from sclerobench.measure.coral.slices import band_lines, find_air
 from sclerobench.measure.coral.tables import coral_tables
-from sclerobench.measure.coral.transects import find_transects, propose_regions
+from sclerobench.measure.coral.transects import find_transects, longest_run, propose_regions
 from sclerobench.measure.output import is_generated
 from sclerobench.measure.runner import Kind, Measured, Run, Table, content_hash
 from sclerobench.tasks.segmentation.annotations import Masks, above_otsu, thinned
@@ -92,10 +92,6 @@ class Coral(Kind[SliceGrowth]):
         curves = dict.fromkeys(plan.curve for plan in self.plans.values() if plan.curve)
         return {"density_curves": [each.coefficients for each in curves]}
 
-    def remarks(self, run: Run[SliceGrowth]) -> Iterator[str]:
-        if run.counts["failed"] < len(run.samples):
-            yield "Check each overlay: one missed or false line changes a year by half."
-
     def _growth(self, plan: Plan, bands: Bands, strength: Array) -> SliceGrowth:
         transects = find_transects(bands.lines)
         regions = plan.regions or [
@@ -103,16 +99,18 @@ class Coral(Kind[SliceGrowth]):
             for region in propose_regions(transects, bands.lines, strength)
         ]
         growths = tuple(map(bands.growth, regions))
-        longest = max((each.points for each in transects), key=len, default=np.empty((0, 2)))
         raised = {
-            Flag.NO_REGION: not regions,
-            Flag.DOUBTFUL_STANDARD: plan.off_curve is not None,
-            Flag.DOUBTFUL_VOXEL: _is_impossible(plan.voxel_mm, growths),
+            CoralFlag.NO_REGION: not regions,
+            CoralFlag.DOUBTFUL_STANDARD: plan.off_curve is not None,
+            CoralFlag.DOUBTFUL_VOXEL: _is_impossible(plan.voxel_mm, growths),
+            CoralFlag.UNREVIEWED: plan.drawn is None,
         }
         return SliceGrowth(
-            voxel_mm=None if raised[Flag.DOUBTFUL_VOXEL] else plan.voxel_mm,
+            voxel_mm=None if raised[CoralFlag.DOUBTFUL_VOXEL] else plan.voxel_mm,
             boundaries_from=self.source.info.name if self.source else "drawn",
-            crossings=tuple(map(tuple, ((longest + 0.5) / bands.zoom - 0.5).tolist())),
+            crossings=tuple(
+                map(tuple, ((longest_run(transects) + 0.5) / bands.zoom - 0.5).tolist())
+            ),
             regions=growths,
             flags=tuple(flag for flag, is_raised in raised.items() if is_raised),
             off_curve=plan.off_curve,
@@ -151,7 +149,7 @@ def is_own_boundaries(folder: Path, out: Path) -> bool:
     return is_generated(ours) and folder.samefile(ours)
 
 
-def _is_impossible(voxel_mm: float | None, growths: Sequence[Growth]) -> bool:
+def _is_impossible(voxel_mm: float | None, growths: Sequence[RegionGrowth]) -> bool:
     rates = [each.extension_px for each in growths if each.extension_px]
     if not (voxel_mm and rates):
         return False

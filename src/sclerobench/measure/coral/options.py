@@ -17,13 +17,22 @@ from sclerobench.core.names import IMAGE_SUFFIXES, stem_key
 from sclerobench.core.progress import notify
 from sclerobench.datasets import table_columns
 from sclerobench.datasets.tables import Table, read_table
-from sclerobench.measure.coral.regions import DEFAULT_WIDTH_PX, Region
-from sclerobench.measure.coral.rois import ROI_SUFFIXES, as_region, rois_on
+from sclerobench.measure.coral.regions import (
+    DEFAULT_WIDTH_PX,
+    ROI_SUFFIXES,
+    Region,
+    as_region,
+    rois_on,
+)
 from sclerobench.measure.coral.slices import Slice
 from sclerobench.measure.coral.standards import DensityCurve, OffCurve
-from sclerobench.measure.user_tables import with_user_columns
+from sclerobench.measure.inputs import with_user_columns
 
 _VOXEL_MM = (0.001, 2.0)
+_GREY_HEADINGS = (
+    *("grey", "gray", "grey_value", "gray_value", "mean_grey", "mean_gray"),
+    *("mean", "intensity", "hu"),
+)
 _MASK_ENDINGS = ("", "_boundaries", "_label", "_mask", "_skel")
 
 
@@ -124,8 +133,18 @@ def _rows_by_slice(table: Table, slices: Sequence[Slice], *, shared: bool) -> li
     return found
 
 
-def _filled(table: Table, *names: str) -> list[float]:
-    values: list[float] = table.numbers(table.column(*names)).tolist()
+def _in_unit(table: Table, column: int, unit: str) -> list[float]:
+    if table.unit(column) not in ("", unit):
+        raise InputError(
+            f"{table.path}: '{table.header[column]}' is in {table.unit(column)}. Give it in {unit}."
+        )
+    values: list[float] = table.numbers(column).tolist()
+    return values
+
+
+def _filled(table: Table, *names: str, unit: str | None = None) -> list[float]:
+    column = table.column(*names)
+    values = _in_unit(table, column, unit) if unit else table.numbers(column).tolist()
     for row, value in enumerate(values):
         if math.isnan(value):
             raise InputError(f"{table.place(row)}: '{names[0]}' has no value.")
@@ -141,7 +160,7 @@ def _voxel_sizes(
     sizes = [stored[each.scan.id] for each in slices]
     table = read_table(metadata) if metadata else None
     if table and (column := table.find("voxel_mm", "voxel_size_mm", "voxel_size")) is not None:
-        values = table.numbers(column).tolist()
+        values = _in_unit(table, column, "mm")
         for index, rows in enumerate(_rows_by_slice(table, slices, shared=False)):
             own = {values[row] for row in rows if not math.isnan(values[row])}
             if len(own) > 1:
@@ -165,18 +184,7 @@ def _stored_size(scan: Sample) -> float | None:
 
 
 def _curves(slices: Sequence[Slice], table: Table) -> list[DensityCurve | OffCurve | None]:
-    greys = _filled(
-        table,
-        "grey",
-        "gray",
-        "grey_value",
-        "gray_value",
-        "mean_grey",
-        "mean_gray",
-        "mean",
-        "intensity",
-        "hu",
-    )
+    greys = _filled(table, *_GREY_HEADINGS)
     densities = _filled(table, "density", "density_g_cm3", "density_g_cm³")
     return [
         DensityCurve.fit([greys[r] for r in rows], [densities[r] for r in rows], table.path)
@@ -208,12 +216,17 @@ def _table_regions(slices: Sequence[Slice], table: Table) -> list[list[Region]]:
             f"{axis}{number}",
             *(f"{axis}_{w}" for w in words),
             *(f"{w}_{axis}" for w in words),
+            unit="px",
         )
         for number, words in ((1, ("from", "start")), (2, ("to", "end")))
         for axis in "xy"
     )
     has_width = table.find("width", "width_px") is not None
-    widths = _filled(table, "width", "width_px") if has_width else [DEFAULT_WIDTH_PX] * len(table)
+    widths = (
+        _filled(table, "width", "width_px", unit="px")
+        if has_width
+        else [DEFAULT_WIDTH_PX] * len(table)
+    )
     named = table.find("region", "roi", "name", "label")
     names = [""] * len(table) if named is None else table.texts(named)
     return [

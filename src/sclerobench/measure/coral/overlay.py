@@ -16,6 +16,7 @@ _MEASURED, _REFUSED = (66, 228, 240), (167, 121, 204)
 def draw_overlay(bands: Bands, result: SliceGrowth) -> bytes:
     """Boundaries in orange, the count of years in blue, and numbered regions in yellow or pink."""
     picture = cv2.cvtColor(_stretched(bands), cv2.COLOR_GRAY2BGR)
+    draw_scale_bar(picture, bands.zoom, result.voxel_mm)
     weight = 1 + max(picture.shape) // 2500
     picture[cv2.dilate(bands.lines.astype(np.uint8), np.ones((weight, weight))) > 0] = _BOUNDARY
     crossings = np.round(np.array(result.crossings) * bands.zoom).astype(np.int32)
@@ -32,7 +33,6 @@ def draw_overlay(bands: Bands, result: SliceGrowth) -> bytes:
         (width, height), _ = cv2.getTextSize(str(number), *font, weight)
         origin = (round(x - width / 2), round(y + height / 2))
         cv2.putText(picture, str(number), origin, *font, (0, 0, 0), weight, cv2.LINE_AA)
-    draw_scale_bar(picture, bands.zoom, result.voxel_mm)
     return jpeg_bytes(picture)
 
 

@@ -7,8 +7,14 @@ import numpy as np
 from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.core.filters import blurred, shrunk, steepest_direction
 from sclerobench.core.opencv import cv2
-from sclerobench.measure.coral import extension
-from sclerobench.measure.coral.growth import UNEVEN, unevenness
+from sclerobench.measure.coral.growth import (
+    FEWEST_BOUNDARIES,
+    UNEVEN,
+    boundaries_in,
+    is_tangled,
+    span,
+    unevenness,
+)
 from sclerobench.measure.coral.regions import Region
 
 _STEP = 2
@@ -24,7 +30,7 @@ _NEIGHBOURS = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
 
 
 @dataclass(frozen=True, eq=False)
-class Transect:
+class BandRun:
     """An unbroken run of boundaries, from the oldest to the youngest."""
 
     points: Floats
@@ -41,7 +47,7 @@ class Transect:
         return Region("", tuple(start.round().tolist()), tuple(end.round().tolist()))
 
 
-def find_transects(lines: Bools) -> list[Transect]:
+def find_transects(lines: Bools) -> list[BandRun]:
     """From points spread along the lines, those that cross three boundaries or more."""
     rows, columns = np.nonzero(lines)
     every = max(_PIXELS_A_SEED, len(rows) // _MOST_SEEDS)
@@ -50,10 +56,23 @@ def find_transects(lines: Bools) -> list[Transect]:
     walls = cv2.dilate(lines.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     seeds = np.column_stack([columns, rows])[::every].astype(np.float64)
     found = (_through(seed, walls, normals) for seed in seeds)
-    return [each for each in found if len(each.points) >= extension.FEWEST_BOUNDARIES]
+    return [each for each in found if len(each.points) >= FEWEST_BOUNDARIES]
 
 
-def propose_regions(transects: list[Transect], lines: Bools, strength: Array) -> list[Region]:
+def longest_run(transects: list[BandRun]) -> Floats:
+    """The most crossings in a row. Stray lines far apart are no run, however even their gaps."""
+    gaps = [np.linalg.norm(np.diff(each.points, axis=0), axis=1) for each in transects]
+    widest = _LONGEST_GAP * np.median(np.concatenate(gaps)) if gaps else 0
+    runs = (
+        run
+        for each, apart in zip(transects, gaps, strict=True)
+        for run in np.split(each.points, np.flatnonzero(apart > widest) + 1)
+        if len(run) >= FEWEST_BOUNDARIES
+    )
+    return max(runs, key=len, default=np.empty((0, 2)))
+
+
+def propose_regions(transects: list[BandRun], lines: Bools, strength: Array) -> list[Region]:
     """Strips that whole, evenly spaced boundaries cross: five of them at best, or else four."""
     chosen: list[Region] = []
     taken = np.zeros(lines.shape, dtype=bool)
@@ -79,7 +98,7 @@ def _tilt(normals: Array, points: Floats, angle: float) -> Floats:
     return (_at(normals, points, _STEP).astype(np.float64) - angle + np.pi / 2) % np.pi - np.pi / 2
 
 
-def _through(seed: Floats, walls: Array, normals: Array) -> Transect:
+def _through(seed: Floats, walls: Array, normals: Array) -> BandRun:
     angle = float(_at(normals, seed[None], _STEP)[0])
     heading = np.array([np.cos(angle), np.sin(angle)])
     size = np.array(walls.shape[::-1])
@@ -89,8 +108,8 @@ def _through(seed: Floats, walls: Array, normals: Array) -> Transect:
         _at(walls, seed + steps[:, None] * heading).astype(np.int8), prepend=0, append=0
     )
     places = (steps[changes[:-1] > 0] + steps[changes[1:] < 0]) / 2
-    if len(places) < extension.FEWEST_BOUNDARIES:
-        return Transect(np.empty((0, 2)), 0)
+    if len(places) < FEWEST_BOUNDARIES:
+        return BandRun(np.empty((0, 2)), 0)
     points, own = seed + places[:, None] * heading, int(np.abs(places).argmin())
 
     gaps, square = np.diff(places), np.abs(_tilt(normals, points, angle)) < _MOST_TILT
@@ -103,7 +122,7 @@ def _through(seed: Floats, walls: Array, normals: Array) -> Transect:
     return _outwards(points[run], own - run[0], bend / (2 * _SIDE_PX))
 
 
-def _outwards(points: Floats, seed: int, curvature: Floats) -> Transect:
+def _outwards(points: Floats, seed: int, curvature: Floats) -> BandRun:
     """Bands bulge towards the surface. A line through the centre is cut there, or counts twice."""
     gaps = np.linalg.norm(np.diff(points, axis=0), axis=1)
     # The logarithm of how far neighbouring corallites have fanned apart.
@@ -113,14 +132,14 @@ def _outwards(points: Floats, seed: int, curvature: Floats) -> Transect:
         # The two crossings nearest the centre are one ring, so the cut falls between them.
         cut = centre + int(curvature[centre] < 0)
         if seed >= cut:
-            return Transect(points[cut:], seed - cut)
-        return Transect(points[:cut][::-1], cut - 1 - seed)
+            return BandRun(points[cut:], seed - cut)
+        return BandRun(points[:cut][::-1], cut - 1 - seed)
     if fan[-1] < fan[0]:
-        return Transect(points[::-1], len(points) - 1 - seed)
-    return Transect(points, seed)
+        return BandRun(points[::-1], len(points) - 1 - seed)
+    return BandRun(points, seed)
 
 
-def _candidates(transects: list[Transect], count: int, strength: Array) -> list[Region]:
+def _candidates(transects: list[BandRun], count: int, strength: Array) -> list[Region]:
     """Strips of `count` boundaries around each seed, those whose faintest is clearest first."""
     scored = []
     for transect in transects:
@@ -134,10 +153,10 @@ def _candidates(transects: list[Transect], count: int, strength: Array) -> list[
 
 
 def _is_well_resolved(lines: Bools, region: Region, count: int) -> bool:
-    found = extension.boundaries_in(lines, region)
+    found = boundaries_in(lines, region)
     return (
         len(found) == count
-        and all(extension.span(each) > 0.9 * region.width for each in found)
-        and not any(map(extension.is_tangled, found))
+        and all(span(each) > 0.9 * region.width for each in found)
+        and not any(map(is_tangled, found))
         and unevenness(found) <= UNEVEN
     )

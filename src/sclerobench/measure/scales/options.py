@@ -11,9 +11,9 @@ from sclerobench.core.names import fold
 from sclerobench.core.progress import notify
 from sclerobench.datasets.reader import read_annotations
 from sclerobench.datasets.transects import Point
+from sclerobench.measure.inputs import read_pixel_sizes, rows_for
 from sclerobench.measure.runner import holds_a_run
 from sclerobench.measure.scales.reading import LONGEST
-from sclerobench.measure.user_tables import read_pixel_sizes, rows_for
 from sclerobench.tasks.detection.annotations import Boxes
 
 Words = Iterable[int | str] | int | str

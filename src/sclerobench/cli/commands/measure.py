@@ -1,0 +1,313 @@
+"""Run a model over images and write growth tables."""
+
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from sclerobench.cli.options import Json, Metadata, Threshold, on_machines
+from sclerobench.cli.output import Status
+from sclerobench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sclerobench.reports.measurements import Measurements
+
+Photographs = Annotated[list[Path], Argument(help="Photographs, or folders of them.")]
+Out = Annotated[Path, Option("--out", "--output_dir", help="The folder for the results.")]
+Pictures = Annotated[bool, Option(help="Draw a picture of each result, to check it by eye.")]
+ZooModel = Annotated[
+    str | None,
+    Option("--model", help="A model's name, or a checkpoint.  [default: the recommended one]"),
+]
+Checkpoint = Annotated[
+    Path | None, Option("--model", help="A checkpoint that `bench train` made from your labels.")
+]
+ErrorRate = Annotated[
+    float, Option(help="The share of wrong answers to allow among those that nobody checks.")
+]
+
+_ANGLE = re.compile(r"(\d+(\.\d*)?|longest)(,.*)?", re.IGNORECASE)
+
+
+@on_machines
+def scales(
+    out: Out,
+    images: Annotated[list[Path] | None, Argument(help="Photographs, or folders of them.")] = None,
+    angles: Annotated[
+        list[str] | None,
+        Option(
+            "--angles",
+            "--transect_angles",
+            help="Whole degrees (0 is right, 90 up) or 'longest'.  "
+            "[default: the longest radius and four beside it]",
+        ),
+    ] = None,
+    foci: Annotated[
+        Path | None,
+        Option(help="Your own foci: a table of image, x and y, or VOC or ImageJ files."),
+    ] = None,
+    um_per_pixel: Annotated[
+        float | None, Option(help="Micrometres a pixel, for all images.  [default: the TIFF's]")
+    ] = None,
+    calibration: Annotated[
+        Path | None, Option(help="A table of image and um_per_pixel, where images differ.")
+    ] = None,
+    metadata: Metadata = None,
+    model: ZooModel = None,
+    threshold: Threshold = None,
+    export: Annotated[
+        list[str] | None,
+        Option(help="voc or imagej, to correct and read back; rfishbc or rwl, to analyse."),
+    ] = None,
+    main_transect: Annotated[
+        str | None, Option(help="The transect for the summary and the exports.  [default: longest]")
+    ] = None,
+    max_circuli: Annotated[
+        int | None,
+        Option(
+            "--max-circuli",
+            "--transect_max_boxes",
+            help="Keep at most this many circuli on a transect.",
+        ),
+    ] = None,
+    pictures: Pictures = True,
+    figure_format: Annotated[
+        Literal["png", "svg", "pdf"], Option(help="The file type of the figures.")
+    ] = "png",
+    img_dir: Annotated[
+        Path | None, Option("--img_dir", help="As in SSCD, and with its five angles by default.")
+    ] = None,
+    plot_dets: Annotated[
+        str, Option("--plot_dets", metavar="BOOL", help="As in SSCD: False is --no-pictures.")
+    ] = "True",
+    separate_files: Annotated[
+        str,
+        Option(
+            "--dets_separate_files", metavar="BOOL", help="As in SSCD: a file for each transect."
+        ),
+    ] = "False",
+    as_json: Json = False,
+) -> None:
+    """Find the focus, circuli and winter bands of fish scales, and write growth tables.
+
+    Run it again to carry on after a stop, or to take in the files that you corrected.
+
+    Example: bench measure scales photos/ --out growth --um-per-pixel 2.7 --export voc
+    """
+    from sclerobench import api
+    from sclerobench.datasets.transects import SSCD_ANGLES
+
+    # A flag takes one word, so the rest of `--angles 0 45 90` arrive among the images.
+    words = [p for p in images or [] if angles and _ANGLE.fullmatch(str(p)) and not p.exists()]
+    paths = [path for path in [*(images or []), img_dir] if path and path not in words]
+    if not paths:
+        raise InputError("Name the images: bench measure scales IMAGES --out DIR")
+    done = api.measure_scales(
+        paths,
+        out,
+        angles=[*angles, *map(str, words)] if angles else SSCD_ANGLES if img_dir else None,
+        foci=foci,
+        um_per_pixel=um_per_pixel,
+        calibration=calibration,
+        metadata=metadata,
+        model=model,
+        threshold=threshold,
+        export=export or (),
+        main_transect=main_transect,
+        max_circuli=max_circuli,
+        separate_files=_is_true(separate_files, "--dets_separate_files"),
+        pictures=_is_true(plot_dets, "--plot_dets") and pictures,
+        figure_format=figure_format,
+    )
+    _show_and_exit(done, as_json)
+
+
+@on_machines
+def coral(
+    out: Out,
+    images: Annotated[
+        list[Path] | None, Argument(help="CT slices, TIFF stacks, or folders of them.")
+    ] = None,
+    voxel_mm: Annotated[
+        float | None,
+        Option("--voxel-mm", "--voxel-size", help="A pixel's side in mm.  [default: the TIFF's]"),
+    ] = None,
+    standards: Annotated[
+        Path | None, Option(help="A table of the standards: grey, and density in g/cm3.")
+    ] = None,
+    regions: Annotated[
+        Path | None,
+        Option(help="A table (x1, y1, x2, y2, width) or ImageJ ROIs.  [default: proposed]"),
+    ] = None,
+    boundaries: Annotated[
+        Path | None, Option(help="Your own lines: a mask, ImageJ ROIs, or a folder of either.")
+    ] = None,
+    model: ZooModel = None,
+    metadata: Annotated[
+        Path | None,
+        Option(help="Your columns for each image, with voxel_mm where scans differ."),
+    ] = None,
+    slab: Annotated[int, Option(min=1, help="Average this many slices of a stack at a time.")] = 1,
+    stack: Annotated[
+        bool, Option("--stack", help="The files are the slices of one scan, in numeric order.")
+    ] = False,
+    year_px: Annotated[
+        float | None,
+        Option(help="Roughly how many pixels a year spans, if under 25 or over 110."),
+    ] = None,
+    pictures: Annotated[
+        bool,
+        Option("--pictures/--no-pictures", "--overlays/--no-overlays", help="Draw each slice."),
+    ] = True,
+    as_json: Json = False,
+) -> None:
+    """Measure extension, density and calcification on CT slices of coral.
+
+    Example: bench measure coral slice.tif --voxel-mm 0.076 --standards standards.csv --out growth
+    """
+    from sclerobench import api
+
+    done = api.measure_coral(
+        images or [],
+        out,
+        model=model,
+        boundaries=boundaries,
+        regions=regions,
+        voxel_mm=voxel_mm,
+        metadata=metadata,
+        standards=standards,
+        slab=slab,
+        stack=stack,
+        year_px=year_px,
+        pictures=pictures,
+    )
+    _show_and_exit(done, as_json)
+
+
+@on_machines
+def eggs(
+    images: Photographs,
+    out: Out,
+    model: Checkpoint = None,
+    detector: Annotated[
+        str | None,
+        Option(help="An egg-detection checkpoint, or 'circles'.  [default: the central round egg]"),
+    ] = None,
+    all_eggs: Annotated[
+        bool,
+        Option("--all-eggs", help="Every egg that --detector finds, not just the central one."),
+    ] = False,
+    error_rate: ErrorRate = 0.05,
+    metadata: Metadata = None,
+    pictures: Pictures = True,
+    as_json: Json = False,
+) -> None:
+    """Find each egg, predict its fate, and set the doubtful ones aside for a person.
+
+    It needs a checkpoint from `bench train egg-hatch` or `egg-survival` on your own labels.
+
+    Example: bench measure eggs photos/ --model models/linear.safetensors --out fates
+    """
+    from sclerobench import api
+
+    done = api.measure_eggs(
+        images,
+        out,
+        model=model,
+        detector=detector,
+        all_eggs=all_eggs,
+        error_rate=error_rate,
+        metadata=metadata,
+        pictures=pictures,
+    )
+    _show_and_exit(done, as_json)
+
+
+@on_machines
+def origin(
+    images: Photographs,
+    out: Out,
+    model: Checkpoint = None,
+    error_rate: ErrorRate = 0.05,
+    metadata: Metadata = None,
+    pictures: Pictures = True,
+    as_json: Json = False,
+) -> None:
+    """Call each scale farmed or wild, and set the doubtful ones aside for a person.
+
+    It needs a checkpoint from `bench train origin` on your own labels.
+
+    Example: bench measure origin scales/ --model models/combined.safetensors --out origins
+    """
+    from sclerobench import api
+
+    done = api.measure_origin(
+        images, out, model=model, error_rate=error_rate, metadata=metadata, pictures=pictures
+    )
+    _show_and_exit(done, as_json)
+
+
+@on_machines
+def identity(
+    queries: Annotated[list[Path], Argument(help="Images of one fish each, or folders of them.")],
+    gallery: Annotated[
+        Path,
+        Option(
+            help="The known individuals: a folder for each, or a table of image and individual."
+        ),
+    ],
+    out: Annotated[Path, Option("--out", help="The folder for tables and contact sheets.")] = Path(
+        "identity-results"
+    ),
+    model: Annotated[
+        str | None, Option(help="A zoo model or a checkpoint.  [default: the recommended one]")
+    ] = None,
+    top: Annotated[int, Option(help="How many candidates to list for each query.")] = 5,
+    threshold: Annotated[
+        float | None,
+        Option(help="The score from which a candidate fits.  [default: set from the gallery]"),
+    ] = None,
+    sheets: Annotated[bool, Option(help="Draw contact sheets.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Look fish up in a catalogue: ranked candidates, or "new individual" where none fits.
+
+    Example: bench measure identity catch-2026 --gallery known-fish --out matches
+    """
+    from sclerobench.measure.identity.run import measure_identity
+    from sclerobench.reports.document import to_text
+    from sclerobench.reports.identity import draw_sheet, summary_blocks
+
+    found = measure_identity(
+        queries,
+        gallery,
+        out,
+        model=model,
+        top=top,
+        threshold=threshold,
+        sheet=draw_sheet if sheets else None,
+    )
+    if as_json:
+        document = {"matches": list(found.match_rows()), "candidates": list(found.candidate_rows())}
+        print(json.dumps(document, indent=2))
+    else:
+        print(to_text(summary_blocks(found)))
+    if found.failed:
+        raise typer.Exit(Status.SOME_IMAGES_FAILED)
+
+
+COMMANDS = (scales, coral, eggs, origin, identity)
+
+
+def _show_and_exit(done: "Measurements", as_json: bool) -> None:
+    print(json.dumps(done.to_dict(), indent=2) if as_json else done)
+    raise typer.Exit(Status.SOME_IMAGES_FAILED if done.failed else Status.DONE)
+
+
+def _is_true(word: str, flag: str) -> bool:
+    if word.lower() not in ("true", "false"):
+        raise InputError(f"{flag} takes True or False, not '{word}'.")
+    return word.lower() == "true"

@@ -1,1 +1,0 @@
-"""A class for each photograph or egg, with the doubtful ones set aside for a person."""
