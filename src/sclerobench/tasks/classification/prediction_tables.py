@@ -32,7 +32,16 @@ from sclerobench.tasks.classification.label_tables import (
 
 _OF_CLASS = re.compile(r"(?:p|prob|proba|probability|score)[ _:.(-]+(.+?)\)?", re.IGNORECASE)
 # What `bench measure` writes beside its predictions.
-_MEASURED = ("egg", "status", "why", "flags", "message", "strangeness", "heatmap")
+_MEASURED = (
+    "egg",
+    "status",
+    "why",
+    "flags",
+    "message",
+    "strangeness",
+    "heatmap",
+    *("boxleft", "boxtop", "boxright", "boxbottom"),
+)
 _PERCENT = re.compile(r"\s*[(\[]?%[)\]]?$")
 
 
