@@ -169,8 +169,7 @@ def measure_eggs(
     device: str | None = None,
 ) -> Measurements:
     """Predict the fate of the egg nearest each photograph's centre, or of every egg."""
-    from sclerobench.measure.classes.kind import Eggs, EggSearch
-    from sclerobench.measure.classes.screening import screened_checkpoint
+    from sclerobench.measure.classes import Eggs, EggSearch, screened_checkpoint
     from sclerobench.measure.runner import run
 
     source, screening = screened_checkpoint(model, ("egg-hatch", "egg-survival"), error_rate)
@@ -203,8 +202,7 @@ def measure_origin(
     device: str | None = None,
 ) -> Measurements:
     """Predict the origin of the fish that each scale came from."""
-    from sclerobench.measure.classes.kind import Classes
-    from sclerobench.measure.classes.screening import screened_checkpoint
+    from sclerobench.measure.classes import Classes, screened_checkpoint
     from sclerobench.measure.runner import run
 
     source, screening = screened_checkpoint(model, ("origin",), error_rate)
