@@ -243,6 +243,6 @@ def test_the_combined_model_is_the_linear_one_where_there_are_no_scales(fish):
 
 
 def test_refreshing_the_leaderboard_passes_over_a_model_that_does_not_apply(fish):
-    options = {"specimen": "image", "folds": 3}
+    options = Options(specimen="image", folds=3)
     jobs = [Job("origin", name, fish, options, optional=True) for name in ("spacings", "majority")]
     assert [each.result.model for each in run_jobs(jobs)] == ["majority"]

@@ -150,7 +150,8 @@ def test_only_a_checkpoint_of_the_users_own_labels_will_do(bench, checkpoint, ne
 
 
 @pytest.mark.parametrize(
-    ("model", "told"), [("spacings", "Log odds of farmed against wild"), ("joined", "growth in")]
+    ("model", "told"),
+    [("spacings", "Log odds of farmed against wild"), ("joined", "circulus spacings")],
 )
 def test_a_model_of_growth_shows_its_measurements(bench, tmp_path, model, told):
     for seed, life in enumerate(["wild", "farmed"] * 8):

@@ -144,6 +144,11 @@ def test_each_folder_gets_its_own_row(tmp_path):
     assert [each.strata["um_per_pixel"] for each in joined] == ["3", "2"]
 
 
+def test_a_row_whose_zeros_a_spreadsheet_dropped_serves_transects_in_any_folder():
+    transects = on_disk("/s/up/007_90.jpg", "/s/right/007_0.jpg", "/s/up/8_90.jpg")
+    assert rows_of(transects, ["9", "7"], by_start=True) == [[1], [1], []]
+
+
 def test_two_columns_of_numbers_are_not_chosen_between(tmp_path):
     table = tmp_path / "table.csv"
     table.write_text("fish,scan,age\n1,2,1\n2,3,1\n3,1,1\n")

@@ -184,7 +184,7 @@ def test_truncated_files_are_named(detector, tensors, tmp_path, share):
     for whole in (detector, tmp_path / "whole.pth"):
         cut, data = tmp_path / f"cut{whole.suffix}", whole.read_bytes()
         cut.write_bytes(data[: int(len(data) * share)])
-        with pytest.raises(InputError, match=f"{cut.name}: truncated"):
+        with pytest.raises(InputError, match=f"{cut.name}: it is truncated"):
             file_source("toys", f"detector::{cut}").load()
 
 

@@ -26,7 +26,7 @@ def read_bytes(path: Path, limit: int = MAX_ANNOTATION_BYTES) -> bytes:
     """Read a whole file, unless it is past the size limit."""
     if (size := existing(path).stat().st_size) > limit:
         raise InputError(
-            f"{path}: {size / 2**20:,.0f} MiB is over the limit of {limit / 2**20:,.0f} MiB. "
+            f"{path}: {size / 2**20:,.0f} MiB is past the limit of {limit / 2**20:,.0f} MiB. "
             "Split it into smaller files."
         )
     return path.read_bytes()

@@ -1,7 +1,7 @@
 """Putting predictions, a second labeller's marks or the rows of a table on the truth's images."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Bools, Ints
 from sclerobench.core.errors import InputError, NotOnThisDataError, counted, some_of
-from sclerobench.core.names import Name, join_names, shared_depth
+from sclerobench.core.names import ImageIndex, Name, join_names, shared_depth
 
 
 class Aligned(NamedTuple):
@@ -84,21 +84,38 @@ def rows_of(
     images = [Name.of(_written(sample), sample.path) for sample in samples]
     listed = [Name.of(name) for name in names]
     found = join_names(images, listed, shared=shared)
-    cut = list(images)
-    while by_start and (left := [i for i, x in enumerate(cut) if not found[i] and "_" in x.stem]):
-        for index in left:
-            start = cut[index].stem.rpartition("_")[0]
-            cut[index] = cut[index]._replace(text=start, stem=start, suffix="")
-        # Transects of one scale may lie in several folders, so each is looked up by itself.
-        for ending in {images[i].stem[len(cut[i].stem) :] for i in left}:
-            alike = [i for i in left if images[i].stem == cut[i].stem + ending]
-            joined = join_names([cut[i] for i in alike], listed, shared=shared)
-            for index, rows in zip(alike, joined, strict=True):
-                found[index] = rows
+    left = dict(enumerate(images)) if by_start else {}
+    while left := {i: _shortened(x) for i, x in left.items() if not found[i] and "_" in x.stem}:
+        for index, rows in _rows_by_start(left, images, listed, shared=shared):
+            found[index] = rows
     return [
         [row for row in rows if _may_lie_at(image, listed[row])]
         for image, rows in zip(images, found, strict=True)
     ]
+
+
+def _shortened(image: Name) -> Name:
+    start = image.stem.rpartition("_")[0]
+    return image._replace(text=start, stem=start, suffix="")
+
+
+def _rows_by_start(
+    starts: dict[int, Name], images: Sequence[Name], listed: Sequence[Name], *, shared: bool
+) -> Iterator[tuple[int, list[int]]]:
+    renamed = ImageIndex(list(starts.values())).stems_for(listed)
+    rows, namesakes = defaultdict(list), defaultdict(list)
+    for row, name in enumerate(listed):
+        rows[renamed.get(name.stem, name.stem)].append(row)
+    for index, start in starts.items():
+        if start.stem in rows:
+            namesakes[images[index].stem].append(index)
+    # The transects of one scale may lie in several folders, so only namesakes are rivals.
+    for indices in namesakes.values():
+        stem = starts[indices[0]].stem
+        names = [listed[row]._replace(stem=stem) for row in rows[stem]]
+        joined = join_names([starts[index] for index in indices], names, shared=shared)
+        for index, found in zip(indices, joined, strict=True):
+            yield index, [rows[stem][each] for each in found]
 
 
 def no_image_named(source: object, names: Sequence[str], samples: Sequence[Sample]) -> InputError:

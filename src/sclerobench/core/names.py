@@ -181,8 +181,8 @@ class ImageIndex:
                 if depth == len(place):
                     return found
                 whole = self._by_place.get((name.stem, (*place[:depth], "")), [])
-                first = self.images[found[0]].place
-                return whole or (found if found == self._by_place[name.stem, first] else [])
+                beside_first = self._by_place[name.stem, self.images[found[0]].place]
+                return whole or (found if len(found) == len(beside_first) else [])
         return []
 
     def _elsewhere(self, image: Name, name: Name, theirs: frozenset[Folders]) -> bool:

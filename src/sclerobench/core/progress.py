@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, redirect_stderr
 from functools import partial
@@ -11,6 +12,7 @@ Item = TypeVar("Item")
 
 _LOG = logging.getLogger("sclerobench")
 _SECONDS_BETWEEN_LINES = 20
+_LOCK = threading.RLock()
 
 
 def notify(message: str) -> None:
@@ -24,6 +26,8 @@ def progress(description: str, total: int) -> Iterator[Callable[[], object]]:
     from tqdm import tqdm
     from tqdm.contrib import DummyTqdmFile
 
+    # tqdm's own lock would decide how the user's whole program starts its processes.
+    tqdm.set_lock(_LOCK)
     bar = partial(tqdm, desc=description, total=total, leave=False)
     if sys.stderr.isatty() and _LOG.isEnabledFor(logging.WARNING):
         notices_above_it: Any = DummyTqdmFile(sys.stderr)

@@ -82,7 +82,7 @@ def _mask_records(masks: Masks) -> list[Results]:
             raise InputError(f"{sample.id}: its mask is missing, or is not the size of its image.")
         drawn, counted = masks.boundaries(index)
         record: Results = {"gt_seg_map": drawn.astype(np.uint8), "seg_fields": ["gt_seg_map"]}
-        found.append(record if counted is None or counted.all() else record | {"labelled": counted})
+        found.append(record if counted.all() else record | {"labelled": counted})
     return found
 
 
