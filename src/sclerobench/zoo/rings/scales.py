@@ -86,7 +86,9 @@ def find_scales(image: Array, focus: Point | None = None) -> list[Scale]:
     for zoom in _zooms(grey.shape):
         search = _Search(grey, zoom)
         scales = (search.scale_about(focus) if focus else search.scales()) or scales
-        if scales and scales[0].ridges.spacing * zoom >= _FINEST_WORKING_SPACING:
+        # Shrinking may have blurred the rings away: all of them, or those that mark the focus.
+        is_sharp = scales and scales[0].ridges.spacing * zoom >= _FINEST_WORKING_SPACING
+        if is_sharp and (focus or zoom >= 1 or scales[0].focus.clarity >= CLEAR_FOCUS):
             break
     return scales or ([search.ringless_scale(focus)] if focus else [])
 
