@@ -65,7 +65,20 @@ def test_a_role_in_doubt_is_asked_for(tmp_path, text, role):
 )
 def test_a_slip_in_naming_is_never_skipped(tmp_path, columns, cause):
     with pytest.raises(InputError, match=cause):
-        boxes(tmp_path, "image,score,x,y\na,.9,5,5", **columns)
+        boxes(tmp_path, "image,score,p2,x,y\na,.9,.1,5,5", **columns)
+
+
+def test_a_name_for_one_contender_leaves_a_clean_one_as_it_is(bench, tmp_path):
+    rows = [(f"s{n}", *(("wild", "farmed") if n % 3 else ("farmed", "wild"))) for n in range(30)]
+    tables = {
+        "data": ["image,label", *(f"{name},{true}" for name, true, _ in rows)],
+        "baseline": ["image,prediction", *(f"{name},{true}" for name, true, _ in rows)],
+        "candidate": ["image,label,answer", *map(",".join, rows)],
+    }
+    files = [f"--{k}={put(tmp_path / f'{k}.csv', chr(10).join(v))}" for k, v in tables.items()]
+    gate = ("gate", "origin", *files, "--specimen", "image")
+    assert bench(*gate).status == 2
+    assert bench(*gate, "--predictions-column", "prediction=answer").status == 1
 
 
 def test_spellings_of_a_class_are_one_class(tmp_path):

@@ -63,27 +63,45 @@ class Roles:
     """Gives out a table's columns, and keeps track of those that have no role yet."""
 
     def __init__(
-        self, table: Table, named: Columns | None, roles: Collection[str], *, truth: bool
+        self,
+        table: Table,
+        named: Columns | None,
+        roles: Collection[str],
+        *,
+        truth: bool,
+        shared: bool = False,
     ) -> None:
+        """A table may lack names that are `shared` with other tables: see `check_absent`."""
         self.table = table
         self.flag = "--column" if truth else "--predictions-column"
         self.named: dict[str, int | None] = {}
         """By role. None where the user says that the table has no such column."""
+        self._absent: list[InputError] = []
         known = {column_key(role): role for role in roles}
-        for role, headings in (named or {}).items():
+        for role, given in (named or {}).items():
             if column_key(role) not in known:
                 raise UnknownNameError(f"role for {self.flag}", role, roles)
-            self.named[known[column_key(role)]] = self._named_column(role, headings_of(headings))
+            headings = headings_of(given)
+            found = {table.find(heading) for heading in headings} - {None}
+            if len(found) == 1 or (not found and "none" in map(fold, headings)):
+                self.named[known[column_key(role)]] = next(iter(found), None)
+            elif shared and not found:
+                self._absent.append(self._not_one_column(role, headings))
+            else:
+                raise self._not_one_column(role, headings)
         self._keys = [without_unit(heading) for heading in table.header]
         self._taken = set(self.named.values())
 
-    def _named_column(self, role: str, headings: Sequence[str]) -> int | None:
-        found = {self.table.find(heading) for heading in headings} - {None}
-        if len(found) == 1 or (not found and "none" in map(fold, headings)):
-            return next(iter(found), None)
-        raise InputError(
+    def check_absent(self, harmless: Collection[str] = ()) -> None:
+        """A name that this table lacks is another table's, unless it may be a typing error."""
+        if self._absent and self.unused(harmless):
+            raise self._absent[0]
+
+    def _not_one_column(self, role: str, headings: Sequence[str]) -> InputError:
+        return InputError(
             f"{self.table.path}: {self.flag} {role}={some_of(headings)} must name one column of "
-            f"this table. Its columns are {some_of(self.table.header, 12)}."
+            f"this table. Its columns are {some_of(self.table.header, 12)}. If your tables have "
+            "different headings, repeat the option for each."
         )
 
     def headed(self, headings: Collection[str]) -> list[int]:

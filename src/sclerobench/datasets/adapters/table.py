@@ -82,7 +82,9 @@ def read(source: Source) -> Iterator[Part]:
         table, shapes = _without_totals(read_table(file), source), None
         if table.find("axis-0") is not None:
             shapes, table = napari.read_layer(table)
-        roles = Roles(table, source.columns, _ROLES, truth=source.as_truth)
+        roles = Roles(
+            table, source.columns, _ROLES, truth=source.as_truth, shared=not source.as_truth
+        )
         names, labeller = _numbered(roles.texts("labeller", _LABELLER))
         boxes, rows, sample_of_row = _read(roles, source, shapes)
         if not any(names):
@@ -154,7 +156,9 @@ def _read(roles: Roles, source: Source, shapes: Boxes | None) -> tuple[Boxes, In
 def _check_other_columns(roles: Roles, source: Source, lacking: list[str], sample: Ints) -> None:
     """Stop at a column that could have one of the `lacking` roles, and name the rest."""
     table = roles.table
-    for column in roles.unused({*_HARMLESS, *(_IMAGEJ_MEASUREMENTS if _is_imagej(table) else ())}):
+    harmless = {*_HARMLESS, *(_IMAGEJ_MEASUREMENTS if _is_imagej(table) else ())}
+    roles.check_absent(() if "score" in lacking else harmless)
+    for column in roles.unused(harmless):
         texts, heading = table.texts(column), table.header[column]
         names, value = _numbered(texts)
         numbers, varies = table.holds_numbers(column), len(names) > 1

@@ -50,7 +50,7 @@ def read_prediction_tables(
 ) -> Labels:
     """`like` is the truth. It may be in the same table, as with the columns `y` and `y_hat`."""
     own = ("image", "prediction", "score", *(f"p_{name}" for name in like.classes))
-    tables = [Roles(read_table(path), columns, own, truth=False) for path in paths]
+    tables = [Roles(read_table(path), columns, own, truth=False, shared=True) for path in paths]
     parts = [
         Part(roles.table, _predictions(roles, samples, like, by_person))
         for roles, samples in zip(tables, samples_of(tables), strict=True)
@@ -69,7 +69,9 @@ def _predictions(roles: Roles, samples: list[Sample], like: Labels, by_person: b
     facts = {column_key(name) for sample in like.samples for name in sample.strata}
     facts = {*facts.difference(LABEL), "specimen", "split"}
     if column is None and not labels.has_scores:
+        roles.check_absent()
         return _only_column(roles, samples, like, facts, by_person)
+    roles.check_absent({*TRUTH, "y", *LABEL, *_MEASURED})
     if unused := roles.unused({*TRUTH, "y", *_MEASURED, *facts}):
         return labels.with_notices(
             f"{table.path.name}: these columns are not used: {roles.listed(unused)}. If one is a "
