@@ -81,6 +81,13 @@ def test_a_name_for_one_contender_leaves_a_clean_one_as_it_is(bench, tmp_path):
     assert bench(*gate, "--predictions-column", "prediction=answer").status == 1
 
 
+def test_an_unknown_split_is_refused(tmp_path):
+    text = "image,x,y,split\na,5,5,train\nb,5,5,holdout"
+    with pytest.raises(InputError, match="line 3: its split is not train, val or test"):
+        truth(tmp_path, text)
+    assert [each.split for each in truth(tmp_path, text, split="none").samples] == [None, None]
+
+
 def test_spellings_of_a_class_are_one_class(tmp_path):
     found = truth(tmp_path, "image,class,x,y\na,egg,5,5\na,Egg.,6,5\na,1.0,7,5\na,1,8,5")
     assert (list(map(str, found.classes)), found.label.tolist()) == (["egg", "1"], [0, 0, 1, 1])

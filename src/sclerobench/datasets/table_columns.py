@@ -139,15 +139,14 @@ class Roles:
         return [""] * len(self.table) if column is None else self.table.texts(column)
 
     def splits(self, *ranks: Collection[str]) -> list[str | None]:
-        """Each row's split. Once one row has a split, all need one."""
+        """Each row's split, or None where its cell is empty."""
         words = self.texts("split", *ranks)
         splits = list(map(split_named, words))
-        if any(words) and None in splits:
-            row = splits.index(None)
-            raise InputError(
-                f"{self.table.place(row)}: the split '{words[row]}' is not train, val or test. Fix "
-                f"it, or pass {self.flag} split=none."
-            )
+        self.table.refuse(
+            [bool(word) and split is None for word, split in zip(words, splits, strict=True)],
+            "its split is not train, val or test",
+            f"Fix it, or pass {self.flag} split=none.",
+        )
         return splits
 
     def unused(self, harmless: Collection[str] = ()) -> list[int]:

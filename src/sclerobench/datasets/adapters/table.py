@@ -14,7 +14,6 @@ from sclerobench.core.names import (
     IMAGE_SUFFIXES,
     fold,
     one_spelling,
-    split_named,
     without_image_suffix,
 )
 from sclerobench.datasets.adapters import napari
@@ -282,17 +281,18 @@ def _samples(
 ) -> tuple[Sample, ...]:
     table = roles.table
 
-    def one_an_image(role: str) -> list[str]:
-        names, value = _numbered(roles.texts(role))
+    def one_for_each_image(role: str, cells: Sequence[str | None]) -> list[str | None]:
+        value = _numbered([cell or "" for cell in cells])[1]
         table.refuse(
             _varies_within(sample, value), f"its image has another {role} on an earlier row"
         )
-        return [names[each] for each in value[np.unique(sample, return_index=True)[1]]]
+        return [cells[row] or None for row in np.unique(sample, return_index=True)[1]]
 
-    specimens, splits = one_an_image("specimen"), one_an_image("split")
+    specimens = one_for_each_image("specimen", roles.texts("specimen"))
+    splits = one_for_each_image("split", roles.splits())
     sizes = _sizes(roles, sample, given)
     return tuple(
-        Sample(file, file, size=sizes.get(at), specimen=specimen or None, split=split_named(split))
+        Sample(file, file, size=sizes.get(at), specimen=specimen, split=split)
         for at, (file, specimen, split) in enumerate(zip(files, specimens, splits, strict=True))
     )
 

@@ -144,7 +144,9 @@ def _described(
 ) -> list[Sample]:
     """Add each image's path, specimen and split, and the columns of `facts` as its strata."""
     table = roles.table
-    rows = zip(samples, table.rows, roles.texts("specimen"), roles.splits(), strict=True)
+    if any(splits := roles.splits()):
+        table.refuse([each is None for each in splits], "it has no split, though other rows do")
+    rows = zip(samples, table.rows, roles.texts("specimen"), splits, strict=True)
     return [
         msgspec.structs.replace(
             sample,
