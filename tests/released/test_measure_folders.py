@@ -30,8 +30,8 @@ def test_reviewed_marks_and_their_files_stay(bench, tmp_path):
 
 
 def test_the_outside_folder(bench, shared, tmp_path):
-    photograph = shared / "chum-scales" / "uroko20181a4.jpg"
-    out = shutil.copytree(photograph.parents[2] / "released/0.1.0/growth", tmp_path / "growth")
+    photograph = shared / "data/chum-scales/uroko20181a4.jpg"
+    out = shutil.copytree(shared / "released/0.1.0/growth", tmp_path / "growth")
     assert bench("measure", "scales", photograph, "--out", out, "--no-pictures").status == 0
     wanted = {"transect": "longest", "status": "reviewed"}
     assert columns(out / "transects.csv", ["circuli"], **wanted) == [["62"]]

@@ -16,7 +16,9 @@ def standard_depth(pixels: Array) -> Array:
     if pixels.dtype == np.uint8:
         return pixels
     pixels = _as_uint16(pixels)
-    counts = np.bincount(pixels.ravel(), minlength=_WHITE + 1)
+    # In parts, since counting widens each value to eight bytes.
+    parts = np.array_split(pixels.ravel(), 1 + pixels.size // 2**20)
+    counts = np.asarray(sum(np.bincount(part, minlength=_WHITE + 1) for part in parts))
     levels = np.flatnonzero(counts)
     bits = _camera_bits(counts) if (levels % 257).any() else 16
     table = np.minimum(np.arange(_WHITE + 1) << (16 - bits), _WHITE).astype(np.uint16)

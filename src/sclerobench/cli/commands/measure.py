@@ -50,7 +50,8 @@ def scales(
         Option(help="Your own foci: a table of image, x and y, or VOC or ImageJ files."),
     ] = None,
     um_per_pixel: Annotated[
-        float | None, Option(help="Micrometres a pixel, for all images.  [default: the TIFF's]")
+        float | None,
+        Option(help="A pixel's size in micrometres, for all images.  [default: the TIFF's]"),
     ] = None,
     calibration: Annotated[
         Path | None, Option(help="A table of image and um_per_pixel, where images differ.")
