@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from sclerobench.reports.agreement import agree
+from sclerobench.api import agree
 
 ANNA = [1, 2, 2, 3, 3, 4, 5, 5, 6, 7, 8, 4]
 BEN = [1, 2, 3, 3, 2, 4, 5, 6, 6, 6, 7, 4]

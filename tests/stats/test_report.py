@@ -17,7 +17,8 @@ from sklearn.metrics import precision_recall_curve
 from sclerobench import api
 from sclerobench.benchmarks.options import Options
 from sclerobench.benchmarks.rescore import rescore
-from sclerobench.reports.curves import confidences, precision_recall
+from sclerobench.reports.charts import shown
+from sclerobench.tasks.detection.figures import FIGURES, distances_from_focus
 
 NAMES = ["<script>alert(1)<", "a|b", r"$x^$", "=1+1", '"><img src=x>', "plain"]
 RINGS = range(20, 1000, 40)
@@ -159,11 +160,12 @@ def test_the_curves_are_those_of_scikit_learn_and_of_the_geometry(study):
     hit, score = np.array([(each["bbox"][0] < 1100, each["score"]) for each in found]).T
     precision, recall, _ = precision_recall_curve(hit, score)
 
-    curve, points = precision_recall(run), confidences(run.scored)
+    curve, evidence = FIGURES.precision_recall(shown(run.scored)), run.scored.evidence
+    distance = distances_from_focus(run.scored.marks, evidence)
 
-    assert curve.precision == pytest.approx(precision[-2::-1])
-    assert curve.recall == pytest.approx(recall[-2::-1] * 135 / 150)
-    assert points.distance[~points.hit] == pytest.approx([1106 / 986] * 6)
+    assert curve[1] == pytest.approx(precision[-2::-1])
+    assert curve[0] == pytest.approx(recall[-2::-1] * 135 / 150)
+    assert distance[evidence.outcome == 0] == pytest.approx([1106 / 986] * 6)
 
 
 @pytest.mark.parametrize(

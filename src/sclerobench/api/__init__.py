@@ -3,6 +3,7 @@
 Keywords are the commands' flags, with underscores. Faults in the input raise `BenchError`.
 """
 
+from sclerobench.api.agreement import agree
 from sclerobench.api.annotations import boxes, labeller, labels, masks, model
 from sclerobench.api.benchmarking import (
     check_leaderboard,
@@ -29,7 +30,6 @@ from sclerobench.benchmarks.curation import audit, convert, split
 from sclerobench.core.errors import BenchError
 from sclerobench.core.workers import workers
 from sclerobench.datasets.card_data import fetch
-from sclerobench.reports.agreement import agree
 from sclerobench.reports.catalogue import catalogue
 from sclerobench.reports.measurements import Measurements
 from sclerobench.reports.views import Comparisons, Decision, Results

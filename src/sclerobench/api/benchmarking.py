@@ -1,10 +1,12 @@
 """Running, scoring, comparing, gating and training. The commands' help explains each keyword."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from sclerobench.benchmarks import compare as comparing
 from sclerobench.benchmarks import gate as gating
@@ -16,17 +18,19 @@ from sclerobench.benchmarks.evaluation import evaluations
 from sclerobench.benchmarks.leaderboard import Verification, leaderboard_jobs, verify
 from sclerobench.benchmarks.options import Data, Options
 from sclerobench.benchmarks.rescore import rescore
+from sclerobench.benchmarks.results import Scored
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import require_apart, require_free, write_file
 from sclerobench.core.in_memory import DataFrame, Images, PathLike, accepts_frames
-from sclerobench.core.progress import notify
+from sclerobench.core.progress import notify, track
 from sclerobench.core.settings import shipped_folder
 from sclerobench.core.workers import workers
 from sclerobench.datasets.table_columns import Columns
+from sclerobench.datasets.table_writer import write_table
 from sclerobench.reports.comparisons import SUITE
-from sclerobench.reports.leaderboard import leaderboard_markdown, write_leaderboard
-from sclerobench.reports.results import write_by_image
-from sclerobench.reports.views import Comparisons, Decision, Results
+from sclerobench.reports.leaderboard import Leaderboard
+from sclerobench.reports.results import image_rows
+from sclerobench.reports.views import Comparisons, Decision, Files, Results, inputs_of, save_parts
 
 _SUMMARY_MARKER = "<!-- sclerobench gate -->"
 
@@ -104,6 +108,9 @@ def score(
     predictions: Contender | DataFrame,
     per_image: bool = False,
     out: PathLike | None = None,
+    get_details: bool = False,
+    plot_dets_vs_anns: bool = False,
+    sep_plots: bool = False,
     save: PathLike | None = None,
     overwrite: bool = False,
     images: Images | None = None,
@@ -129,9 +136,20 @@ def score(
     options = Options.among(locals())
     require_free(_output(save, data, [predictions], options), overwrite)
     table = _output(out and Path(out, "results_by_image.csv"), data, [predictions], options)
+    if (get_details or plot_dets_vs_anns) and not table:
+        raise InputError("--get_details and --plot_dets_vs_anns need a folder. Give it with --out.")
+    by_mark, plots = (
+        _output(table.with_name(name), data, [predictions], options) if table and wanted else None
+        for name, wanted in (("results_by_mark.csv", get_details), ("plots", plot_dets_vs_anns))
+    )
     scored = running.score(benchmark, data, predictions, options)
+    task, card = scored.evaluation.task, scored.evaluation.benchmark
+    if by_mark:
+        _write_rows(by_mark, task.mark_rows(scored.truth, scored.marks, scored.evidence), overwrite)
     if table:
-        notify(f"Wrote {write_by_image(scored, table.parent, overwrite=overwrite)}")
+        _write_rows(table, (task.image_row(row, card) for row in image_rows(scored)), overwrite)
+    if plots:
+        _write_plots(plots, scored, apart=sep_plots, overwrite=overwrite)
     return _saved(Results([scored], per_image=per_image), save, overwrite)
 
 
@@ -272,6 +290,8 @@ def report(
     data: Data | DataFrame | None = None,
     benchmark: str | None = None,
     worst: int = 6,
+    tables: Files | None = None,
+    figures: Files | None = None,
     overwrite: bool = False,
     images: Images | None = None,
     format: str | None = None,
@@ -291,14 +311,20 @@ def report(
     trained_on: Data | DataFrame | None = None,
     by: Sequence[str] | None = None,
 ) -> Path:
-    """Write the page for these run records, or folders of them, and return its path."""
+    """Write the page for these run records, or folders of them, and return its path.
+
+    `tables` and `figures` save parts of it, by the names that it shows: {"roc": "figure2.pdf"}.
+    """
     options, page = Options.among(locals()), Path(out).expanduser()
-    from sclerobench.reports.html.page import report_page
+    from sclerobench.reports.page import Report
 
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: a report's name must end in .html.")
-    found = rescore([os.fspath(each) for each in runs], benchmark, data, options)
-    write_file(page, report_page(found, worst), overwrite=overwrite)
+    found = Report(rescore([os.fspath(each) for each in runs], benchmark, data, options), worst)
+    for notice in found.notices:
+        notify(notice)
+    write_file(page, found.to_page(), overwrite=overwrite)
+    save_parts(found, tables, figures, overwrite)
     return page
 
 
@@ -329,15 +355,21 @@ def pairs(
 
 
 def leaderboard(
-    runs: PathLike | None = None, out: PathLike = "LEADERBOARD.md", *, overwrite: bool = False
+    runs: PathLike | None = None,
+    out: PathLike = "LEADERBOARD.md",
+    *,
+    tables: Files | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write the leaderboard of a folder of run records, by default the shipped one."""
-    return write_leaderboard(Path(runs) if runs else None, Path(out), overwrite=overwrite)
+    found = Leaderboard(Path(runs) if runs else None)
+    save_parts(found, tables, None, overwrite)
+    return found.save(Path(out), overwrite=overwrite)
 
 
 def check_leaderboard(runs: PathLike | None = None, out: PathLike = "LEADERBOARD.md") -> bool:
     """Whether the file is what `leaderboard` would write."""
-    page = leaderboard_markdown(Path(runs) if runs else None)
+    page = Leaderboard(Path(runs) if runs else None).to_markdown()
     return Path(out).is_file() and Path(out).read_text(encoding="utf-8") == page
 
 
@@ -359,6 +391,27 @@ def _output(
         require_apart(path, *marks, read_back=path.suffix.lower() != ".md")
         require_apart(path, *options.inputs, read_back=False)
     return path
+
+
+def _write_rows(path: Path, found: Iterable[dict[str, Any]], overwrite: bool) -> None:
+    rows = list(found)
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    write_table(path, header, (list(map(row.get, header)) for row in rows), overwrite=overwrite)
+    notify(f"Wrote {path}")
+
+
+def _write_plots(folder: Path, scored: Scored, *, apart: bool, overwrite: bool) -> None:
+    from sclerobench.core.figures import save_figure
+    from sclerobench.reports.pictures import picture_figure, pictures
+
+    rows = range(len(scored.truth.samples))
+    # Numbered, since an id may hold a folder or letters that no file name can.
+    for place, picture in enumerate(pictures(scored, track(rows, "Drawing")), 1):
+        name = re.sub(r"[^\w .-]", "_", picture.name)[-100:]
+        file = folder / f"{place:0{len(str(len(rows)))}}_{name}.png"
+        require_apart(file, *inputs_of([scored]))
+        save_figure(picture_figure(picture, apart=apart), file, overwrite=overwrite)
+    notify(f"Wrote {folder}")
 
 
 def _saved(results: Results, save: PathLike | None, overwrite: bool) -> Results:

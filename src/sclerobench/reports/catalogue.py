@@ -6,7 +6,7 @@ from sclerobench.benchmarks.data import is_present
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard, ModelCard
 from sclerobench.catalog.lookup import all_cards
 from sclerobench.core.errors import UnknownNameError
-from sclerobench.reports.document import Block, Heading, Table
+from sclerobench.reports.document import Block, Code, Heading, Table
 
 Listed = dict[str, list[dict[str, str | int]]]
 Rows = Iterator[dict[str, str | int]]
@@ -28,7 +28,10 @@ def catalogue(*kinds: str) -> Listed:
 def catalogue_blocks(listed: Listed) -> Iterator[Block]:
     for kind, rows in listed.items():
         yield Heading(kind.capitalize())
-        yield Table(list(rows[0]), [[str(cell) for cell in row.values()] for row in rows])
+        header = [name for name in rows[0] if name != "fetch"]
+        yield Table(header, [[str(row[name]) for name in header] for row in rows], kind)
+        if commands := [Code(row["fetch"]) for row in rows if row.get("fetch")]:
+            yield from ("To download an absent data set:", *commands)
 
 
 def _benchmarks() -> Rows:
@@ -38,16 +41,15 @@ def _benchmarks() -> Rows:
 
 def _datasets() -> Rows:
     for card in all_cards(DatasetCard):
-        absent = f"absent: bench data fetch {card.name}" if card.files else "absent"
-        status = (
-            "made on first use" if card.simulator else "present" if is_present(card) else absent
-        )
+        present = is_present(card)
+        status = "made on first use" if card.simulator else "present" if present else "absent"
         yield {
             "name": card.name,
             "kind": card.kind,
             "images": card.counts.samples,
             "specimens": card.counts.specimens,
             "status": status,
+            "fetch": f"bench data fetch {card.name}" if card.files and not present else "",
         }
 
 

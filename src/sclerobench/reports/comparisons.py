@@ -1,5 +1,6 @@
-"""A comparison, or a gate's verdict, as a document and as JSON."""
+"""A comparison, or a gate's verdict: as a document, in plain words, as JSON and as JUnit XML."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -14,7 +15,9 @@ from sclerobench.core.evidence import Estimate, Metric
 from sclerobench.reports.document import (
     Block,
     Heading,
+    Number,
     Table,
+    formatted,
     interval,
     number,
     to_text,
@@ -25,141 +28,57 @@ from sclerobench.reports.results import (
     data_lines,
     data_title,
     main_metrics,
+    names_of,
     result_json,
+    side_by_side,
 )
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 from sclerobench.stats.verdicts import ROUNDING, Check
 
-
-def which_is_better(comparison: Comparison) -> str:
-    first, second = comparison.first.result, comparison.second.result
-    metric = comparison.first.evidence.METRICS[comparison.lead_metric]
-    gap = comparison.differences.get(comparison.lead_metric)
-    if gap is None or gap.value is None:
-        return f"No verdict: {metric.title} is undefined for one of them."
-    size = f"{second.model} minus {first.model} is {number(gap.value, metric, signed=True)}"
-    if gap.low is None:
-        return (
-            f"No verdict: in {metric.title}, {size}, but it takes {MIN_FOR_INTERVAL} specimens "
-            "or more to tell that from chance."
-        )
-    size += f" (95% interval {interval(gap, metric, signed=True)})"
-    if better := comparison.better:
-        claim = f"{better.result.model} is better in {metric.title}{_on_simulation(comparison)}"
-        return f"{claim}: {size}.{_leak_caveat(comparison)}"
-    return (
-        f"Neither is shown to be better in {metric.title}: {size}. "
-        f"That does not show that they are equal.{_leak_caveat(comparison)}"
-    )
-
-
-def as_good_as_a_person(comparison: Comparison) -> str:
-    sides = [comparison.first, comparison.second]
-    model, person = sides if comparison.second.submission.kind == "labeller" else sides[::-1]
-    name, other, outcome = model.result.model, person.result.model, comparison.verdict.outcome
-    if outcome == "FAIL":
-        claim = f"{name} is worse than {other}"
-    elif outcome == "INCONCLUSIVE":
-        claim = f"{name} is not shown to match {other}, nor to fall short"
-    elif person.result.simulated:
-        claim = f"{name} is no worse than {other}, which says nothing about people"
-    elif model.submission.kind == "labeller" or _leak_caveat(comparison):
-        claim = f"{name} is no worse than {other}"
-    else:
-        claim = f"{name} is as good as a person ({other}), within the margin"
-    return f"{outcome}: {claim}. {_grounds(comparison)}{_leak_caveat(comparison)}"
-
-
-def gate_conclusion(comparison: Comparison) -> str:
-    claim = {
-        "PASS": "the candidate is no worse than the baseline, within the margins",
-        "FAIL": "the candidate should not replace the baseline",
-        "INCONCLUSIVE": "this data can neither clear nor reject the candidate",
-    }[comparison.verdict.outcome]
-    return (
-        f"{comparison.verdict.outcome}: {claim}{_on_simulation(comparison)}. {_grounds(comparison)}"
-    )
-
-
-def check_sentence(comparison: Comparison, check: Check) -> str:
-    title = comparison.first.evidence.METRICS[check.metric].title
-    needed = check.specimens_needed
-    return f"{title}: {check.reason}" + (
-        f"; about {needed:,} specimens are needed." if needed else "."
-    )
-
-
-def _grounds(comparison: Comparison) -> str:
-    verdict = comparison.verdict
-    sentences = [
-        check_sentence(comparison, x) for x in verdict.checks if x.outcome == verdict.outcome
-    ]
-    if verdict.fixed_set:
-        sentences.append("This compares plain values, and makes no claim about new specimens.")
-    if verdict.unseen_share is not None:
-        sentences.append(
-            f"With {verdict.specimens:,} specimens, a failure on up to "
-            f"{verdict.unseen_share:.1%} of them could have gone unseen."
-        )
-    return " ".join(sentences)
-
-
-def _on_simulation(comparison: Comparison) -> str:
-    return ", on simulated data" if comparison.first.result.simulated else ""
-
-
-def _leak_caveat(comparison: Comparison) -> str:
-    results = (comparison.first.result, comparison.second.result)
-    return "".join(
-        f" Do not rely on this: {each.model} has seen some of this data."
-        for each in results
-        if each.leakage and each.leakage.status == "found"
-    )
-
-
+SUITE = "sclerobench gate"
 _MOST_DECIMALS = 8
 
 
-def conclusion(comparison: Comparison, *, gate: bool) -> str:
-    if gate:
-        return gate_conclusion(comparison)
-    return (as_good_as_a_person if comparison.against_person else which_is_better)(comparison)
-
-
-def comparison_blocks(comparison: Comparison, *, gate: bool = False) -> list[Block]:
+def comparison_blocks(comparison: Comparison, *, gate: bool = False) -> Iterator[Block]:
     first, second = comparison.first, comparison.second
-    names = ("Baseline", "Candidate") if gate else _names(comparison)
+    names = ["Baseline", "Candidate"] if gate else names_of([first, second])
     title = f"{second.result.model} against {first.result.model} on {data_title(first)}"
-    blocks: list[Block] = [
-        Heading(f"{comparison.verdict.outcome}: {title}" if gate else title),
-        *data_lines(first),
-        *comparison.notices,
-        *contender_lines(first.result, f"{names[0]}: "),
-        *contender_lines(second.result, f"{names[1]}: "),
-    ]
-    metrics = first.evidence.METRICS
+    yield Heading(f"{comparison.verdict.outcome}: {title}" if gate else title)
+    yield from data_lines(first)
+    yield from comparison.notices
+    for name, each in zip(names, (first, second), strict=True):
+        yield from contender_lines(each.result, f"{name}: ")
     judged = gate or comparison.against_person is not None
-    gaps = _differences(comparison, gate=gate)
-    level = "90%" if judged else "95%"
-    blocks.append(
-        _paired_table(names, metrics, first.result.metrics, second.result.metrics, gaps, level)
-    )
-    if floor := comparison.common_floor:
-        blocks.append(f"A higher score floor alone costs AP. With both cut at {floor.floor:g}:")
-        # A verdict shows no interval of a difference but the one that it was judged by.
-        gaps = {k: Estimate(v.value) if judged else v for k, v in floor.differences.items()}
-        blocks.append(_paired_table(names, metrics, floor.first, floor.second, gaps, level))
-    blocks += _specimen_table(comparison, names)
+    columns = first.result.metrics, second.result.metrics, shown_differences(comparison, gate=gate)
+    yield _paired_table(names, first.evidence.METRICS, columns, judged=judged)
+    yield from _floor_blocks(comparison, names, judged=judged)
+    yield from _specimen_blocks(comparison, names)
     if comparison.against_person and not gate:
-        blocks += _person_blocks(comparison, comparison.against_person, names)
+        yield from _person_blocks(comparison, comparison.against_person, names)
     if different := comparison.most_different:
-        metric = metrics[different[0].metric]
+        metric = first.evidence.METRICS[different[0].metric]
         rows = [[x.id, number(x.first, metric), number(x.second, metric)] for x in different]
-        header = [f"Where they differ most, in {metric.title}", *names]
-        blocks.append(Table(header, rows))
+        yield Table([f"Where they differ most, in {metric.title}", *names], rows, "most-different")
     if judged:
-        blocks += _check_blocks(comparison)
-    return [*blocks, conclusion(comparison, gate=gate)]
+        yield from _check_blocks(comparison)
+    yield conclusion(comparison, gate=gate)
+
+
+def several_models(comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    """Comparisons of one model with each of several, on the same images, as one table."""
+    first = comparisons[0].first
+    scored = [first, *(each.second for each in comparisons)]
+    names = names_of(scored)
+    yield Heading(f"{len(scored)} models on {data_title(first)}")
+    yield from data_lines(first)
+    yield from dict.fromkeys(notice for each in comparisons for notice in each.notices)
+    for name, each in zip(names, scored, strict=True):
+        yield from contender_lines(each.result, f"{name}: ")
+    yield from side_by_side(dict(zip(names, scored, strict=True)))
+    for name, comparison in zip(names[1:], comparisons, strict=True):
+        yield from _floor_blocks(comparison, [names[0], name], judged=False)
+    yield from map(_which_is_better, comparisons)
+    yield "No interval is adjusted for the number of models."
 
 
 def comparison_json(comparison: Comparison, *, gate: bool = False) -> dict[str, Any]:
@@ -167,7 +86,7 @@ def comparison_json(comparison: Comparison, *, gate: bool = False) -> dict[str, 
     better, person, verdict = comparison.better, comparison.against_person, comparison.verdict
     document = result_json(comparison.second) | {
         "baseline": comparison.first.result,
-        "differences": _differences(comparison, gate=gate),
+        "differences": shown_differences(comparison, gate=gate),
         "verdict": verdict.outcome,
         "conclusion": conclusion(comparison, gate=gate),
         "better": better and better.result.model,
@@ -185,7 +104,7 @@ def comparison_json(comparison: Comparison, *, gate: bool = False) -> dict[str, 
     return plain
 
 
-def _differences(comparison: Comparison, *, gate: bool) -> Metrics:
+def shown_differences(comparison: Comparison, *, gate: bool) -> Metrics:
     """Second minus first. Beside a verdict, their intervals are the ones that it was judged by."""
     if not (gate or comparison.against_person):
         return comparison.differences
@@ -199,19 +118,10 @@ def _differences(comparison: Comparison, *, gate: bool) -> Metrics:
     }
 
 
-def _names(comparison: Comparison) -> tuple[str, str]:
-    first, second = comparison.first.result.model, comparison.second.result.model
-    return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
-
-
 def _paired_table(
-    names: tuple[str, str],
-    metrics: dict[str, Metric],
-    first: Metrics,
-    second: Metrics,
-    gaps: Metrics,
-    level: str,
+    names: Sequence[str], metrics: dict[str, Metric], columns: Sequence[Metrics], *, judged: bool
 ) -> Table:
+    first, second, gaps = columns
     rows = [
         [
             metrics[name].title,
@@ -222,55 +132,64 @@ def _paired_table(
         for name, gap in gaps.items()
         if (first[name].value, second[name].value) != (None, None)
     ]
-    if all(gap.low is None for gap in gaps.values()):
-        return Table(["Metric (95% interval)", *names, "Difference"], rows)
-    return Table(["Metric (95% interval)", *names, f"Difference ({level} interval)"], rows)
+    own_level = judged and any(gap.low is not None for gap in gaps.values())
+    difference = "Difference (90% interval)" if own_level else "Difference"
+    return Table(["Metric (95% interval)", *names, difference], rows, "metrics")
 
 
-def _specimen_table(comparison: Comparison, names: tuple[str, str]) -> list[Block]:
+def _floor_blocks(comparison: Comparison, names: Sequence[str], *, judged: bool) -> Iterator[Block]:
+    if floor := comparison.common_floor:
+        yield f"Leaving out low scores lowers AP. With both cut at a score of {floor.floor:g}:"
+        # A verdict shows no interval of a difference but the one that it was judged by.
+        gaps = {k: Estimate(v.value) if judged else v for k, v in floor.differences.items()}
+        metrics, columns = comparison.first.evidence.METRICS, (floor.first, floor.second, gaps)
+        yield replace(_paired_table(names, metrics, columns, judged=judged), name="common-floor")
+
+
+def _specimen_blocks(comparison: Comparison, names: Sequence[str]) -> Iterator[Block]:
     first, second = comparison.first.result.by_specimen, comparison.second.result.by_specimen
     lead = comparison.lead_metric
     metric = comparison.first.evidence.METRICS[lead]
     rows = [[name, *(number(x[name].get(lead), metric) for x in (first, second))] for name in first]
-    header = [f"{metric.title} by {comparison.first.evaluation.specimen_noun}", *names]
-    return [Table(header, rows)] if rows else []
+    if rows:
+        header = [f"{metric.title} by {comparison.first.evaluation.specimen_noun}", *names]
+        yield Table(header, rows, "specimens")
 
 
-def _person_blocks(comparison: Comparison, against: Scored, names: tuple[str, str]) -> list[Block]:
+def _person_blocks(
+    comparison: Comparison, against: Scored, names: Sequence[str]
+) -> Iterator[Block]:
     """The circuli paper's Table 3, then the model scored against the second person."""
-    sides = (comparison.first, comparison.second)
-    metrics, spreads = against.evidence.METRICS, [_spread(each) for each in sides]
-
-    def cell(scored: Scored, spread: dict[str, float | None], name: str) -> str:
-        metric = metrics[name]
-        # The median of counts can lie halfway between two.
-        median, low, high = (
-            f"{round(value, 1):g}"
-            if value is not None and not metric.decimals
-            else number(value, metric)
-            for value in (spread["median"], spread["p5"], spread["p95"])
-        )
-        return f"{number(scored.result.metrics[name].value, metric)} ({median}; {low} to {high})"
-
+    sides = [(each, _spread(each)) for each in (comparison.first, comparison.second)]
+    metrics = against.evidence.METRICS
     rows = [
         [
             metrics[name].title,
-            *(cell(x, s[name], name) for x, s in zip(sides, spreads, strict=True)),
+            *(_with_spread(x.result.metrics[name], own[name], metrics[name]) for x, own in sides),
         ]
-        for name in spreads[0]
+        for name in sides[0][1]
     ]
+    noun = against.evaluation.image_noun
+    yield f"Each against the truth: overall (the median {noun}; 5th to 95th percentile)."
+    yield Table(["Metric", *names], rows, "percentiles")
     person = names[1] if comparison.second.submission.kind == "labeller" else names[0]
-    direct = [
+    rows = [
         [metric.title, with_interval(against.result.metrics[name], metric)]
         for name, metric in main_metrics(against).items()
         if against.result.metrics[name].value is not None
     ]
-    noun = against.evaluation.image_noun
-    return [
-        f"Each against the truth: overall (median a {noun}; 5th to 95th percentile).",
-        Table(["Metric", *names], rows),
-        Table([f"With {person} as the truth", against.result.model], direct),
-    ]
+    yield Table([f"With {person} as the truth", against.result.model], rows, "against-person")
+
+
+def _with_spread(overall: Estimate, spread: dict[str, float | None], metric: Metric) -> Number:
+    figures = {f" {name}": spread[name] for name in ("median", "p5", "p95")}
+    # The median of counts can lie halfway between two.
+    median, low, high = (
+        number(x, metric) if metric.decimals else formatted(x and round(x, 1), "g")
+        for x in figures.values()
+    )
+    text = f"{number(overall.value, metric)} ({median}; {low} to {high})"
+    return Number.of(text, {"": overall.value} | figures)
 
 
 def _spread(scored: Scored) -> dict[str, dict[str, float | None]]:
@@ -286,21 +205,17 @@ def _spread(scored: Scored) -> dict[str, dict[str, float | None]]:
     return found
 
 
-def _check_blocks(comparison: Comparison) -> list[Block]:
+def _check_blocks(comparison: Comparison) -> Iterator[Block]:
     rows, checks = [], comparison.verdict.checks
     for check in checks:
         metric = _exact_enough(comparison.first.evidence.METRICS[check.metric], check)
         loss = Estimate(check.loss, check.least_loss, check.bound)
         shown = number(loss.value, metric, signed=True), interval(loss, metric, signed=True)
-        rows.append([metric.title, *shown, f"{check.margin:g}", check.outcome])
-    table = Table(["Gated metric", "Loss", "90% interval", "Margin", "Outcome"], rows)
-    if all(check.bound is None for check in checks):
-        return [table]
-    return [
-        table,
-        "A PASS needs the whole interval of the loss to be within the margin.",
-        "Each end of a 90% interval is a one-sided 95% bound.",
-    ]
+        rows.append([metric.title, *shown, formatted(check.margin, "g"), check.outcome])
+    yield Table(["Gated metric", "Loss", "90% interval", "Margin", "Outcome"], rows, "verdict")
+    if any(check.bound is not None for check in checks):
+        yield "A PASS needs the upper end of the interval to be within the margin."
+        yield "Each end of a 90% interval is a one-sided 95% bound."
 
 
 def _exact_enough(metric: Metric, check: Check) -> Metric:
@@ -313,7 +228,97 @@ def _exact_enough(metric: Metric, check: Check) -> Metric:
     return replace(metric, decimals=decimals)
 
 
-SUITE = "sclerobench gate"
+def conclusion(comparison: Comparison, *, gate: bool) -> str:
+    """In plain words, which claim no more than the interval supports."""
+    if gate:
+        return _gate_conclusion(comparison)
+    return (_as_good_as_a_person if comparison.against_person else _which_is_better)(comparison)
+
+
+def _which_is_better(comparison: Comparison) -> str:
+    first, second = comparison.first.result, comparison.second.result
+    metric = comparison.first.evidence.METRICS[comparison.lead_metric]
+    gap = comparison.differences.get(comparison.lead_metric)
+    if gap is None or gap.value is None:
+        return f"No verdict: {metric.title} has no value for one of them."
+    size = f"{second.model} minus {first.model} is {number(gap.value, metric, signed=True)}"
+    if gap.low is None:
+        return (
+            f"No verdict: in {metric.title}, {size}, but it takes {MIN_FOR_INTERVAL} specimens "
+            "or more to know that this is not chance."
+        )
+    size += f" (95% interval {interval(gap, metric, signed=True)})"
+    if better := comparison.better:
+        claim = f"{better.result.model} is better in {metric.title}{_on_simulation(comparison)}"
+        return f"{claim}: {size}.{_leak_caveat(comparison)}"
+    return (
+        f"Neither is shown to be better in {metric.title}: {size}. "
+        f"That does not show that they are equal.{_leak_caveat(comparison)}"
+    )
+
+
+def _as_good_as_a_person(comparison: Comparison) -> str:
+    sides = [comparison.first, comparison.second]
+    model, person = sides if comparison.second.submission.kind == "labeller" else sides[::-1]
+    name, other, outcome = model.result.model, person.result.model, comparison.verdict.outcome
+    if outcome == "FAIL":
+        claim = f"{name} is worse than {other}"
+    elif outcome == "INCONCLUSIVE":
+        claim = f"this data cannot tell whether {name} is as good as {other}"
+    elif person.result.simulated:
+        claim = f"{name} is no worse than {other}, which says nothing about people"
+    elif model.submission.kind == "labeller" or _leak_caveat(comparison):
+        claim = f"{name} is no worse than {other}"
+    else:
+        claim = f"{name} is as good as a person ({other}), within the margin"
+    return f"{outcome}: {claim}. {_grounds(comparison)}{_leak_caveat(comparison)}"
+
+
+def _gate_conclusion(comparison: Comparison) -> str:
+    claim = {
+        "PASS": "the candidate is no worse than the baseline, within the margins",
+        "FAIL": "the candidate should not replace the baseline",
+        "INCONCLUSIVE": "this data cannot tell whether the candidate is good enough",
+    }[comparison.verdict.outcome]
+    return (
+        f"{comparison.verdict.outcome}: {claim}{_on_simulation(comparison)}. {_grounds(comparison)}"
+    )
+
+
+def _check_sentence(comparison: Comparison, check: Check) -> str:
+    title = comparison.first.evidence.METRICS[check.metric].title
+    needed = check.specimens_needed
+    return f"{title}: {check.reason}" + (
+        f". About {needed:,} specimens are needed." if needed else "."
+    )
+
+
+def _grounds(comparison: Comparison) -> str:
+    verdict = comparison.verdict
+    sentences = [
+        _check_sentence(comparison, x) for x in verdict.checks if x.outcome == verdict.outcome
+    ]
+    if verdict.fixed_set:
+        sentences.append("This compares plain values, and makes no claim about new specimens.")
+    if verdict.unseen_share is not None:
+        sentences.append(
+            f"With {verdict.specimens:,} specimens, a failure on up to "
+            f"{verdict.unseen_share:.1%} of them could have been missed."
+        )
+    return " ".join(sentences)
+
+
+def _on_simulation(comparison: Comparison) -> str:
+    return ", on simulated data" if comparison.first.result.simulated else ""
+
+
+def _leak_caveat(comparison: Comparison) -> str:
+    results = (comparison.first.result, comparison.second.result)
+    return "".join(
+        f" Do not rely on this: {each.model} has seen some of this data."
+        for each in results
+        if each.leakage and each.leakage.status == "found"
+    )
 
 
 def junit_xml(comparison: Comparison) -> str:
@@ -330,7 +335,7 @@ def junit_xml(comparison: Comparison) -> str:
         name = f"{check.metric} within {check.margin:g} of the baseline"
         case = SubElement(suite, "testcase", classname=printable(result.model), name=name)
         if check.outcome != "PASS":
-            message = printable(check_sentence(comparison, check))
+            message = printable(_check_sentence(comparison, check))
             SubElement(case, "failure", type=check.outcome, message=message).text = message
     SubElement(suite, "system-out").text = to_text(comparison_blocks(comparison, gate=True))
     indent(root)

@@ -1,4 +1,4 @@
-"""The measures of agreement, in the order to show them, and the result of a test for bias."""
+"""Agreement among readers. Readings have a row an item, a column a reader, and NaN for none."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import chdtrc, stdtr
 
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
@@ -15,6 +14,9 @@ from sclerobench.core.evidence import Estimate, Metric
 from sclerobench.stats.estimates import TAIL, bounded, defined, jackknifed
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL, Jackknife
 from sclerobench.stats.proportions import share_bounds
+
+LIMIT_IN_DEVIATIONS = 1.96
+_ROUNDING = 1e-10
 
 METRICS = {
     "agreement": Metric("Agreement", "higher", decimals=4),
@@ -88,6 +90,8 @@ class Items:
 
     def tally(self, items: Ints, kinds: Ints, amounts: Array, width: int) -> Any:
         """A sparse table of the amounts, with a row a specimen and a column a kind."""
+        from scipy.sparse import csr_array  # Slow to import, and `bench score` does without it.
+
         return csr_array((amounts, (self.specimen[items], kinds)), shape=(self.specimens, width))
 
     def product_of_sums(self, first: Any, second: Any) -> Floats:
@@ -109,6 +113,9 @@ class Items:
 
     def _rows(self, whole: float, without_each: Array) -> Floats:
         return np.append(whole, without_each if self.specimens >= MIN_FOR_INTERVAL else [])
+
+
+# Classes, given as any numbers that tell them apart.
 
 
 def class_agreement(items: Items) -> dict[str, Estimate]:
@@ -150,6 +157,9 @@ def _kappa(observed: Floats, chance_pairs: Floats, count: Floats) -> Floats:
     # Rounded so that one class alone gives exactly no disagreement by chance, and no kappa.
     by_chance = np.round(1 - ratio(chance_pairs, count**2), 12)
     return 1 - ratio(1 - observed, by_chance)
+
+
+# Ages and counts.
 
 
 def percent_errors(readings: Floats) -> dict[str, Floats]:
@@ -207,8 +217,7 @@ def _symmetry(items: Items, pool_keys: Floats) -> BiasTest:
     return BiasTest(float(statistic), int(freedom), float(chdtrc(freedom, statistic)))
 
 
-LIMIT_IN_DEVIATIONS = 1.96
-_ROUNDING = 1e-10
+# Measurements. A difference is the second reader's value minus the first's.
 
 
 def mean_difference(items: Items) -> Estimate:
@@ -290,6 +299,9 @@ def _correlation_bounds(rows: Floats) -> tuple[float, float]:
         return math.nan, math.nan
     low, high = Jackknife(np.arctanh(rows), allow_for_skew=False).bounds(TAIL)
     return math.tanh(low), math.tanh(high)
+
+
+# Each reader beside the group.
 
 
 def modal(readings: Floats) -> Floats:

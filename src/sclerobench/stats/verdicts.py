@@ -1,4 +1,4 @@
-"""Whether a candidate is no worse than a baseline: a non-inferiority test for each metric."""
+"""How much worse one contender is than another, and the verdicts and ranks that follow."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,10 +11,19 @@ import numpy as np
 from scipy.special import ndtri
 
 from sclerobench.core.arrays import Floats
-from sclerobench.core.errors import InputError, UnknownNameError, counted
+from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.evidence import Estimate, Evidence, Metric
 from sclerobench.stats.estimates import TAIL, Resampled, bounded, defined
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL, Jackknife
+
+Outcome = Literal["PASS", "FAIL", "INCONCLUSIVE"]
+
+MIN_FOR_PASS = 20
+RISK = 0.05
+ROUNDING = 1e-12
+"""So that 0.95 - 0.93 is within a margin of 0.02."""
+_PLANNED_POWER = 0.8
+_MOST_WORTH_PLANNING = 100_000
 
 
 class Loss(Protocol):
@@ -91,16 +100,6 @@ class _FurtherFromZero:
     def _as_observed(self) -> Jackknife:
         own, other = (math.copysign(1, rows[0]) for rows in (self.candidate, self.baseline))
         return Jackknife(own * self.candidate - other * self.baseline)
-
-
-Outcome = Literal["PASS", "FAIL", "INCONCLUSIVE"]
-
-MIN_FOR_PASS = 20
-RISK = 0.05
-ROUNDING = 1e-12
-"""So that 0.95 - 0.93 is within a margin of 0.02."""
-_PLANNED_POWER = 0.8
-_MOST_WORTH_PLANNING = 100_000
 
 
 class Check(msgspec.Struct, frozen=True, kw_only=True):
@@ -218,15 +217,15 @@ def _check(before: Resampled, after: Resampled, name: str, margin: float, fixed_
     count = before.grouping.specimens
     if check.loss is None:
         whose = "candidate" if check.candidate is None else "baseline"
-        return msgspec.structs.replace(check, reason=f"it is undefined for the {whose}")
+        return msgspec.structs.replace(check, reason=f"it has no value for the {whose}")
     if fixed_set:
         within = loss <= margin + ROUNDING
-        reason = f"on these images the loss is {'within' if within else 'beyond'} the margin"
+        reason = f"on these images the loss is {'not ' if within else ''}more than {margin:g}"
         return msgspec.structs.replace(check, outcome="PASS" if within else "FAIL", reason=reason)
     if not count:
         return msgspec.structs.replace(check, reason="the images' specimens are not known")
     if count < MIN_FOR_INTERVAL:
-        reason = f"{counted(count, 'specimen')} can give no bound, and a PASS needs {MIN_FOR_PASS}"
+        reason = f"an interval needs {MIN_FOR_INTERVAL} specimens, and a PASS needs {MIN_FOR_PASS}"
         return msgspec.structs.replace(check, reason=reason, specimens_needed=MIN_FOR_PASS)
     return _tested(check, gated_loss(before, after, name), count, before.metrics[name])
 
@@ -234,17 +233,19 @@ def _check(before: Resampled, after: Resampled, name: str, margin: float, fixed_
 def _tested(check: Check, loss: Loss, count: int, metric: Metric) -> Check:
     least, most = loss.bounds(RISK)
     if not math.isfinite(least + most):
-        return msgspec.structs.replace(check, reason="its value rests on a single specimen")
+        return msgspec.structs.replace(check, reason="its value depends on only one specimen")
     span = metric.high - metric.low
     check = msgspec.structs.replace(check, bound=min(most, span), least_loss=max(least, -span))
     if least > check.margin + ROUNDING:
-        return msgspec.structs.replace(check, outcome="FAIL", reason="the loss exceeds the margin")
+        return msgspec.structs.replace(
+            check, outcome="FAIL", reason=f"the loss is more than {check.margin:g}"
+        )
     if most > check.margin + ROUNDING:
-        reason = "a loss beyond the margin is neither shown nor ruled out"
+        reason = f"there is too little data to tell whether the loss is more than {check.margin:g}"
     elif count < MIN_FOR_PASS:
-        reason = f"the bound is within the margin, but a PASS needs {MIN_FOR_PASS} specimens"
+        reason = f"the interval is within the margin, but a PASS needs {MIN_FOR_PASS} specimens"
     else:
-        reason = "a loss beyond the margin is ruled out"
+        reason = f"the loss is not more than {check.margin:g}"
         return msgspec.structs.replace(check, outcome="PASS", reason=reason)
     needed = _specimens_needed(loss.distance(check.margin), count)
     return msgspec.structs.replace(check, reason=reason, specimens_needed=needed)

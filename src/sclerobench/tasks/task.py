@@ -8,11 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard
 from sclerobench.catalog.lookup import named_module
@@ -29,6 +30,9 @@ from sclerobench.datasets.manifest import LABELLERS, own_manifest
 from sclerobench.datasets.reader import read_annotations, read_dataset
 from sclerobench.datasets.splits import with_splits
 from sclerobench.datasets.table_columns import Columns
+
+if TYPE_CHECKING:
+    from sclerobench.tasks.figures import Figures
 
 Truth = TypeVar("Truth", bound=Annotations)
 Marks = TypeVar("Marks", bound=Annotations)
@@ -211,6 +215,34 @@ class Task(ABC, Generic[Truth, Marks]):
     def score_floor(self, marks: Marks) -> float | None:
         """The score at which these marks seem to have been cut off."""
         return None
+
+    # Agreement among readers
+
+    def answers(self, marks: Marks) -> Sequence[str | None] | None:
+        """Each sample's one answer, such as its class. Without, readers are scored in pairs."""
+        return None
+
+    def as_a_readers(self, marks: Marks, name: str, threshold: float | None) -> Marks:
+        """The marks that count when neither side is the truth."""
+        return marks
+
+    # Reports
+
+    @cached_property
+    def figures(self) -> "Figures[Truth, Marks]":
+        """From `figures.py` in the task's folder, if it has one. It is slow to import."""
+        from sclerobench.tasks.figures import Figures
+
+        own = f"{__package__}.{self.name}.figures"
+        return import_module(own).FIGURES if find_spec(own) else Figures()
+
+    def image_row(self, row: dict[str, Any], benchmark: BenchmarkCard | None) -> dict[str, Any]:
+        """One image's id, specimen, strata and metrics, as results_by_image.csv has them."""
+        return row
+
+    def mark_rows(self, truth: Truth, marks: Marks, evidence: Evidence) -> Iterable[dict[str, Any]]:
+        """What became of each mark, for results_by_mark.csv."""
+        raise InputError("--get_details lists boxes and points, and these labels have none.")
 
     # Training
 

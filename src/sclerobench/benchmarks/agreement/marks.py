@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sclerobench.benchmarks.agreement.cells import with_values
 from sclerobench.benchmarks.agreement.study import Agreement, Readings, Study, study_readings
 from sclerobench.benchmarks.data import card_of, load_data
 from sclerobench.benchmarks.evaluation import Evaluation, evaluation_on
@@ -20,10 +21,9 @@ from sclerobench.core.files import existing
 from sclerobench.core.join import find_samples
 from sclerobench.core.names import sample_ids
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.datasets.tables import Table
 from sclerobench.stats.estimates import jackknifed
 from sclerobench.stats.jackknife import Grouping, Jackknife
-from sclerobench.tasks.classification.annotations import NO_LABEL, Labels
-from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.task import task_of
 
 _SYMMETRIC = ("f1", "mce", "boundary_f", "boundary_f_4px", "mean_distance", "dice", "iou")
@@ -38,10 +38,13 @@ def study_marks(sources: Sequence[str], options: Options) -> Study:
     evaluation = evaluation_on(sources[0], None, replace(options, split=split, difficult="count"))
     readers = _readers(sources, evaluation)
     notices = [x for marks in readers.values() for x in marks.notices]
-    if isinstance(evaluation.dataset.truth, Labels):
+    task = evaluation.task
+    if any(task.name != marks.TASK for marks in readers.values()):
+        raise InputError("The readers' files hold different kinds of labels. Give one kind.")
+    if task.answers(evaluation.dataset.truth) is not None:
         return study_readings(_as_readings(readers, evaluation, notices))
     for name, marks in readers.items():
-        readers[name] = _as_person(replace(marks, notices=()), name, options.threshold)
+        readers[name] = task.as_a_readers(replace(marks, notices=()), name, options.threshold)
     scored = {}
     for first, second in combinations(readers, 2):
         if pair := _pair(evaluation, readers[first], readers[second], second):
@@ -55,7 +58,7 @@ def study_marks(sources: Sequence[str], options: Options) -> Study:
     missing = _missing(readers)
     if gaps := [f"{name} {count:,}" for name, count in missing.items() if count]:
         notices.append(
-            f"Images that a reader has no file or entry for: {some_of(gaps, 20)}. "
+            f"Some readers have not marked every image. Images missing: {some_of(gaps, 20)}. "
             "Each pair is compared on the images that both have."
         )
     name = evaluation.dataset.name if len(sources) == 1 else ", ".join(readers)
@@ -93,17 +96,6 @@ def _readers(sources: Sequence[str], evaluation: Evaluation) -> dict[str, Annota
     return dict(zip(names, [dataset.truth, *others], strict=True))
 
 
-def _as_person(marks: Annotations, name: str, threshold: float | None) -> Annotations:
-    """A model's marks are those that reach the threshold."""
-    if not isinstance(marks, Boxes):
-        return marks
-    if marks.score is not None and threshold is not None:
-        marks = marks.rows(marks.score >= threshold)
-    elif marks.score is not None and len(np.unique(marks.score)) > 1:
-        raise InputError(f"The marks of {name} have scores. Say which count, with --threshold.")
-    return replace(marks, ignore=None)
-
-
 def _pair(
     evaluation: Evaluation, first: Annotations, second: Annotations, name: str
 ) -> Scored | None:
@@ -121,8 +113,8 @@ def _pair(
     if min(known) < 0:
         dataset = evaluation_on(dataset, None, evaluation.options).dataset
     marks = second.select(places[places >= 0].tolist())
-    entry = Submission(kind="labeller", info=ModelInfo(name=name), marks=marks)
-    return score_submission(replace(evaluation, dataset=dataset), entry, Threshold(), None)
+    submission = Submission(kind="labeller", info=ModelInfo(name=name), marks=marks)
+    return score_submission(replace(evaluation, dataset=dataset), submission, Threshold(), None)
 
 
 def _every_sample(readers: dict[str, Annotations]) -> list[Sample]:
@@ -144,23 +136,16 @@ def _as_readings(
     """Images sorted into class folders are a table with a column a reader."""
     samples = _every_sample(readers)
     aligned = [x.on_samples(samples, find_samples(samples, x.samples)) for x in readers.values()]
-    if not all(isinstance(each, Labels) for each in aligned):
-        raise InputError("Some readers gave classes and others marks. Give one kind.")
-    joined = Labels.concatenate([each for each in aligned if isinstance(each, Labels)])
-    dataset = replace(
-        evaluation.dataset, truth=evaluation.dataset.truth.on_samples(samples, [-1] * len(samples))
-    )
+    columns = [[text or "" for text in evaluation.task.answers(x) or ()] for x in aligned]
+    dataset = replace(evaluation.dataset, truth=aligned[0])
     if evaluation.options.specimen:
         dataset = load_data(dataset, None, evaluation.options)
-    return Readings(
-        name=", ".join(readers),
-        kind="classes",
-        readers=tuple(readers),
-        values=np.where(joined.label == NO_LABEL, np.nan, joined.label).reshape(len(readers), -1).T,
-        classes=joined.classes,
-        specimens=dataset.specimens,
-        notices=tuple(notices),
+    name, rows = ", ".join(readers), list(zip(*columns, strict=True))
+    table = Table(Path(name), tuple(readers), rows, list(range(len(rows))))
+    found = Readings(
+        name=name, readers=tuple(readers), specimens=dataset.specimens, notices=tuple(notices)
     )
+    return with_values(found, table, range(len(readers)), "classes")
 
 
 def _agreement(

@@ -1,4 +1,4 @@
-"""What `agree` finds. An `Agreement` is one result of `--json`."""
+"""What `agree` finds in readings: among all readers, for each pair, and for each reader."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -31,6 +31,10 @@ from sclerobench.stats.agreement import (
 )
 
 Kind = Literal["classes", "ages", "counts", "measurements", "river-sea"]
+
+MAX_READERS = 100
+_OF_CLASSES = ("classes", "river-sea")
+_IN_THE_USERS_UNIT = ("mean_difference", "mean_gap", "lower_limit", "upper_limit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,11 +96,6 @@ class Study:
     by_reader: list[Agreement] = field(default_factory=list)
     """With more than two readers, each beside the modal age or the median."""
     parts: dict[str, "Study"] = field(default_factory=dict)
-
-
-MAX_READERS = 100
-_OF_CLASSES = ("classes", "river-sea")
-_IN_THE_USERS_UNIT = ("mean_difference", "mean_gap", "lower_limit", "upper_limit")
 
 
 def study_readings(readings: Readings) -> Study:

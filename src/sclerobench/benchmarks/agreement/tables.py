@@ -13,12 +13,12 @@ from sclerobench.benchmarks.agreement import cells, exports
 from sclerobench.benchmarks.agreement.study import Readings, TableOptions
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.files import existing
+from sclerobench.core.files import existing, list_files
 from sclerobench.core.names import fold, sample_ids, without_image_suffix
+from sclerobench.datasets import table_columns
 from sclerobench.datasets.metadata import with_metadata, with_specimens
 from sclerobench.datasets.numerals import shortest
-from sclerobench.datasets.tables import Table, column_key
-from sclerobench.tasks.classification.annotations import class_name
+from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, column_key, read_table
 
 # The headings that docs/agreement.md lists, as `column_key` spells them.
 _READER = re.compile(r"(?:reader|expert)(\d+|[a-z])")
@@ -26,6 +26,30 @@ _ID = re.compile(
     "(fish|specimen|individual|sample|image|file)(id|no|nr|number|name)?|id|scaleid|imgid"
 )
 _REGION = re.compile("colony|slice|roi|region")
+
+
+def tables_of_readings(path: Path, told: bool) -> list[Table]:
+    """Empty where the source holds marks."""
+    if path.is_dir():
+        return _tables_in_folder(path, told)
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        return []
+    table = read_table(path)
+    keys = set(map(column_key, table.header))
+    holds_marks = table_columns.has_marks(table.header) and keys & set(table_columns.IMAGE)
+    return [] if holds_marks and not (told or exports.is_from_measure(table)) else [table]
+
+
+def _tables_in_folder(folder: Path, told: bool) -> list[Table]:
+    """A `measure` folder's summary, a SmartDots exchange, or a lone table among its papers."""
+    if (folder / "method.json").is_file() and (folder / "summary.csv").is_file():
+        return [read_table(folder / "summary.csv")]
+    files = [each for each in list_files(folder) if each.suffix.lower() not in ("", ".md")]
+    # A lone .txt in a folder is more likely one image's YOLO labels.
+    if len(files) > 2 or any(each.suffix.lower() == ".txt" for each in files):
+        return []
+    tables = [table for each in files for table in tables_of_readings(each, told)]
+    return tables if len(files) == 1 or any(map(exports.is_smartdots_marks, tables)) else []
 
 
 def read_readings(tables: Sequence[Table], options: TableOptions) -> Readings:
@@ -134,7 +158,7 @@ def _by_reader(table: Table, options: TableOptions, notices: list[str]) -> dict[
     for row, name in enumerate(table.texts(column)):
         if not name:
             raise InputError(f"{table.place(row)}: '{table.header[column]}' is empty. Fill it in.")
-        rows[fold(class_name(name))].append(row)
+        rows[_spelling(name)].append(row)
     if len(rows) < 2:
         raise InputError(f"{table.path}: '{table.header[column]}' names fewer than two readers.")
     return {table.rows[own[0]][column]: table.select(own) for _, own in sorted(rows.items())}
@@ -195,7 +219,7 @@ def _by_key(
     for row, key in enumerate(zip(*map(table.texts, keys), strict=True)):
         if not any(key):
             raise InputError(f"{table.place(row)}: no {some_of(keys)}. Fill it in.")
-        rows[tuple(fold(class_name(without_image_suffix(part))) for part in key)].append(row)
+        rows[tuple(map(_spelling, key))].append(row)
     texts, plain = table.texts(column), cells.without_gaps(table, options.missing)
     repeated = next((each for each in rows.values() if len(each) > 1), None)
     if repeated and not (
@@ -217,6 +241,11 @@ def _by_key(
         means = counted(len(rows), "mean")
         notices.append(f"{table.path.name}: {len(table):,} rows are averaged into {means}.")
     return {key: shortest(x.mean()) if len(x) else "" for key, x in known.items()}
+
+
+def _spelling(name: str) -> str:
+    """A spreadsheet or pandas may write fish 7 as 7.0."""
+    return fold(without_image_suffix(name)).removesuffix(".0")
 
 
 def _specimens(

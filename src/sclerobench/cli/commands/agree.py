@@ -1,12 +1,15 @@
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sclerobench.cli import options
-from sclerobench.cli.output import show
+from sclerobench.cli import options as flags
+from sclerobench.cli.output import Tables, show
 
 
+@flags.with_flags(
+    *("specimen", "metadata", "evaluator", "iou", "tolerance", "threshold", "first_class_id"),
+    *("images", "format"),
+)
 def command(
     sources: Annotated[
         list[str],
@@ -16,70 +19,50 @@ def command(
         ),
     ],
     columns: Annotated[
-        list[str] | None, Option("--columns", metavar="A,B", help="The columns of readings.")
+        list[str] | None, Option(metavar="A,B", help="The columns that hold the readings.")
     ] = None,
     kind: Annotated[
-        str | None,
-        Option("--kind", help="classes, ages, river-sea, counts or measurements."),
+        str | None, Option(help="classes, ages, river-sea, counts or measurements.")
     ] = None,
     missing: Annotated[
-        list[str] | None,
-        Option("--missing", help="What stands for no reading, besides an empty cell and NA."),
+        list[str] | None, Option(help="A value that means no reading, as an empty cell and NA do.")
     ] = None,
     key: Annotated[
-        list[str] | None, Option("--key", metavar="A,B", help="The columns that name the fish.")
+        list[str] | None, Option(metavar="A,B", help="The columns that say which fish it is.")
     ] = None,
     reader: Annotated[
         str | None,
-        Option("--reader", metavar="COLUMN", help="With a row a reading: the readers' names."),
+        Option(
+            metavar="COLUMN", help="The readers' names, in a table with a row for each reading."
+        ),
     ] = None,
     suggestions: Annotated[
         bool,
-        Option("--suggestions", help="Also count what no person reviewed in `measure` tables."),
+        Option("--suggestions", help="In `measure` tables, also count what no person reviewed."),
     ] = False,
-    plot: Annotated[
-        Path | None, Option("--plot", help="Draw the readings into this PNG, SVG or PDF file.")
+    tables: Tables = None,
+    figures: Annotated[
+        list[str] | None,
+        Option(
+            "--plot",
+            "--figure",
+            metavar="[NAME=]FILE",
+            help="Draw the readings, as .svg, .pdf or .png.",
+        ),
     ] = None,
-    specimen: options.Specimen = None,
-    metadata: options.Metadata = None,
-    evaluator: options.Evaluator = None,
-    iou: Annotated[float | None, Option("--iou", help="The overlap at which boxes agree.")] = None,
-    threshold: options.Threshold = None,
-    images: options.Images = None,
-    format: options.Format = None,
-    overwrite: options.Overwrite = False,
-    as_json: options.Json = False,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+    **options: Any,
 ) -> None:
-    """How well do readers agree among themselves?
+    """How well do readers agree with each other?
 
-    Classes get Cohen's and Fleiss' kappa. Ages and counts get agreement, APE, ACV and tests of
-    symmetry. Measurements get a paired t, R2 and limits of agreement. Boxes get F1 and centre
-    error for each pair.
+    Classes get Cohen's and Fleiss' kappa. Ages and counts get agreement, APE, ACV and tests for
+    bias. Measurements get a paired t, R2 and limits of agreement. Boxes get F1 and centre error.
 
     Example: bench agree ages.csv --columns otolith,scale --plot bias.png
     """
-    from sclerobench.core.files import require_apart
-    from sclerobench.core.progress import notify
-    from sclerobench.reports.agreement import agree
+    from sclerobench import api
 
-    require_apart(plot, *sources, metadata, read_back=False)
-    found = agree(
-        *sources,
-        columns=columns or (),
-        kind=kind,
-        missing=missing or (),
-        key=key or (),
-        reader=reader,
-        suggestions=suggestions,
-        specimen=specimen,
-        metadata=metadata,
-        evaluator=evaluator,
-        iou=iou,
-        threshold=threshold,
-        images=images,
-        format=format,
-    )
-    if plot:
-        found.plot(plot, overwrite=overwrite)
-        notify(f"Wrote {plot}")
-    show(found, as_json)
+    options |= {"columns": columns or (), "missing": missing or (), "key": key or (), "kind": kind}
+    found = api.agree(*sources, reader=reader, suggestions=suggestions, **options)
+    show(found, as_json, tables, figures, overwrite)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from sclerobench.cli import options as flags
-from sclerobench.cli.output import Status, show
+from sclerobench.cli.output import Figures, Status, Tables, show
 
 _STATUS = {"PASS": Status.DONE, "FAIL": Status.FAILED, "INCONCLUSIVE": Status.INCONCLUSIVE}
 
@@ -24,6 +24,8 @@ def command(
         Path | None,
         Option("--summary", "--markdown", help="Write Markdown for a pull request here."),
     ] = None,
+    tables: Tables = None,
+    figures: Figures = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     **options: Any,
@@ -49,5 +51,5 @@ def command(
         overwrite=overwrite,
         **options,
     )
-    show(decision, as_json)
+    show(decision, as_json, tables, figures, overwrite)
     raise Exit(_STATUS[decision.verdict])

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from sclerobench.cli.options import Overwrite
-from sclerobench.cli.output import Status
+from sclerobench.cli.output import Status, Tables, named_files
 
 
 def command(
@@ -19,6 +19,7 @@ def command(
     verify: Annotated[
         str | None, Option(metavar="ROW", help="Run this row again. Exit with 1 if it changed.")
     ] = None,
+    tables: Tables = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write LEADERBOARD.md from run records.
@@ -36,4 +37,4 @@ def command(
         current = api.check_leaderboard(runs, out)
         print(f"{out} is {'up to date' if current else 'out of date: run bench leaderboard'}.")
         raise Exit(Status.DONE if current else Status.FAILED)
-    print(api.leaderboard(runs, out, overwrite=overwrite))
+    print(api.leaderboard(runs, out, tables=named_files(tables), overwrite=overwrite))

@@ -1,9 +1,9 @@
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 from sclerobench.cli import options as flags
-from sclerobench.cli.output import show_and_exit
+from sclerobench.cli.output import Figures, Tables, show
 from sclerobench.core.errors import InputError
 
 
@@ -27,6 +27,8 @@ def command(
         bool, Option("--all", help="Run every row of the leaderboard, and write it here.")
     ] = False,
     save: flags.Save = None,
+    tables: Tables = None,
+    figures: Figures = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
     per_image: flags.PerImage = False,
@@ -61,4 +63,4 @@ def command(
             overwrite=overwrite or not save,
             **options,
         )
-    show_and_exit(results, as_json)
+    raise Exit(show(results, as_json, tables, figures, overwrite))

@@ -71,6 +71,9 @@ class Classification(Task[Labels, Labels]):
     def nothing(self, sample: Sample) -> Labels:
         return Labels.from_names([sample], [None])
 
+    def answers(self, marks: Labels) -> list[str | None]:
+        return marks.names
+
     def folds(self, dataset: Dataset, count: int) -> list[set[str]]:
         labels = dataset.truth_as(Labels)
         require_fold_classes(labels, count)

@@ -1,7 +1,7 @@
 """The detection task."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -19,7 +19,7 @@ from sclerobench.datasets.audit import Finding
 from sclerobench.tasks.detection import fit
 from sclerobench.tasks.detection.annotations import Boxes, Category
 from sclerobench.tasks.detection.audit import check_boxes
-from sclerobench.tasks.detection.evidence import DetectionEvidence
+from sclerobench.tasks.detection.evidence import FALSE, HIT, IGNORED, DetectionEvidence
 from sclerobench.tasks.task import Rules, Task
 
 
@@ -128,8 +128,47 @@ class Detection(Task[Boxes, Boxes]):
             return None
         return math.floor(round(float(marks.score.min()) * 100, 6)) / 100
 
+    def as_a_readers(self, marks: Boxes, name: str, threshold: float | None) -> Boxes:
+        if marks.score is not None and threshold is not None:
+            marks = marks.rows(marks.score >= threshold)
+        elif marks.has_varied_scores:
+            raise InputError(f"The marks of {name} have scores. Say which count, with --threshold.")
+        return replace(marks, ignore=None)
+
+    def image_row(self, row: dict[str, Any], benchmark: BenchmarkCard | None) -> dict[str, Any]:
+        """SSCD's columns."""
+        return (
+            {"imageName": row["id"], "GT": row["tp"] + row["fn"]}
+            | {name.upper(): row[name] for name in ("tp", "fp", "fn", "mce")}
+            | {"class": some_of(benchmark.classes) if benchmark else "all"}
+        )
+
+    def mark_rows(self, truth: Boxes, marks: Boxes, evidence: Evidence) -> Iterator[dict[str, Any]]:
+        """The true marks, then the detections. A hit names the number of its true mark."""
+        if not isinstance(evidence, DetectionEvidence):
+            raise InputError("--get_details needs an evaluator that matches marks, such as voc50.")
+        hit = evidence.accepted & (evidence.outcome == HIT)
+        found = set(evidence.match[hit].tolist())
+        for row, counts in enumerate(evidence.truth_counted.tolist()):
+            outcome = "found" if row in found else "FN" if counts else "ignored"
+            yield _mark_row(truth, row, "truth", outcome) | {"truth_nr": row + 1}
+        outcomes = {HIT: "TP", FALSE: "FP", IGNORED: "ignored"}
+        for place, accepted in enumerate(evidence.accepted.tolist()):
+            outcome = outcomes[evidence.outcome[place]] if accepted else "below threshold"
+            yield _mark_row(marks, evidence.row[place], "detection", outcome) | {
+                "score": None if evidence.score is None else evidence.score[place],
+                "truth_nr": evidence.match[place] + 1 if hit[place] else None,
+                "centre_error": evidence.error[place] if hit[place] else None,
+            }
+
 
 TASK = Detection()
+
+
+def _mark_row(boxes: Boxes, row: int, side: str, outcome: str) -> dict[str, Any]:
+    image, name = boxes.samples[boxes.sample[row]].id, str(boxes.classes[boxes.label[row]])
+    corners = zip(("xmin", "ymin", "xmax", "ymax"), boxes.xyxy[row].tolist(), strict=True)
+    return {"image": image, "side": side, "outcome": outcome, "class": name} | dict(corners)
 
 
 def _of_classes(marks: Boxes, benchmark: BenchmarkCard | None) -> Boxes:

@@ -1,1 +1,0 @@
-"""`report`: runs as one HTML page that needs no other file, no script and no network."""
