@@ -265,20 +265,19 @@ def _columns(objects: list[_Object], images: _Keys, classes: _Keys) -> dict[str,
         columns["score"] = np.fromiter(scores, np.float64, count)
     if any(areas := [each.area for each in objects]) or 0 in areas:
         columns["area"] = np.fromiter(areas, np.float64, count)
-    # One pass finds that a batch is all plain boxes, as most are.
-    if [
-        each
-        for each in objects
+    # One pass finds the few objects that are more than a plain box.
+    special = {
+        row: each
+        for row, each in enumerate(objects)
         if each.iscrowd
         or each.ignore
-        or each.segmentation is not _ABSENT
         or each.vertices is not _ABSENT
-    ]:
-        if any(crowds := [each.iscrowd for each in objects]):
-            columns["crowd"] = np.array(crowds, dtype=np.bool_)
-        if any(ignored := [each.ignore for each in objects]):
-            columns["ignore"] = np.array(ignored, dtype=np.bool_)
-        columns |= _outlines(objects)
+        or (each.segmentation is not _ABSENT and len(each.segmentation) > len("[]"))
+    }
+    for name, flag in (("crowd", "iscrowd"), ("ignore", "ignore")):
+        if rows := [row for row, each in special.items() if getattr(each, flag)]:
+            columns[name] = np.bincount(rows, minlength=count) > 0
+    columns |= _outlines(special, count)
     return columns
 
 
@@ -293,12 +292,10 @@ def _bounds(boxes: list[tuple[float, ...]]) -> Floats:
     return rows["numbers"]["value"].astype(np.float64)
 
 
-def _outlines(objects: list[_Object]) -> dict[str, Array]:
+def _outlines(objects: dict[int, _Object], count: int) -> dict[str, Array]:
     """Outlines stay as JSON text, since scoring boxes never looks at them."""
-    if not [each for each in objects if each.vertices or len(each.segmentation) > len("[]")]:
-        return {}
-    outline, shape = np.full(len(objects), None), np.zeros(len(objects), np.int64)
-    for row, each in enumerate(objects):
+    outline, shape = np.full(count, None), np.zeros(count, np.int64)
+    for row, each in objects.items():
         text = bytes(each.vertices or each.segmentation)
         if each.vertices and text.count(b",") == 1:
             shape[row] = Shape.POINT

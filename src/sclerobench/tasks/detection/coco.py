@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from sclerobench.core.arrays import Bools, Floats, Ints
+from sclerobench.core.arrays import Array, Bools, Floats, Ints
 from sclerobench.core.evidence import Metric
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.evidence import (
+    FALSE,
     HIT,
     IGNORED,
     DetectionEvidence,
@@ -56,33 +57,28 @@ class CocoEvidence(DetectionEvidence):
 
     def reduce(self, groups: Ints, weights: Floats) -> dict[str, Floats]:
         values = super().reduce(groups, weights)
-        stricter = [
-            self.mean_ap(outcome, self.truth_counted, groups, weights)
-            for outcome in self.outcome_grid[0, 1:]
-        ]
-        by_iou = np.array([values["ap50"], *stricter])
+        stricter = self.mean_ap(self.outcome_grid[0, 1:], self.truth_counted, groups, weights)
+        by_iou = np.vstack([values["ap50"], stricter])
         return values | {"ap": by_iou.mean(axis=0), "ap75": by_iou[_AT_75]}
 
     def totals(self) -> dict[str, float]:
         whole = np.zeros(self.samples, dtype=np.int64), np.ones((1, 1))
         values = super().totals()
+        hits = (self.outcome_grid == HIT).sum(axis=1, dtype=np.int8)
         for name, most in (("ar1", 1), ("ar10", 10), ("ar", math.inf)):
-            values[name] = self._mean_recall(0, most)
+            values[name] = self._mean_recall(hits[0] * (self.place < most), self.truth_by_size[0])
         for size, name in list(enumerate(_SIZES))[1:]:
             counted, grid = self.truth_by_size[size], self.outcome_grid[size]
-            by_iou = [self.mean_ap(each, counted, *whole) for each in grid if counted.any()]
-            values[f"ap_{name}"] = float(np.mean(by_iou or math.nan))
-            values[f"ar_{name}"] = self._mean_recall(size, math.inf)
+            values[f"ap_{name}"] = float(self.mean_ap(grid, counted, *whole).mean())
+            values[f"ar_{name}"] = self._mean_recall(hits[size], counted)
         return values
 
-    def _mean_recall(self, size: int, most: float) -> float:
-        hits = (self.outcome_grid[size] == HIT).sum(axis=0, dtype=np.int8) * (self.place < most)
-        recalls = [
-            hits[rows].sum() / (truths * len(_IOUS))
-            for rows, truth_rows in self.rows_by_class
-            if (truths := self.truth_by_size[size, truth_rows].sum())
-        ]
-        return float(np.mean(recalls or math.nan))
+    def _mean_recall(self, hits: Array, counted: Bools) -> float:
+        """`hits` is the number of IoUs at which each detection is a hit."""
+        truths = np.bincount(self.truth_label, counted, self.class_count)
+        found = np.bincount(self.label, hits, self.class_count)
+        recalls = found[truths > 0] / (truths[truths > 0] * len(_IOUS))
+        return float(recalls.mean()) if len(recalls) else math.nan
 
 
 EVIDENCE = CocoEvidence
@@ -91,31 +87,41 @@ EVIDENCE = CocoEvidence
 def evaluate(truth: Boxes, predicted: Boxes, *, threshold: float | None) -> CocoEvidence:
     """Each detection takes the free truth that it overlaps most, preferring those that count."""
     require_areas(truth, predicted)
-    by_image = np.argsort(_image_order(truth)[predicted.sample], kind="stable")
-    order = by_image[ranking(predicted.rows(by_image))]
-    ranked = predicted.rows(order)
-    rank = np.argsort(order)
+    order = ranking(predicted, _image_order(truth)[predicted.sample])
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order))
     pairs = overlapping_pairs(truth, predicted, _IOUS[0], inclusive=False)
     pairs = pairs._replace(predicted=rank[pairs.predicted])
 
     crowd = flags(truth.crowd, len(truth))
-    truth_areas, areas = box_areas(truth), box_areas(ranked)
+    truth_areas, areas = box_areas(truth), box_areas(predicted)[order]
     if truth.area is not None:
         truth_areas = np.where(np.isnan(truth.area), truth_areas, truth.area)
     by_size = np.array(
         [(low <= truth_areas) & (truth_areas <= high) for low, high in _SIZES.values()]
     )
-    by_size &= ~(flags(truth.ignore, len(truth)) | crowd)
+    by_size &= ~truth.uncounted
+
+    # Which truths count matters only near a detection that has a choice, and few have.
+    has_choice = np.bincount(pairs.predicted)[pairs.predicted] > 1
+    is_contested = np.isin(pairs.truth, pairs.truth[has_choice])
+    only_truth, wins = _match_without_choice(pairs.take(~is_contested), len(order), crowd)
+    contested = pairs.take(is_contested)
+    involved, claimant = np.unique(contested.predicted, return_inverse=True)
+    contested = contested._replace(predicted=claimant)
 
     grid = np.full((len(_SIZES), len(_IOUS), len(order)), IGNORED, dtype=np.int8)
-    matcher = _Matcher(pairs, len(order), crowd)
+    match = np.where(wins[0], only_truth, UNMATCHED)
     for size, (low, high) in enumerate(_SIZES.values()):
         if size == 0 or by_size[size].any():
-            matches = matcher.at_each_iou(by_size[size])
-            grid[size] = outcomes_of(matches, by_size[size])
-            grid[size][(matches == UNMATCHED) & ((areas < low) | (areas > high))] = IGNORED
+            unmatched = np.where((areas < low) | (areas > high), IGNORED, FALSE).astype(np.int8)
+            grid[size] = unmatched + wins * (outcomes_of(only_truth, by_size[size]) - unmatched)
+            matches = _match_with_choice(contested, len(involved), by_size[size], crowd)
+            grid[size][:, involved] = np.where(
+                matches == UNMATCHED, unmatched[involved], outcomes_of(matches, by_size[size])
+            )
         if size == 0:
-            match = matches[0].copy()
+            match[involved] = matches[0]
     return CocoEvidence.from_matches(
         truth,
         predicted,
@@ -127,35 +133,37 @@ def evaluate(truth: Boxes, predicted: Boxes, *, threshold: float | None) -> Coco
         recall_levels=101,
         outcome_grid=grid,
         truth_by_size=by_size,
-        place=_places(ranked),
+        place=_places((predicted.sample * len(predicted.classes) + predicted.label)[order]),
     )
 
 
-class _Matcher:
-    """Matches at every IoU. Which truths count matters only where a detection has a choice."""
+def _match_without_choice(pairs: Pairs, count: int, crowd: Bools) -> tuple[Ints, Bools]:
+    """Each rank's only truth, and whether it takes that truth at each IoU.
 
-    def __init__(self, pairs: Pairs, count: int, crowd: Bools) -> None:
-        has_choice = np.bincount(pairs.predicted, minlength=count)[pairs.predicted] > 1
-        contested = np.zeros(len(crowd), dtype=bool)
-        contested[pairs.truth[has_choice]] = True
-        self._crowd, self._contested = crowd, pairs.take(contested[pairs.truth])
-        self._matches = np.full((len(_IOUS), count), UNMATCHED)
-        plain = pairs.take(~contested[pairs.truth])
-        self._settle(plain.take(np.argsort(plain.predicted)))
+    It does so at the IoUs that it reaches, and that no higher rank on the same truth reaches.
+    """
+    pairs = pairs.take(np.argsort(pairs.truth * count + pairs.predicted))
+    reached = np.searchsorted(_IOUS, pairs.fit, side="right")
+    lift = pairs.truth * (len(_IOUS) + 1)
+    best_before = np.append(0, np.maximum.accumulate(lift + reached))[:-1] - lift
+    only_truth, (start, stop) = np.full(count, UNMATCHED), np.zeros((2, count), np.int8)
+    only_truth[pairs.predicted], stop[pairs.predicted] = pairs.truth, reached
+    start[pairs.predicted] = np.maximum(best_before, 0) * ~crowd[pairs.truth]
+    steps = np.arange(len(_IOUS), dtype=np.int8)[:, np.newaxis]
+    return only_truth, (start <= steps) & (steps < stop)
 
-    def at_each_iou(self, counted: Bools) -> Ints:
-        pairs = self._contested
-        # Of two equal overlaps, pycocotools takes the later truth.
-        keys = (-pairs.truth, -pairs.fit, ~counted[pairs.truth], pairs.predicted)
-        self._settle(pairs.take(np.lexsort(keys)))
-        return self._matches
 
-    def _settle(self, pairs: Pairs) -> None:
-        involved = pairs.predicted
-        for matches, iou in zip(self._matches, _IOUS, strict=True):
-            pairs = pairs.take(np.flatnonzero(pairs.fit >= iou))
-            taken = match_in_rank_order(pairs.predicted, pairs.truth, len(matches), self._crowd)
-            matches[involved] = taken[involved]
+def _match_with_choice(pairs: Pairs, count: int, counted: Bools, crowd: Bools) -> Ints:
+    """Shape (IoUs, ranks): the truth that each rank takes."""
+    # Of two equal overlaps, pycocotools takes the later truth.
+    pairs = pairs.take(
+        np.lexsort((-pairs.truth, -pairs.fit, ~counted[pairs.truth], pairs.predicted))
+    )
+    matches = []
+    for iou in _IOUS:
+        pairs = pairs.take(pairs.fit >= iou)
+        matches.append(match_in_rank_order(pairs.predicted, pairs.truth, count, crowd))
+    return np.array(matches)
 
 
 def _image_order(truth: Boxes) -> Ints:
@@ -166,8 +174,8 @@ def _image_order(truth: Boxes) -> Ints:
     return np.argsort(np.argsort([key.zfill(width) for key in keys], kind="stable"))
 
 
-def _places(ranked: Boxes) -> Ints:
-    group = ranked.sample * len(ranked.classes) + ranked.label
+def _places(group: Ints) -> Ints:
+    """How many earlier rows are in the same group as each row."""
     order = np.argsort(group * len(group) + np.arange(len(group)))
     position = np.arange(len(group))
     starts = np.maximum.accumulate(position * (np.diff(group[order], prepend=-1) != 0))

@@ -1,9 +1,10 @@
 """The evidence that every detection protocol leaves, and the metrics that follow from it."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from sclerobench.tasks.detection.matching import UNMATCHED
 
 HIT, FALSE, IGNORED = 1, 0, -1
 Outcomes = NDArray[np.int8]
+_CELLS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -108,7 +110,7 @@ class DetectionEvidence(Evidence):
 
     def reduce(self, groups: Ints, weights: Floats) -> dict[str, Floats]:
         sums = [weights @ np.bincount(groups, each, weights.shape[1]) for each in self._tallies]
-        ap = self.mean_ap(self.outcome, self.truth_counted, groups, weights)
+        (ap,) = self.mean_ap(self.outcome[np.newaxis], self.truth_counted, groups, weights)
         return {self.ap_name: ap, **_rates(*sums)}
 
     def totals(self) -> dict[str, float]:
@@ -158,29 +160,35 @@ class DetectionEvidence(Evidence):
         best = np.argmax(np.cumsum(self.outcome == HIT) / seen * can_cut)
         return float(self.score[best] + following[best]) / 2
 
-    def mean_ap(self, outcome: Outcomes, counted: Bools, groups: Ints, weights: Floats) -> Floats:
-        """AP averaged over the classes that have truth. Marks with no scores get none."""
-        if self.score is None:
-            return np.full(len(weights), np.nan)
-        total, classes = np.zeros((2, len(weights)))
-        for rows, truth_rows in self.rows_by_class:
-            truth_group = groups[self.truth_sample[truth_rows]]
-            truths = weights @ np.bincount(truth_group, counted[truth_rows], weights.shape[1])
-            rows = rows[outcome[rows] != IGNORED]
-            hit, group = outcome[rows] == HIT, groups[self.sample[rows]]
-            total += np.nan_to_num(
-                average_precision(hit, group, weights, truths, self.recall_levels)
-            )
-            classes += truths > 0
-        return ratio(total, classes)
+    def mean_ap(self, outcomes: Outcomes, counted: Bools, groups: Ints, weights: Floats) -> Floats:
+        """AP averaged over the classes that have truth. Marks with no scores get none.
+
+        `outcomes` has a row for each way of matching. The result has the same rows, and a column
+        for each row of `weights`.
+        """
+        if self.score is None or not counted.any():
+            return np.full((len(outcomes), len(weights)), np.nan)
+        classes, count = self.class_count, weights.shape[1]
+        cell = groups[self.truth_sample] * classes + self.truth_label
+        truths = weights @ np.bincount(cell, counted, count * classes).reshape(count, classes)
+        label, group = self.label[self._by_class], groups[self.sample[self._by_class]]
+        sums = []
+        for outcome in outcomes.take(self._by_class, axis=1):
+            rows = np.flatnonzero(outcome != IGNORED)
+            hit = outcome.take(rows) == HIT
+            ranked = _Ranked(hit, label.take(rows), group.take(rows))
+            sums.append(_summed_ap(ranked, weights, truths, self.recall_levels))
+        return np.minimum(ratio(np.array(sums), np.count_nonzero(truths, axis=1)), 1.0)
 
     @cached_property
-    def rows_by_class(self) -> list[tuple[Ints, Ints]]:
-        """The detections and the truths of each class that has truth."""
-        return [
-            (np.flatnonzero(self.label == label), np.flatnonzero(self.truth_label == label))
-            for label in np.flatnonzero(np.bincount(self.truth_label))
-        ]
+    def class_count(self) -> int:
+        return int(max(self.label.max(initial=0), self.truth_label.max(initial=0))) + 1
+
+    @cached_property
+    def _by_class(self) -> Ints:
+        """The detections class by class, each from the highest score down."""
+        # numpy sorts small integers in linear time.
+        return np.argsort(self.label.astype(np.min_scalar_type(self.class_count)), kind="stable")
 
     @cached_property
     def _tallies(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -199,8 +207,8 @@ class DetectionEvidence(Evidence):
         """Keep these rows. Every array's last axis is over truths or else over detections."""
         arrays = {
             name: value[..., truths if name.startswith("truth_") else detections]
-            for name, value in vars(self).items()
-            if isinstance(value, np.ndarray)
+            for name in (field.name for field in fields(self))
+            if isinstance(value := getattr(self, name), np.ndarray)
         }
         return replace(self, **arrays)  # type: ignore[arg-type]
 
@@ -220,50 +228,70 @@ def _rates(hits: Floats, false: Floats, misses: Floats, errors: Floats) -> dict[
     }
 
 
-_CELLS_AT_ONCE = 2**17
+class _Ranked(NamedTuple):
+    """The detections that count: class by class, each from the highest score down."""
+
+    hit: Bools
+    label: Ints
+    group: Ints
 
 
-def average_precision(
-    hit: Bools, group: Ints, weights: Floats, truths: Floats, recall_levels: int | None
-) -> Floats:
-    """One class's AP for each row of `weights`; NaN where that row has no truth.
+def _summed_ap(ranked: _Ranked, weights: Floats, truths: Floats, levels: int | None) -> Floats:
+    """For each row of `weights`, the sum of every class's AP.
 
-    `hit` and `group` describe detections from the highest score down, and `truths` is each
-    row's weighted count of objects. With no `recall_levels`, every point of the curve counts.
+    `truths` has each row's weighted count of the objects of each class. With no `levels` of
+    recall, every point of a curve counts.
     """
-    end = int(np.flatnonzero(hit).max(initial=-1)) + 1
-    hit, group = hit[:end], group[:end]
-    # Precision peaks only where a run of hits ends, so the curve is reduced to those runs.
-    run = np.cumsum(np.append(False, hit[:-1] & ~hit[1:]))[:end]
-    runs, groups = int(run.max(initial=-1)) + 1, weights.shape[1]
+    hits = np.flatnonzero(ranked.hit)
+    hit_label, hit_group = ranked.label.take(hits), ranked.group.take(hits)
+    # Precision peaks only where a run of hits ends, so the curves are reduced to those points.
+    # They are listed from the last class and the lowest score upwards, and end with a zero.
+    is_last = np.append((np.diff(hits) > 1) | (np.diff(hit_label) > 0), len(hits) > 0)
+    last = np.flatnonzero(is_last)[::-1]
+    label = np.append(hit_label[last], -1)
+    classes = np.arange(truths.shape[1], -1, -1)
     step = max(_CELLS_AT_ONCE // max(weights.shape), 1)
 
-    hits_so_far = weights @ np.bincount(group, hit, groups)
-    seen_so_far = weights @ np.bincount(group, minlength=groups)
-    best = np.zeros(len(weights))
-    area = np.zeros(len(weights))
-    # From the low scores up, in blocks, carrying the best precision met so far.
-    for stop in range(runs, 0, -step):
-        size = min(step, stop)
-        rows = slice(*np.searchsorted(run, [stop - size, stop]))
-        cell = group[rows] * size + (stop - 1 - run[rows])
-        new_hits = weights @ np.bincount(cell, hit[rows], groups * size).reshape(groups, size)
-        new_seen = weights @ np.bincount(cell, minlength=groups * size).reshape(groups, size)
-        hits, seen = _count_down(hits_so_far, new_hits), _count_down(seen_so_far, new_seen)
-        precision = hits[:, :-1] / np.maximum(seen[:, :-1], 1e-12)
+    def counts_in_class(stops: Ints, labels: Ints, group: Ints) -> Iterator[Floats]:
+        (earlier,) = _counts_before(np.searchsorted(labels, classes), group, weights, len(classes))
+        for index, counts in enumerate(_counts_before(np.append(stops, 0), group, weights, step)):
+            yield counts - earlier[:, ::-1].take(label[index * step :][: step + 1], axis=1)
+
+    area, best = np.zeros((2, len(weights)))
+    found = counts_in_class(last + 1, hit_label, hit_group)
+    seen = counts_in_class(hits[last] + 1, ranked.label, ranked.group)
+    for start, true, every in zip(range(0, len(last), step), found, seen, strict=True):
+        block = label[start : start + step + 1]
+        # Lifting each class above the one before keeps their best precisions apart.
+        lift = label[0] - block[:-1]
+        precision = true[:, :-1] / np.maximum(every[:, :-1], 1e-12) + lift
         precision[:, 0] = np.maximum(precision[:, 0], best)
         envelope = np.maximum.accumulate(precision, axis=1)
-        covered = _share_covered(hits / np.maximum(truths, 1e-12)[:, None], recall_levels)
-        if stop == size:
-            covered[:, -1] = 0
-        area += np.einsum("kr,kr->k", envelope, covered[:, :-1] - covered[:, 1:])
-        hits_so_far, seen_so_far, best = hits[:, -1], seen[:, -1], envelope[:, -1]
-    return np.minimum(area, 1.0) * ratio(truths, truths)
+        covered = _share_covered(true / np.maximum(truths, 1e-12).take(block, axis=1), levels)
+        gained = covered[:, :-1] - covered[:, 1:] * (block[:-1] == block[1:])
+        area += np.einsum("kr,kr->k", envelope - lift, gained)
+        best = envelope[:, -1]
+    return area
 
 
-def _count_down(start: Floats, steps: Floats) -> Floats:
-    counts: Floats = np.cumsum(np.column_stack([start, -steps]), axis=1)
-    return counts
+def _counts_before(stops: Ints, group: Ints, weights: Floats, step: int) -> Iterator[Floats]:
+    """For each row of `weights`, the weighted count of the items before each of the falling `stops`.
+
+    To bound memory, they come in blocks of `step` columns, each followed by the first of the next.
+    """
+    count = weights.shape[1]
+    blocks = (stops[start : start + step + 1] for start in range(0, len(stops) - 1, step))
+    if count == 1:
+        yield from (weights * block for block in blocks)
+        return
+    total = weights @ np.bincount(group[: stops[0]], minlength=count)
+    for block in blocks:
+        size = len(block) - 1
+        column = np.repeat(np.arange(size)[::-1], np.diff(block[::-1]))
+        cells = np.bincount(group[block[-1] : block[0]] * size + column, minlength=count * size)
+        counts = np.cumsum(np.column_stack([total, -weights @ cells.reshape(count, size)]), axis=1)
+        total = counts[:, -1]
+        yield counts
 
 
 def _share_covered(recall: Floats, levels: int | None) -> Floats:

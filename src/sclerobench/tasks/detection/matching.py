@@ -10,13 +10,21 @@ from sclerobench.core.errors import InputError
 from sclerobench.tasks.detection.annotations import Boxes, Shape
 
 UNMATCHED = -1
+_PAIRS_AT_ONCE = 2**16
+_POSITIONS = 2**24
 
 
-def ranking(predicted: Boxes) -> Ints:
-    """Rows from the highest score down. Ties, and marks with no score, stay in row order."""
+def ranking(predicted: Boxes, tie_breaker: Ints | None = None) -> Ints:
+    """Rows from the highest score down. Ties go by `tie_breaker`, and then stay in row order."""
+    count = len(predicted)
+    rows = np.arange(count) if tie_breaker is None else np.argsort(tie_breaker, kind="stable")
     if predicted.score is None:
-        return np.arange(len(predicted))
-    return np.argsort(-predicted.score, kind="stable")
+        return rows
+    # Two of numpy's unstable sorts take a third of the time of one stable sort.
+    scores = -predicted.score[rows]
+    order = np.argsort(scores)
+    level = np.cumsum(np.diff(scores[order], prepend=scores[order[:1]]) > 0)
+    return rows[np.sort(level * count + order) - level * count]
 
 
 def match_in_rank_order(claimant: Ints, wanted: Ints, count: int, unlimited: Bools) -> Ints:
@@ -56,10 +64,6 @@ def require_areas(truth: Boxes, predicted: Boxes) -> None:
             )
 
 
-_PAIRS_AT_ONCE = 2**16
-_POSITIONS = 2**24
-
-
 class Pairs(NamedTuple):
     """Rows of the predictions and of the truth, and how well they fit (higher is better)."""
 
@@ -68,7 +72,9 @@ class Pairs(NamedTuple):
     fit: Floats
 
     def take(self, which: Bools | Ints) -> "Pairs":
-        return Pairs(self.predicted[which], self.truth[which], self.fit[which])
+        # Indices are several times as fast as a mask that is true at random.
+        rows = np.flatnonzero(which) if which.dtype == np.bool_ else which
+        return Pairs(self.predicted.take(rows), self.truth.take(rows), self.fit.take(rows))
 
     @classmethod
     def joined(cls, parts: "list[Pairs]") -> "Pairs":
@@ -87,17 +93,17 @@ def nearby_pairs(
         return
     origin, span = position.min(), np.ptp(position) or 1.0
 
-    def keys(boxes: Boxes, values: Floats, slack: int) -> Ints:
+    def keys(groups: Ints, values: Floats, slack: int) -> Ints:
         step = np.clip((values - origin) / span * (_POSITIONS - 1) + slack, 0, _POSITIONS - 1)
-        group = boxes.sample * len(truth.classes) + boxes.label
-        key: Ints = group * _POSITIONS + step.astype(np.int64)
+        key: Ints = groups * _POSITIONS + step.astype(np.int64)
         return key
 
-    truth_keys = keys(truth, position, 0)
+    truth_group, group = (x.sample * len(truth.classes) + x.label for x in (truth, predicted))
+    truth_keys = keys(truth_group, position, 0)
     order = np.argsort(truth_keys, kind="stable")
     truth_keys = truth_keys[order]
-    first = np.searchsorted(truth_keys, keys(predicted, low, -1), side="left")
-    counts = np.searchsorted(truth_keys, keys(predicted, high, 1), side="right") - first
+    first = np.searchsorted(truth_keys, keys(group, low, -1), side="left")
+    counts = np.searchsorted(truth_keys, keys(group, high, 1), side="right") - first
     ends = np.cumsum(counts)
     cuts = np.searchsorted(ends, np.arange(_PAIRS_AT_ONCE, ends[-1], _PAIRS_AT_ONCE))
     for rows in np.split(np.arange(len(predicted)), np.unique(cuts)):
@@ -117,20 +123,26 @@ def overlapping_pairs(truth: Boxes, predicted: Boxes, least: float, *, inclusive
     # A left edge further off than this leaves too little overlap, whatever the truth's size.
     low, high = left - width * (1 - least) / least, left + width * (1 - least)
     crowd = flags(truth.crowd, len(truth))
-    everywhere = np.full(len(predicted), np.inf)
     predicted_areas, truth_areas = box_areas(predicted, edge), box_areas(truth, edge)
+
+    def shared_area(rows: Ints, truth_rows: Ints) -> Floats:
+        ours, theirs = predicted.xyxy.take(rows, axis=0), truth.xyxy.take(truth_rows, axis=0)
+        return _shared_length(ours, theirs, 0, edge) * _shared_length(ours, theirs, 1, edge)
+
     found = []
-    for is_crowd, window in ((False, (low, high)), (True, (-everywhere, everywhere))):
-        subset = np.flatnonzero(crowd == is_crowd)
-        part = truth if len(subset) == len(truth) else truth.rows(subset)
-        for rows, part_rows in nearby_pairs(part, part.xyxy[:, 0], predicted, *window):
-            ours, theirs = predicted.xyxy.take(rows, axis=0), part.xyxy.take(part_rows, axis=0)
-            shared = _shared_length(ours, theirs, 0, edge) * _shared_length(ours, theirs, 1, edge)
-            whole = predicted_areas[rows]
-            if not is_crowd:
-                whole = whole + truth_areas[subset[part_rows]] - shared
-            pairs = Pairs(rows, subset[part_rows], ratio(shared, whole))
-            found.append(pairs.take(pairs.fit >= least))
+    for rows, truth_rows in nearby_pairs(truth, truth.xyxy[:, 0], predicted, low, high):
+        shared = shared_area(rows, truth_rows)
+        iou = ratio(shared, predicted_areas[rows] + truth_areas[truth_rows] - shared)
+        found.append(Pairs(rows, truth_rows, iou).take((iou >= least) & ~crowd[truth_rows]))
+    # A crowd may be of any size, so every prediction on its image is a candidate.
+    crowds = np.flatnonzero(crowd)
+    near = np.flatnonzero(np.isin(predicted.sample, truth.sample[crowds]))
+    anywhere = np.full(len(near), np.inf)
+    for rows, truth_rows in nearby_pairs(
+        truth.rows(crowds), truth.xyxy[crowds, 0], predicted.rows(near), -anywhere, anywhere
+    ):
+        share = ratio(shared_area(near[rows], crowds[truth_rows]), predicted_areas[near[rows]])
+        found.append(Pairs(near[rows], crowds[truth_rows], share).take(share >= least))
     return Pairs.joined(found)
 
 

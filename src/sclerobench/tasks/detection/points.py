@@ -12,7 +12,6 @@ from sclerobench.tasks.detection.evidence import HIT, DetectionEvidence
 from sclerobench.tasks.detection.matching import (
     UNMATCHED,
     Pairs,
-    flags,
     match_in_rank_order,
     nearby_pairs,
     ranking,
@@ -36,7 +35,7 @@ def evaluate(
     """
     if not 0 < tolerance < np.inf:
         raise InputError(f"A tolerance must be a number of pixels above 0, not {tolerance}.")
-    counted = ~(flags(truth.ignore, len(truth)) | flags(truth.crowd, len(truth)))
+    counted = ~truth.uncounted
     theirs, ours = _segments(truth, along_transect), _segments(predicted, along_transect)
     pairs = _within(truth, theirs, predicted, ours, tolerance)
     order = ranking(predicted)

@@ -31,7 +31,7 @@ def evaluate(
         raise InputError(f"An IoU threshold must be above 0 and at most 1, not {iou}.")
     require_areas(truth, predicted)
     crowd = flags(truth.crowd, len(truth))
-    counted = ~(flags(truth.ignore, len(truth)) | crowd)
+    counted = ~truth.uncounted
     order = ranking(predicted)
     pairs = overlapping_pairs(truth, predicted, iou, inclusive=inclusive_pixels)
     in_crowd, pairs = pairs.take(crowd[pairs.truth]), pairs.take(~crowd[pairs.truth])
