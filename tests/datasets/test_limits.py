@@ -57,20 +57,20 @@ def workbook_with_entity(folder):
 
 
 CASES = {
-    "large JSON": (lambda f: sparse(f / "a.json", '{"images": ['), "past the limit"),
-    "large XML": (lambda f: sparse(f / "a.xml", "<annotation>"), "past the limit"),
+    "large JSON": (lambda f: sparse(f / "a.json", '{"images": ['), "the limit"),
+    "large XML": (lambda f: sparse(f / "a.xml", "<annotation>"), "the limit"),
     "large table": (
         lambda f: sparse(f / "a.csv", "image,x,y\n" + "a,1,2\n" * 9000),
-        "past the limit",
+        "the limit",
     ),
     "deep JSON": (lambda f: put(f / "a.json", '{"images": [], "x": ' + "[" * 10**6), "nested"),
     "deep XML": (lambda f: put(f / "a.xml", "<annotation>" + "<a>" * 10**6), "nested"),
     "entities": (lambda f: put(f / "a.xml", LAUGHS), "entities"),
     "entities in UTF-16": (lambda f: put(f / "a.xml", LAUGHS.encode("utf-16")), "entities"),
     "entities in a workbook": (workbook_with_entity, "not a readable workbook"),
-    "ROI archive": (lambda f: bomb(f / "a.zip", "a.roi"), "past the limit"),
-    "members": (lambda f: put(f / "a.zip", b"a.roi" + b"PK\1\2" * 70_000), "past the limit"),
-    "workbook": (lambda f: bomb(f / "a.xlsx", "xl/workbook.xml"), "past the limit"),
+    "ROI archive": (lambda f: bomb(f / "a.zip", "a.roi"), "the limit"),
+    "members": (lambda f: put(f / "a.zip", b"a.roi" + b"PK\1\2" * 70_000), "the limit"),
+    "workbook": (lambda f: bomb(f / "a.xlsx", "xl/workbook.xml"), "the limit"),
     "pixels": (lambda f: vast_png(f / "a.png", 13_100), "170,000,000 pixels"),
     "far more pixels": (lambda f: vast_png(f / "a.png", 100_000), "170,000,000 pixels"),
     "canvas": (lambda f: region(f, [[0, 0, 5, 0, 5, 5]], 10**5), "170,000,000 pixels"),

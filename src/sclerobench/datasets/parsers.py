@@ -81,7 +81,7 @@ def read_archive(path: Path) -> dict[str, bytes]:
     """A zip archive's files by name, in memory: no name in it ever becomes a path."""
     data = read_bytes(path, MAX_UNPACKED_BYTES)
     too_large = InputError(
-        f"{path}: it is past the limit of {MAX_ARCHIVE_MEMBERS:,} files or "
+        f"{path}: it is over the limit of {MAX_ARCHIVE_MEMBERS:,} files or "
         f"{MAX_UNPACKED_BYTES // 2**20} MiB unpacked. Split it, or save a table as CSV."
     )
     # Counted by their signature, because listing millions of members would itself be slow.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -50,6 +50,13 @@ class _Category(Struct, gc=False):
     name: Id | None = None
 
 
+class _PlainAttributes(Struct, gc=False, forbid_unknown_fields=True):
+    """What CVAT adds to every object, at values that change nothing."""
+
+    occluded: bool
+    rotation: Annotated[float, msgspec.Meta(ge=0, le=0)] = 0
+
+
 class _Object(Struct, gc=False, forbid_unknown_fields=True):
     image_id: Id
     category_id: Id = ""
@@ -64,9 +71,10 @@ class _Object(Struct, gc=False, forbid_unknown_fields=True):
     file_name: str | None = None
     """Ultralytics gives it in a results list, where its `image_id` is only the file's stem."""
     id: Any = None
+    attributes: _PlainAttributes | None = None
 
 
-_PLAIN_KEYS = frozenset(_Object.__struct_fields__) - {"score", "iscrowd", "ignore"}
+_PLAIN_KEYS = frozenset(_Object.__struct_fields__) - {"score", "iscrowd", "ignore", "attributes"}
 
 
 class _Document(Struct):
@@ -106,6 +114,8 @@ def read(source: Source) -> Iterator[Part]:
 def _plain_file(source: Source, file: Path) -> Part | None:
     """The fast way, for a file that has only COCO's own keys. None for any other."""
     data = read_bytes(file)
+    if b'"occluded"' in data and b'"counts"' in data:  # CVAT's masks, which it marks as crowds.
+        return None
     try:
         document = _Document(annotations=Raw(data)) if _LIST.match(data) else _decode(data)
         return _part(source, file, document, _batches(memoryview(document.annotations)))
@@ -294,14 +304,15 @@ def _bounds(boxes: list[tuple[float, ...]]) -> Floats:
 
 def _outlines(objects: dict[int, _Object], count: int) -> dict[str, Array]:
     """Outlines stay as JSON text, since scoring boxes never looks at them."""
+    texts = {row: bytes(each.vertices or each.segmentation) for row, each in objects.items()}
+    if not (rows := [row for row, text in texts.items() if _DIGIT.search(text)]):
+        return {}
     outline, shape = np.full(count, None), np.zeros(count, np.int64)
-    for row, each in objects.items():
-        text = bytes(each.vertices or each.segmentation)
-        if each.vertices and text.count(b",") == 1:
-            shape[row] = Shape.POINT
-        elif _DIGIT.search(text):
-            outline[row], shape[row] = text.decode(), Shape.LINE if each.vertices else Shape.REGION
-    return {"outline": outline, "shape": shape} if shape.any() else {}
+    outline[rows], shape[rows] = [texts[row].decode() for row in rows], Shape.REGION
+    for row in [row for row in rows if objects[row].vertices]:
+        is_point = texts[row].count(b",") == 1
+        outline[row], shape[row] = (None, Shape.POINT) if is_point else (outline[row], Shape.LINE)
+    return {"outline": outline, "shape": shape}
 
 
 def _text(value: Id | None) -> str | None:
