@@ -1,6 +1,6 @@
 """Time every command and its Python function, beside the peers. Run it on an idle machine.
 
-python scripts/perf [peers] [commands] [archive] [papers]
+python scripts/perf [peers] [classes] [commands] [archive] [papers]
 
 Inputs are made from a fresh seed each time. It prints Markdown, and needs Linux or macOS.
 """
@@ -19,6 +19,7 @@ from sclerobench.reports.document import to_markdown
 
 SECTIONS = {
     "peers": peers.beside_peers,
+    "classes": peers.many_classes,
     "commands": commands.every_command,
     "archive": commands.archive,
     "papers": commands.paper_recipes,

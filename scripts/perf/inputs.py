@@ -18,7 +18,7 @@ TAUGHT = 40
 """Images for the checkpoint that a command needs."""
 
 
-def write_transects(folder: Path, transects: int, seed: int) -> tuple[Path, Path, Path]:
+def write_transects(folder: Path, transects: int, seed: int) -> tuple[Path, ...]:
     """The truth, of about 80 rings a transect, and two models' results lists."""
     rng = np.random.default_rng(seed)
     images, rings, results = [], [], ([], [])
@@ -42,13 +42,40 @@ def write_transects(folder: Path, transects: int, seed: int) -> tuple[Path, Path
             scores = np.append(rng.beta(6, 2, len(kept)), rng.beta(2, 3, len(false)))
             for box, score in zip(moved.round(2).tolist(), scores.round(5).tolist(), strict=True):
                 found.append(place | {"bbox": box, "score": score})
-    categories = [{"id": 1, "name": "circulus"}]
-    truth = {"info": {}, "images": images, "annotations": rings, "categories": categories}
+    return _write_coco(folder, images, ["circulus"], rings, *results)
+
+
+def write_photographs(folder: Path, classes: int, seed: int) -> tuple[Path, ...]:
+    """3,000 images with 21,000 objects of mixed sizes, and three detections near each object."""
+    rng, count = np.random.default_rng(seed), 21_000
+    images = [
+        {"id": n, "file_name": f"{n:012d}.jpg", "width": 640, "height": 480} for n in range(3000)
+    ]
+    sides = np.exp(rng.uniform(2.3, 5.5, (count, 1))) * rng.uniform(0.7, 1.3, (count, 2))
+    boxes = np.hstack([rng.random((count, 2)) * ([640, 480] - sides), sides]).round(2)
+    objects, found = [], []
+    for number, (image, box) in enumerate(
+        zip(np.sort(rng.choice(3000, count)), boxes, strict=True)
+    ):
+        place = {"image_id": int(image), "category_id": int(rng.integers(classes)) + 1}
+        facts = {"id": number + 1, "area": box[2] * box[3], "iscrowd": int(rng.random() < 0.01)}
+        objects.append(place | facts | {"bbox": box.tolist()})
+        for noise, highest in ((0.04, 1), (0.1, 0.7), (0.35, 0.4)):
+            moved = np.abs(box + rng.normal(0, noise, 4) * np.tile(box[2:], 2)).round(2)
+            found.append(
+                place | {"bbox": moved.tolist(), "score": round(rng.random() * highest, 5)}
+            )
+    return _write_coco(folder, images, [f"class {n}" for n in range(classes)], objects, found)
+
+
+def _write_coco(folder: Path, images, classes, objects, *results) -> tuple[Path, ...]:
+    categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
+    truth = {"info": {}, "images": images, "annotations": objects, "categories": categories}
     folder.mkdir(parents=True, exist_ok=True)
-    paths = folder / "truth.json", folder / "first.json", folder / "second.json"
+    paths = [folder / f"{name}.json" for name in ("truth", "first", "second")[: 1 + len(results)]]
     for path, content in zip(paths, (truth, *results), strict=True):
         path.write_text(json.dumps(content))
-    return paths
+    return tuple(paths)
 
 
 def write_ages(folder: Path, fish: int, seed: int) -> None:

@@ -9,7 +9,7 @@ import faster_coco_eval
 import hotcoco
 import pycocotools.coco
 import pycocotools.cocoeval
-from inputs import write_transects
+from inputs import write_photographs, write_transects
 
 from sclerobench import api
 from sclerobench.reports.document import Heading, Table
@@ -22,13 +22,13 @@ PEERS = {
 ENOUGH_SECONDS, MOST_REPEATS = 2, 5
 
 
-def best_seconds(work):
+def best_seconds(work, clock=time.perf_counter):
     times = []
     while sum(times) < ENOUGH_SECONDS and len(times) < MOST_REPEATS:
-        start = time.perf_counter()
+        start = clock()
         with contextlib.redirect_stdout(io.StringIO()):
             work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -74,6 +74,19 @@ def beside_peers(folder, seed):
         Heading("Comparing two models, with intervals"),
         Table(["Transects", "Protocol", "Ours", "hotcoco, 1,000 resamples"], comparing),
     ]
+
+
+def many_classes(folder, seed):
+    rows = []
+    for classes in (1, 20, 80):
+        truth, results = write_photographs(folder / str(classes), classes, seed)
+        ours = partial(api.score, data=truth, predictions=results, evaluator="coco")
+        theirs = partial(peer_score, "hotcoco", truth, results)
+        rows.append([str(classes)])
+        for clock in (time.process_time, time.perf_counter):
+            rows[-1] += ratios(best_seconds(ours, clock), [best_seconds(theirs, clock)])
+    header = ["Classes", "Ours, CPU", "hotcoco, CPU", "Ours, elapsed", "hotcoco, elapsed"]
+    return [Heading("Scoring photographs with many classes"), Table(header, rows)]
 
 
 def ratios(ours, theirs):

@@ -78,12 +78,12 @@ _SIGNS = [
 _TEXT_LINE = re.compile(r"^[ \t]*\S.*?([ \t]+[-+]?[\d.][\d.,eE+-]*){4}\s*$", re.MULTILINE)
 
 
-class Kind(NamedTuple):
+class _Content(NamedTuple):
     adapter: str
     scored: bool = False
 
 
-_EMPTY_TEXT = Kind("empty")
+_EMPTY_TEXT = _Content("empty")
 
 
 class Recognised(NamedTuple):
@@ -107,7 +107,7 @@ def recognise(
     """
     adapter, layout = FORMATS[wanted.lower()] if wanted else (None, "")
     kinds = _kinds(path, files, roles)
-    groups: dict[Kind, list[Path]] = defaultdict(list)
+    groups: dict[_Content, list[Path]] = defaultdict(list)
     for file, kind in kinds.items():
         if kind is not None:
             groups[kind].append(file)
@@ -132,12 +132,12 @@ def recognise(
     return Recognised(kind.adapter, layout * (kind.adapter == adapter), groups[kind], notices)
 
 
-def _kinds(path: Path, files: list[Path], roles: Collection[str]) -> dict[Path, Kind | None]:
+def _kinds(path: Path, files: list[Path], roles: Collection[str]) -> dict[Path, _Content | None]:
     """What each file that might hold labels does hold."""
     if not path.is_dir():
         if path.suffix.lower() in YAML_SUFFIXES:
-            return {path: Kind("text")}
-        return {path: Kind("text") if (kind := _kind(path, roles)) == _EMPTY_TEXT else kind}
+            return {path: _Content("text")}
+        return {path: _Content("text") if (kind := _kind(path, roles)) == _EMPTY_TEXT else kind}
     kinds = {
         file: _kind(file, roles)
         for file in files
@@ -145,7 +145,7 @@ def _kinds(path: Path, files: list[Path], roles: Collection[str]) -> dict[Path, 
     }
     # An empty text file is an image with no objects among its like, and otherwise nothing.
     found = set(kinds.values()) - {None}
-    empty = Kind("text") if Kind("text") in found or found == {_EMPTY_TEXT} else None
+    empty = _Content("text") if _Content("text") in found or found == {_EMPTY_TEXT} else None
     return {
         file: empty if kind == _EMPTY_TEXT else kind
         for file, kind in kinds.items()
@@ -153,7 +153,9 @@ def _kinds(path: Path, files: list[Path], roles: Collection[str]) -> dict[Path, 
     }
 
 
-def _choose(path: Path, groups: dict[Kind, list[Path]], adapter: str | None, truth: bool) -> Kind:
+def _choose(
+    path: Path, groups: dict[_Content, list[Path]], adapter: str | None, truth: bool
+) -> _Content:
     kinds = [kind for kind in groups if kind.adapter == adapter] or list(groups)
     kinds = [kind for kind in kinds if kind.scored != truth] or kinds
     if len(kinds) > 1:
@@ -165,12 +167,12 @@ def _choose(path: Path, groups: dict[Kind, list[Path]], adapter: str | None, tru
     return kinds[0]
 
 
-def _kind(file: Path, roles: Collection[str]) -> Kind | None:
+def _kind(file: Path, roles: Collection[str]) -> _Content | None:
     suffix = file.suffix.lower()
     if suffix in IMAGE_SUFFIXES or suffix in _NEVER_READ:
         return None
     if suffix == ".geojson":
-        return Kind("qupath")
+        return _Content("qupath")
     if suffix in WORKBOOK_SUFFIXES:
         is_lock_file = file.name.startswith("~$")
         return None if is_lock_file else _table_kind(read_table(file).header, roles)
@@ -179,36 +181,38 @@ def _kind(file: Path, roles: Collection[str]) -> Kind | None:
     if suffix in (".roi", ".zip"):
         # An archive with no members is what we write for an image with no marks.
         is_rois = suffix == ".roi" or b".roi" in start.lower() or start.startswith(b"PK\5\6")
-        return Kind("imagej") if is_rois else None
+        return _Content("imagej") if is_rois else None
     try:
         opening = decode_text(start)
     except UnicodeError:
         return None
     if adapter := next((name for name, sign in _SIGNS if sign.match(opening)), None):
         results = opening.lstrip().startswith("[") or '"score"' in opening
-        return Kind(adapter, adapter == "mmdet" or (adapter == "coco" and results))
+        return _Content(adapter, adapter == "mmdet" or (adapter == "coco" and results))
     if suffix in (".json", ".xml"):
         return None
     if suffix == ".txt" and not opening.strip():
         return _EMPTY_TEXT
     if suffix == ".txt" and _TEXT_LINE.match(opening.lstrip()[:400].partition("\n")[0]):
-        return Kind("text")
+        return _Content("text")
     return _table_kind(header_of(opening), roles) or _late_text(file, opening)
 
 
-def _late_text(file: Path, opening: str) -> Kind | None:
+def _late_text(file: Path, opening: str) -> _Content | None:
     """A label file whose first line is damaged must reach its adapter, which says so."""
     lines = [line[:400] for line in opening.splitlines()[:20]]
     looks_so = any(_TEXT_LINE.match(line) or re.match(r"\d+( [\d.]+){2}", line) for line in lines)
-    return Kind("text") if file.suffix.lower() == ".txt" and looks_so else None
+    return _Content("text") if file.suffix.lower() == ".txt" and looks_so else None
 
 
-def _table_kind(header: tuple[str, ...], roles: Collection[str]) -> Kind | None:
+def _table_kind(header: tuple[str, ...], roles: Collection[str]) -> _Content | None:
     keys = set(map(column_key, header))
     if "regionshapeattributes" in keys:
-        return Kind("via")
+        return _Content("via")
     return (
-        Kind("table", not keys.isdisjoint(SCORE)) if has_marks([*keys, *header, *roles]) else None
+        _Content("table", not keys.isdisjoint(SCORE))
+        if has_marks([*keys, *header, *roles])
+        else None
     )
 
 

@@ -19,7 +19,7 @@ from sclerobench.tasks.detection.evidence import (
 )
 from sclerobench.tasks.detection.matching import (
     UNMATCHED,
-    Pairs,
+    Candidates,
     box_areas,
     flags,
     match_in_rank_order,
@@ -137,7 +137,7 @@ def evaluate(truth: Boxes, predicted: Boxes, *, threshold: float | None) -> Coco
     )
 
 
-def _match_without_choice(pairs: Pairs, count: int, crowd: Bools) -> tuple[Ints, Bools]:
+def _match_without_choice(pairs: Candidates, count: int, crowd: Bools) -> tuple[Ints, Bools]:
     """Each rank's only truth, and whether it takes that truth at each IoU.
 
     It does so at the IoUs that it reaches, and that no higher rank on the same truth reaches.
@@ -153,7 +153,7 @@ def _match_without_choice(pairs: Pairs, count: int, crowd: Bools) -> tuple[Ints,
     return only_truth, (start <= steps) & (steps < stop)
 
 
-def _match_with_choice(pairs: Pairs, count: int, counted: Bools, crowd: Bools) -> Ints:
+def _match_with_choice(pairs: Candidates, count: int, counted: Bools, crowd: Bools) -> Ints:
     """Shape (IoUs, ranks): the truth that each rank takes."""
     # Of two equal overlaps, pycocotools takes the later truth.
     pairs = pairs.take(

@@ -275,9 +275,10 @@ def _summed_ap(ranked: _Ranked, weights: Floats, truths: Floats, levels: int | N
 
 
 def _counts_before(stops: Ints, group: Ints, weights: Floats, step: int) -> Iterator[Floats]:
-    """For each row of `weights`, the weighted count of the items before each of the falling `stops`.
+    """For each row of `weights`, the weighted count of the items before each of `stops`.
 
-    To bound memory, they come in blocks of `step` columns, each followed by the first of the next.
+    The stops fall. To bound memory, the counts come in blocks of `step` columns, each with the
+    first column of the next block at its end.
     """
     count = weights.shape[1]
     blocks = (stops[start : start + step + 1] for start in range(0, len(stops) - 1, step))

@@ -64,20 +64,20 @@ def require_areas(truth: Boxes, predicted: Boxes) -> None:
             )
 
 
-class Pairs(NamedTuple):
+class Candidates(NamedTuple):
     """Rows of the predictions and of the truth, and how well they fit (higher is better)."""
 
     predicted: Ints
     truth: Ints
     fit: Floats
 
-    def take(self, which: Bools | Ints) -> "Pairs":
+    def take(self, which: Bools | Ints) -> "Candidates":
         # Indices are several times as fast as a mask that is true at random.
         rows = np.flatnonzero(which) if which.dtype == np.bool_ else which
-        return Pairs(self.predicted.take(rows), self.truth.take(rows), self.fit.take(rows))
+        return Candidates(self.predicted.take(rows), self.truth.take(rows), self.fit.take(rows))
 
     @classmethod
-    def joined(cls, parts: "list[Pairs]") -> "Pairs":
+    def joined(cls, parts: "list[Candidates]") -> "Candidates":
         none = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
@@ -112,7 +112,9 @@ def nearby_pairs(
         yield np.repeat(rows, count), order[np.arange(len(shift)) + shift]
 
 
-def overlapping_pairs(truth: Boxes, predicted: Boxes, least: float, *, inclusive: bool) -> Pairs:
+def overlapping_pairs(
+    truth: Boxes, predicted: Boxes, least: float, *, inclusive: bool
+) -> Candidates:
     """The pairs with an IoU of `least` or more. Against a crowd, it is the share of the prediction.
 
     `inclusive` counts both edge pixels, as VOC does: a box from 2 to 4 is 3 wide.
@@ -133,7 +135,7 @@ def overlapping_pairs(truth: Boxes, predicted: Boxes, least: float, *, inclusive
     for rows, truth_rows in nearby_pairs(truth, truth.xyxy[:, 0], predicted, low, high):
         shared = shared_area(rows, truth_rows)
         iou = ratio(shared, predicted_areas[rows] + truth_areas[truth_rows] - shared)
-        found.append(Pairs(rows, truth_rows, iou).take((iou >= least) & ~crowd[truth_rows]))
+        found.append(Candidates(rows, truth_rows, iou).take((iou >= least) & ~crowd[truth_rows]))
     # A crowd may be of any size, so every prediction on its image is a candidate.
     crowds = np.flatnonzero(crowd)
     near = np.flatnonzero(np.isin(predicted.sample, truth.sample[crowds]))
@@ -142,8 +144,8 @@ def overlapping_pairs(truth: Boxes, predicted: Boxes, least: float, *, inclusive
         truth.rows(crowds), truth.xyxy[crowds, 0], predicted.rows(near), -anywhere, anywhere
     ):
         share = ratio(shared_area(near[rows], crowds[truth_rows]), predicted_areas[near[rows]])
-        found.append(Pairs(near[rows], crowds[truth_rows], share).take(share >= least))
-    return Pairs.joined(found)
+        found.append(Candidates(near[rows], crowds[truth_rows], share).take(share >= least))
+    return Candidates.joined(found)
 
 
 def box_areas(boxes: Boxes, edge: float = 0.0) -> Floats:

@@ -11,7 +11,7 @@ from sclerobench.tasks.detection.annotations import Boxes, Shape
 from sclerobench.tasks.detection.evidence import HIT, DetectionEvidence
 from sclerobench.tasks.detection.matching import (
     UNMATCHED,
-    Pairs,
+    Candidates,
     match_in_rank_order,
     nearby_pairs,
     ranking,
@@ -68,15 +68,17 @@ def _segments(marks: Boxes, along_transect: bool) -> Floats:
     return ends
 
 
-def _within(truth: Boxes, theirs: Floats, predicted: Boxes, ours: Floats, limit: float) -> Pairs:
+def _within(
+    truth: Boxes, theirs: Floats, predicted: Boxes, ours: Floats, limit: float
+) -> Candidates:
     """The pairs no further apart than `limit`. Their fit is the negative of their distance."""
     reach = limit + np.ptp(theirs[..., 0], axis=1).max(initial=0) / 2
     low, high = ours[..., 0].min(axis=1) - reach, ours[..., 0].max(axis=1) + reach
     found = []
     for rows, truth_rows in nearby_pairs(truth, theirs[..., 0].mean(axis=1), predicted, low, high):
-        pairs = Pairs(rows, truth_rows, -_distance(ours[rows], theirs[truth_rows]))
+        pairs = Candidates(rows, truth_rows, -_distance(ours[rows], theirs[truth_rows]))
         found.append(pairs.take(pairs.fit >= -limit))
-    return Pairs.joined(found)
+    return Candidates.joined(found)
 
 
 def _distance(first: Floats, second: Floats) -> Floats:
@@ -92,7 +94,7 @@ def _from_middle(marks: Floats, segments: Floats) -> Floats:
     return distance
 
 
-def _nearest_first(pairs: Pairs, count: int, counted: Bools) -> Ints:
+def _nearest_first(pairs: Candidates, count: int, counted: Bools) -> Ints:
     match, taken = [UNMATCHED] * count, set()
     pairs = pairs.take(np.lexsort((pairs.predicted, -pairs.fit, ~counted[pairs.truth])))
     for row, truth_row in zip(pairs.predicted.tolist(), pairs.truth.tolist(), strict=True):
