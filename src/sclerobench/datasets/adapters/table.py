@@ -373,8 +373,10 @@ def _classes(table: Table, column: int | None, rows: Ints) -> tuple[tuple[Catego
     texts = [""] * len(table) if column is None else table.texts(column)
     names, label = _numbered([texts[row] for row in rows.tolist()])
     keys, merged = _numbered([class_key(class_name(name)) for name in names])
-    spellings = dict(zip(merged[::-1].tolist(), reversed(names), strict=True))
-    return tuple(category(class_name(spellings[at])) for at in range(len(keys))), merged[label]
+    # The plainest spelling is the likeliest to match the other side's.
+    plainest_last = sorted(names, key=lambda name: (len(name), name), reverse=True)
+    spelling = {class_key(name): name for name in map(class_name, plainest_last)}
+    return tuple(category(spelling[key]) for key in keys), merged[label]
 
 
 def _scores(table: Table, column: int | None, rows: Ints) -> Floats | None:
