@@ -1,5 +1,5 @@
 name: classification
-version: 1
+version: 2
 title: One of two or more classes an image, with AUC and calibration where there are probabilities
 task: classification
 protocol: classification

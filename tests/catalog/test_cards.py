@@ -10,9 +10,9 @@ from sclerobench.benchmarks.evaluation import evaluation_on
 from sclerobench.benchmarks.options import Options
 from sclerobench.catalog import lookup
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard, ModelCard
-from sclerobench.catalog.lookup import named_module
 from sclerobench.core.errors import InputError
 from sclerobench.core.settings import shipped_folder
+from sclerobench.tasks.task import evaluator_module
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.sources import card_source
 
@@ -21,7 +21,7 @@ MODELS = [card for each in BENCHMARKS for card in lookup.all_cards(ModelCard, ea
 
 
 def metrics_of(evaluator):
-    return named_module("evaluators", evaluator.protocol).EVIDENCE.METRICS.keys()
+    return evaluator_module(evaluator.protocol).EVIDENCE.METRICS.keys()
 
 
 @pytest.mark.parametrize("card", BENCHMARKS, ids=lambda card: card.name)

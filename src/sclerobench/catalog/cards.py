@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from sclerobench.core.annotations import task_names
+
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 Text = Annotated[str, Meta(min_length=1)]
 Difficult = Literal["count", "ignore"]
@@ -27,8 +29,15 @@ class PaperFigure(Strict, frozen=True, kw_only=True):
     metrics: dict[str, float]
 
 
-class BenchmarkCard(Card, frozen=True, kw_only=True):
+class TaskCard(Card, frozen=True, kw_only=True):
     task: Name
+
+    def __post_init__(self) -> None:
+        if self.task not in task_names():
+            raise ValueError(f"its task must be one of {', '.join(task_names())}")
+
+
+class BenchmarkCard(TaskCard, frozen=True, kw_only=True):
     classes: tuple[str, ...]
     evaluator: Name
     datasets: tuple[Name, ...]
@@ -111,8 +120,7 @@ class DatasetCard(Card, frozen=True, kw_only=True):
     files: tuple[Download, ...] = ()
 
 
-class EvaluatorCard(Card, frozen=True, kw_only=True):
-    task: Name
+class EvaluatorCard(TaskCard, frozen=True, kw_only=True):
     protocol: Name
     """The module in the task's folder that does the matching."""
     options: dict[str, Any] = {}

@@ -93,7 +93,7 @@ def main(arguments: list[str] | None = None) -> None:
         if "--debug" in given:
             raise
         # Even a fault of ours exits with 2: Python's own 1 would read as a gate's FAIL.
-        print(f"error: {_cause(error)}", file=sys.stderr)
+        print(_fitted(f"error: {_cause(error)}"), file=sys.stderr)
         sys.exit(Status.BAD_INPUT)
 
 
@@ -104,6 +104,15 @@ def _process_group() -> AbstractContextManager[None]:
     from sclerobench.zoo.training.distributed import process_group
 
     return process_group()
+
+
+def _fitted(message: str) -> str:
+    """Wrapped for a person to read, but one line in a log, where a script may search for it."""
+    if not sys.stderr.isatty():
+        return message
+    from sclerobench.reports.document import wrapped
+
+    return wrapped(message)
 
 
 def _cause(error: Exception) -> str:
