@@ -3,7 +3,7 @@ version: 2
 title: Whole simulated salmon scales, with a box round the focus
 kind: simulated
 licence: CC0-1.0
-citation: Sclerobench's scale simulator; see docs/simulators.md.
+citation: Sclerobench's scale simulator; see docs/methods/simulators.md.
 counts: {samples: 40, specimens: 40}
 note: >-
   Images and truth are simulated, at a third of the resolution of the paper's photographs.

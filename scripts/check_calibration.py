@@ -2,7 +2,7 @@
 
     python scripts/check_calibration.py [--studies 2000] [--only TEXT]
 
-Prints the tables in docs/statistics.md. All the data is simulated, and seeded.
+Prints the tables in docs/methods/statistics.md. All the data is simulated, and seeded.
 """
 
 import argparse

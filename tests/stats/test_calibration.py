@@ -1,4 +1,4 @@
-"""A small share of scripts/check_calibration.py, whose full tables are in docs/statistics.md."""
+"""A small share of scripts/check_calibration.py. Its tables are in docs/methods/statistics.md."""
 
 import importlib
 from pathlib import Path
