@@ -61,9 +61,20 @@ def test_depth_and_layout_change_nothing(tmp_path_factory, depth, storage, colou
 @pytest.mark.parametrize("layout", [{"imagej": True}, {"ome": True}])
 def test_colour_saved_as_three_channels_is_one_picture(tmp_path, layout):
     planes = np.moveaxis(RGB, 2, 0).astype("u2") * 257
-    tifffile.imwrite(path := tmp_path / "a.tif", planes, metadata={"axes": "CYX"}, **layout)
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", planes, metadata={"axes": "CYX", "mode": "composite"}, **layout
+    )
     assert images.count_planes(path) == 1
     assert np.array_equal(images.read_image(path), RGB)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_other_channels_are_never_mixed(tmp_path, count):
+    channels = np.array([GREY // (1 + each) for each in range(count)])
+    tifffile.imwrite(path := tmp_path / "a.tif", channels, imagej=True, metadata={"axes": "CYX"})
+    assert np.array_equal(images.read_image(path), GREY)
+    with pytest.raises(InputError, match="channels, not slices"):
+        images.read_grey_values(path)
 
 
 @pytest.mark.parametrize("mode", ["1", "P", "CMYK", "LA", "RGBA", "YCbCr"])
@@ -88,7 +99,9 @@ def test_a_tiff_is_turned_as_a_photograph_is(tmp_path, turn):
 def test_white_is_zero_has_one_value_alone_or_in_a_stack(tmp_path, dtype):
     stored = np.iinfo(dtype).max - GREY.astype(dtype)
     tifffile.imwrite(one := tmp_path / "one.tif", stored, photometric="miniswhite")
-    tifffile.imwrite(stack := tmp_path / "stack.tif", [stored] * 5, photometric="miniswhite")
+    tifffile.imwrite(
+        stack := tmp_path / "stack.tif", np.array([stored] * 5), photometric="miniswhite"
+    )
     assert np.array_equal(images.read_grey_values(one), GREY)
     assert np.array_equal(images.read_grey_values(stack, 3), GREY)
     assert np.array_equal(images.read_stored(one), stored)
@@ -96,6 +109,7 @@ def test_white_is_zero_has_one_value_alone_or_in_a_stack(tmp_path, dtype):
 
 def page_by_page(path, stack):
     with tifffile.TiffWriter(path) as file:
+        file.write(stack[0, ::8, ::8], subfiletype=1)
         for plane in stack:
             file.write(plane)
         file.write(stack[0, ::4, ::4], subfiletype=1)

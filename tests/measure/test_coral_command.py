@@ -94,7 +94,7 @@ def test_depth_and_layout_change_no_rate(measure):
     tifffile.imwrite("set/eight.tif", eight)
     tifffile.imwrite("set/sixteen.tif", eight.astype("u2") * 257, byteorder=">")
     tifffile.imwrite("set/double.tif", eight / 255)
-    tifffile.imwrite("set/inverted.tif", [255 - eight] * 2, photometric="miniswhite")
+    tifffile.imwrite("set/inverted.tif", np.array([255 - eight] * 2), photometric="miniswhite")
     assert measure("set").status == 0
     masks = [path.read_bytes() for path in Path("out/boundaries").glob("*.png")]
     assert (len(masks), len(set(masks))) == (5, 1)

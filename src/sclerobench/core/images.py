@@ -58,8 +58,10 @@ def read_image(path: Path, *, grey: bool = False, labelled_as: Size | None = Non
 
 def read_grey_values(path: Path, plane: int = 0) -> Array:
     """Brightness in the file's own units and type, as a density calibration needs it."""
-    if is_tiff(path) and len(_tiff_planes(path)[plane]) not in (1, 3):
-        raise InputError(f"{path}: it has several channels. Save the one to measure on its own.")
+    if is_tiff(path) and len(_tiff_planes(path)[plane]) > 1:
+        raise InputError(
+            f"{path}: its pages are channels, not slices. Save one channel, or save them as slices."
+        )
     return _grey(_shown(path, plane, grey=True))
 
 

@@ -47,7 +47,8 @@ def layout(path: Path) -> TiffLayout:
 def _layout(path: Path, stamp: object) -> TiffLayout:
     """Cached, since listing a stack's pages takes longer than reading one of them."""
     with _opened(path) as file:
-        first, series = file.pages.first, file.series[0]
+        first = _first_page(file)
+        series = next(each for each in file.series if each.keyframe.shape == first.shape)
         # Thumbnails and the levels of a pyramid are smaller than the first page.
         pages = [at for at, page in enumerate(file.pages) if page.shape == first.shape]
         depth = first.imagedepth
@@ -72,11 +73,15 @@ def read_plane(path: Path, plane: int, *, as_shown: bool) -> Array:
     """Shape (height, width, channels).
 
     `as_shown` gives grey or RGB, with palettes, inks and white-is-zero resolved and no alpha.
+    Of channels that are not three colours, it gives the first.
     """
     pictures = layout(path).planes[plane]
     with _opened(path) as file:
-        first = file.pages.first
-        pixels = np.dstack([_picture(file, each) for each in pictures])
+        first = _first_page(file)
+        is_colour = len(pictures) == 3 and (file.imagej_metadata or {}).get("mode") != "grayscale"
+        if as_shown and not is_colour:
+            pictures = pictures[:1]
+        pixels = np.dstack([_picture(file, first, each) for each in pictures])
         if as_shown:
             pixels = _shown(pixels, first, path)
         turn = _orientation(first)
@@ -85,13 +90,18 @@ def read_plane(path: Path, plane: int, *, as_shown: bool) -> Array:
     return np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
 
 
+def _first_page(file: TiffFile) -> TiffPage:
+    """A thumbnail may come before it."""
+    pages = (page.aspage() for page in file.pages)
+    return next((page for page in pages if not page.is_reduced), file.pages.first)
+
+
 def _orientation(page: TiffPage) -> int:
     turn = int(page.tags.valueof("Orientation", 1))
     return turn if turn <= 8 else 1
 
 
-def _picture(file: TiffFile, index: int) -> Array:
-    first = file.pages.first
+def _picture(file: TiffFile, first: TiffPage, index: int) -> Array:
     number, depth = divmod(index, first.imagedepth)
     if number < len(file.pages):
         page = file.pages[number]
@@ -146,7 +156,7 @@ def stated_pixel_size(path: Path) -> StatedSize | None:
             across, down = (float(pixels.get(f"PhysicalSize{axis}", "nan")) for axis in "XY")
             units = {pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in "XY"}
             return StatedSize(across, down, units.pop(), "OME-TIFF") if len(units) == 1 else None
-        page = file.pages.first
+        page = _first_page(file)
         if "XResolution" not in page.tags or not all(page.resolution):
             return None
         across, down = (1 / each for each in page.resolution)

@@ -138,7 +138,7 @@ def test_depth_layout_and_a_scale_bar_change_nothing(measure, table, grey):
     tifffile.imwrite("twelve.tif", twelve, resolution=(72, 72))
     twelve[-40:-25, -260:-30] = 65_535
     tifffile.imwrite("bar.tif", twelve, compression="lzw")
-    tifffile.imwrite("planes.tif", [grey.astype("u2") * 257] * 3, photometric="rgb")
+    tifffile.imwrite("planes.tif", np.array([grey] * 3, "u2") * 257, photometric="rgb")
     tifffile.imwrite("double.tif", grey / 255, bigtiff=True, byteorder=">")
     Image.fromarray(grey).convert("LA").save("alpha.png", compress_level=1)
     measure(". --angles 90")
