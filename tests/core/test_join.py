@@ -102,6 +102,35 @@ def test_which_names_are_one_image_whichever_side_has_them(ours, theirs, expecte
     assert find_samples(named(*theirs), named(*ours)) == back
 
 
+def as_recorded(samples):
+    return [Sample(each.id, each.id) for each in samples]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.from_regex(r"((2019|train|val|images|labels)/){0,2}[aA1]\.(jpg|png)", fullmatch=True),
+        min_size=1,
+        unique=True,
+    )
+)
+def test_a_record_joins_to_the_images_that_its_ids_came_from(paths):
+    truth = named(*paths)
+    assert find_samples(truth, as_recorded(truth)[::-1]) == list(range(len(truth)))[::-1]
+    assert find_samples(truth, as_recorded(truth[:1])) == [0] + [-1] * (len(truth) - 1)
+
+
+def test_a_record_joins_by_ids_that_are_not_the_files_names():
+    truth = [
+        Sample("1d30-1", "1d30-1_jpg.rf.0f.jpg", key="0", path=Path("/d/1d30-1_jpg.rf.0f.jpg")),
+        Sample("dish_1", "dish.jpg"),
+        Sample("dish_2", "dish.jpg"),
+    ]
+    assert find_samples(truth, as_recorded(truth)[::-1]) == [2, 1, 0]
+    assert find_samples(as_recorded(truth[1:]), truth) == [1, 2]
+    assert find_samples(truth[:1], named("other.jpg", "1d30-1_jpg.rf.0f.jpg")) == [1]
+
+
 def test_two_spellings_in_one_file_are_one_image():
     marks = one_box_each(["a", "a.jpg", "A.JPG", "images/a.jpg", "C:\\scans\\a.jpg", "b"])
     aligned = align(one_box_each(["b", "a"]), marks)

@@ -9,7 +9,7 @@ import numpy as np
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Bools, Ints
 from sclerobench.core.errors import InputError, NotOnThisDataError, counted, some_of
-from sclerobench.core.names import ImageIndex, Name, join_names, shared_depth
+from sclerobench.core.names import ImageIndex, Name, join_names, shared_depth, stem_key
 
 
 class Aligned(NamedTuple):
@@ -174,11 +174,27 @@ def _by_stem(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[list[int
 
 
 def _by_name(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[list[int]]:
+    places = {sample.id: index for index, sample in enumerate(among)}
+    only_ids = (
+        all(x.file in (None, x.id) and not x.path for x in side) for side in (wanted, among)
+    )
+    if any(only_ids) and len(among) == len(places.keys() & {each.id for each in wanted}):
+        # A run record keeps nothing but the ids, and each of those names one image exactly.
+        return [[places[each.id]] if each.id in places else [] for each in wanted]
     if all(any(sample.path for sample in side) for side in (wanted, among)):
         # Two people's copies of the images are sorted into folders as each saw fit.
         return join_names([Name.of(x.id) for x in wanted], [Name.of(x.id) for x in among])
     ours, theirs = ([Name.of(_written(x), x.path) for x in side] for side in (wanted, among))
-    return join_names(ours, theirs)
+    return join_names(_or_ids(ours, wanted, theirs), _or_ids(theirs, among, ours))
+
+
+def _or_ids(names: list[Name], samples: Sequence[Sample], theirs: list[Name]) -> list[Name]:
+    """A data set may give ids that are not its files' names, and a run record keeps only those."""
+    stems = {name.stem for name in theirs}
+    return [
+        name if name.stem in stems or stem_key(sample.id) not in stems else Name.of(sample.id)
+        for name, sample in zip(names, samples, strict=True)
+    ]
 
 
 def _written(sample: Sample) -> str:
