@@ -28,7 +28,6 @@ Id = int | float | str
 VERSION = 1
 _ABSENT = Raw()
 _PACKED_BOX = np.dtype([("tag", "u1"), ("numbers", [("tag", "u1"), ("value", ">f8")], 4)])
-_ARRAY_OF_FOUR, _LONGEST_HEADER = 0x94, 5
 _DIGIT = re.compile(rb"\d")
 _LIST = re.compile(rb"\s*\[")
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*,(?=\s*\{)")
@@ -50,6 +49,13 @@ class _Category(Struct, gc=False):
     name: Id | None = None
 
 
+class _Box(Struct, array_like=True, frozen=True, gc=False, forbid_unknown_fields=True):
+    left: float = math.nan
+    top: float = math.nan
+    width: float = math.nan
+    height: float = math.nan
+
+
 class _PlainAttributes(Struct, gc=False, forbid_unknown_fields=True):
     """What CVAT adds to every object, at values that change nothing."""
 
@@ -60,7 +66,7 @@ class _PlainAttributes(Struct, gc=False, forbid_unknown_fields=True):
 class _Object(Struct, gc=False, forbid_unknown_fields=True):
     image_id: Id
     category_id: Id = ""
-    bbox: tuple[float, ...] = ()
+    bbox: _Box = _Box()
     score: float = math.nan
     area: float | None = None
     iscrowd: bool | None = None
@@ -273,7 +279,7 @@ def _columns(objects: list[_Object], images: _Keys, classes: _Keys) -> dict[str,
     }
     if (scores := [each.score for each in objects]).count(math.nan) < count:
         columns["score"] = np.fromiter(scores, np.float64, count)
-    if any(areas := [each.area for each in objects]) or 0 in areas:
+    if (areas := [each.area for each in objects]).count(None) < count:
         columns["area"] = np.fromiter(areas, np.float64, count)
     # One pass finds the few objects that are more than a plain box.
     special = {
@@ -291,14 +297,13 @@ def _columns(objects: list[_Object], images: _Keys, classes: _Keys) -> dict[str,
     return columns
 
 
-def _bounds(boxes: list[tuple[float, ...]]) -> Floats:
-    """Shape (n, 4), and NaN where there is no `bbox` of four numbers."""
+def _bounds(boxes: list[_Box]) -> Floats:
+    """Shape (n, 4), and NaN where a number is missing."""
     # MessagePack lays the numbers out at a fixed stride, three times as fast as numpy gathers them.
     packed = msgpack.encode(boxes)
-    start = len(packed) - len(boxes) * _PACKED_BOX.itemsize
-    rows = np.frombuffer(packed, _PACKED_BOX, offset=start) if start > 0 else None
-    if rows is None or start > _LONGEST_HEADER or (rows["tag"] != _ARRAY_OF_FOUR).any():
-        return np.array([box if len(box) == 4 else (math.nan,) * 4 for box in boxes])
+    rows = np.frombuffer(
+        packed, _PACKED_BOX, offset=len(packed) - len(boxes) * _PACKED_BOX.itemsize
+    )
     return rows["numbers"]["value"].astype(np.float64)
 
 

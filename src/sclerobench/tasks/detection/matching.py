@@ -24,7 +24,7 @@ def ranking(predicted: Boxes, tie_breaker: Ints | None = None) -> Ints:
     scores = -predicted.score[rows]
     order = np.argsort(scores)
     level = np.cumsum(np.diff(scores[order], prepend=scores[order[:1]]) > 0)
-    return rows[np.sort(level * count + order) - level * count]
+    return rows.take(np.sort(level * count + order) - level * count)
 
 
 def match_in_rank_order(claimant: Ints, wanted: Ints, count: int, unlimited: Bools) -> Ints:
