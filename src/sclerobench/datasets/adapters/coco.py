@@ -120,10 +120,11 @@ def read(source: Source) -> Iterator[Part]:
 def _plain_file(source: Source, file: Path) -> Part | None:
     """The fast way, for a file that has only COCO's own keys. None for any other."""
     data = read_bytes(file)
-    if b'"occluded"' in data and b'"counts"' in data:  # CVAT's masks, which it marks as crowds.
-        return None
+    is_list = _LIST.match(data)
+    if not is_list and b'"occluded"' in data and b'"counts"' in data:
+        return None  # CVAT's masks, which it marks as crowds.
     try:
-        document = _Document(annotations=Raw(data)) if _LIST.match(data) else _decode(data)
+        document = _Document(annotations=Raw(data)) if is_list else _decode(data)
         return _part(source, file, document, _batches(memoryview(document.annotations)))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None

@@ -1,4 +1,4 @@
-"""Pixel labels, one array an image."""
+"""Masks, with one array for each image, and the lines one pixel wide that they show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from sclerobench.core.errors import InputError
 
 IGNORED = 255
 """What mmseg and Pascal VOC store where nobody labelled."""
+_SPECK_PIXELS = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,9 +54,6 @@ class Masks(Annotations):
             arrays=tuple(array for part in parts for array in part.arrays),
             ignore_value=next((part.ignore_value for part in parts if part.ignore_value), None),
         )
-
-
-_SPECK_PIXELS = 20
 
 
 def drawn_pixels(mask: Array, name: str) -> Bools:
