@@ -24,7 +24,8 @@ def ranking(predicted: Boxes, tie_breaker: Ints | None = None) -> Ints:
     scores = -predicted.score[rows]
     order = np.argsort(scores)
     level = np.cumsum(np.diff(scores[order], prepend=scores[order[:1]]) > 0)
-    return rows.take(np.sort(level * count + order) - level * count)
+    ranked: Ints = rows[np.sort(level * count + order) - level * count]
+    return ranked
 
 
 def match_in_rank_order(claimant: Ints, wanted: Ints, count: int, unlimited: Bools) -> Ints:
