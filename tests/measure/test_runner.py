@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sclerobench.core import provenance
 from sclerobench.core.errors import InputError
 from sclerobench.core.names import fold
 from sclerobench.measure import runner
@@ -92,6 +93,18 @@ def test_a_changed_image_or_setting_is_measured_again_and_the_old_file_kept(tmp_
     assert not (tmp_path / "out/pictures/a.png").exists()
     kept = {path.read_text() for path in (tmp_path / "out/previous").rglob("a.png")}
     assert kept == {"1", "22", "22!"}
+
+
+def test_changed_code_measures_again_and_a_changed_comment_does_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(provenance, "_PACKAGE", tmp_path / "code")
+    monkeypatch.setattr(runner, "code_version", provenance.code_version.__wrapped__)
+    make(tmp_path / "in", {"a.jpg": "1"})
+    seen = []
+    for source in ("x = 1", '"""Why."""\nx = 1  # because', "x = 2"):
+        make(tmp_path / "code", {"zoo/model.py": source})
+        run(tmp_path / "in", tmp_path / "out", kind := Length())
+        seen.append(kind.seen)
+    assert seen == [["a"], [], ["a"]]
 
 
 def test_results_beside_the_images_are_not_taken_for_images(tmp_path):
