@@ -53,7 +53,9 @@ class Measurements:
             raise UnknownNameError("table", name, self.tables)
         # Names stay text: '007' is not 7, and the river 'NA' is not missing.
         names = dict.fromkeys(["image", "scale_id", "img_id", "id", "query", "individual"], str)
-        return pandas.read_csv(self.out / f"{name}.csv", dtype=names, keep_default_na=False, na_values=[""])
+        return pandas.read_csv(
+            self.out / f"{name}.csv", dtype=names, keep_default_na=False, na_values=[""]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints. "results" holds the first table, and other keys the other shown."""
