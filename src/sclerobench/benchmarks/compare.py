@@ -181,6 +181,10 @@ def _common_floor(first: Scored, second: Scored) -> CommonFloor | None:
     if low is None or high is None or low == high:
         return None
     floor = max(low, high)
+    # A model whose own threshold lies under the floor scores on another scale.
+    for result in (first.result, second.result):
+        if result.threshold_source in ("model", "validation") and (result.threshold or 0) < floor:
+            return None
     ours, theirs = first.evidence.cut_at(floor), second.evidence.cut_at(floor)
     if ours is None or theirs is None:
         return None

@@ -52,6 +52,10 @@ def comparison_blocks(comparison: Comparison, *, gate: bool = False) -> Iterator
     columns = first.result.metrics, second.result.metrics, shown_differences(comparison, gate=gate)
     yield _paired_table(names, first.evidence.METRICS, columns, judged=judged)
     yield from _floor_blocks(comparison, names, judged=judged)
+    floors = {first.result.score_floor, second.result.score_floor} - {None}
+    if len(floors) > 1 and not comparison.common_floor:
+        yield "The two keep scores down to different limits, which alone changes AP."
+        yield "Their scores are on different scales, so they cannot be cut at the same limit."
     yield from _specimen_blocks(comparison, names)
     if comparison.against_person and not gate:
         yield from _person_blocks(comparison, comparison.against_person, names)

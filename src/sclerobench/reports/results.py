@@ -190,10 +190,7 @@ def side_by_side(runs: Mapping[str, Scored]) -> Iterator[Block]:
     if has_intervals:
         yield "A difference may be chance if its interval includes 0."
     if len({each.result.score_floor for each in runs.values()} - {None}) > 1:
-        yield (
-            "These runs stop at different lowest scores, which alone changes AP. "
-            "`bench compare` also gives AP with both cut at the same score."
-        )
+        yield "These runs keep scores down to different limits, which alone changes AP."
 
 
 def result_notices(scored: Scored) -> list[str]:

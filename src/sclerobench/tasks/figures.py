@@ -82,8 +82,9 @@ class Figures(Generic[Truth, Marks]):
             yield Chart("precision-recall", "Precision and recall", caption, draw)
         if rocs := {name: x for name, run in runs.items() if (x := self.roc(run)) is not None}:
             caption = (
-                "The area under a curve is its AUC, and the diagonal is chance. Under "
-                "cross-validation, a curve is the weighted mean of the folds' own curves."
+                "The area under a curve is its AUC, and the diagonal is chance. With no "
+                "positive class, a curve is the mean over the classes. Under cross-validation, it "
+                "is the weighted mean of the folds' own curves."
             )
             yield Chart("roc", "ROC curve", caption, partial(_roc_figure, rocs))
 

@@ -50,6 +50,11 @@ class ClassificationEvidence(Evidence):
         correct: Bools = self.truth == self.predicted
         return correct
 
+    @property
+    def ranked_classes(self) -> list[int]:
+        """The classes that AUC sets against the rest."""
+        return list(range(len(self.classes))) if self.positive is None else [self.positive]
+
     def reduce(self, groups: Ints, weights: Floats) -> dict[str, Floats]:
         counts = self._counts(groups, weights)
         tp, fp, fn, _, _ = counts
@@ -70,7 +75,7 @@ class ClassificationEvidence(Evidence):
                 weighted_auc(
                     self.probability[:, each], self.truth == each, groups, weights, self.fold
                 )
-                for each in (range(len(self.classes)) if self.positive is None else [self.positive])
+                for each in self.ranked_classes
             ]
         )
         brier = weighted_sum(self.per_sample()["brier"], groups, weights)
@@ -148,7 +153,7 @@ class ClassificationEvidence(Evidence):
     def _ranked(self) -> Bools:
         """The samples that AUC can compare with one of another class."""
         ranked = np.zeros(len(self), dtype=bool)
-        for each in np.unique(self.truth) if self.positive is None else [self.positive]:
+        for each in self.ranked_classes:
             for rows in folds_with_both(self.truth == each, self.fold):
                 ranked[rows] = True
         return ranked

@@ -1,27 +1,32 @@
-"""The figures of classification: curves of the positive class, and captions with both classes."""
+"""The figures of classification: ROC and precision-recall curves, and captions with both classes."""
 
-import numpy as np
-
-from sclerobench.core.arrays import Bools, Floats, Ints
+from sclerobench.core.arrays import Floats
 from sclerobench.tasks.classification.annotations import NO_LABEL, Labels
 from sclerobench.tasks.classification.classification import ClassificationEvidence
-from sclerobench.tasks.classification.metrics import roc_curve
+from sclerobench.tasks.classification.metrics import mean_curve, roc_curve
 from sclerobench.tasks.figures import Figures, Overlay, Shown, curve_by_score
 
 
 class ClassFigures(Figures[Labels, Labels]):
     def precision_recall(self, run: Shown[Labels, Labels]) -> Floats | None:
-        if (ranked := _positive_scores(run)) is None:
+        evidence = run.evidence
+        if not isinstance(evidence, ClassificationEvidence) or evidence.probability is None:
             return None
-        scores, positive, fold = ranked
         # Different folds' scores cannot be ranked together.
-        return curve_by_score(scores, positive, int(positive.sum())) if fold is None else None
+        if evidence.positive is None or evidence.fold is not None:
+            return None
+        hit = evidence.truth == evidence.positive
+        return curve_by_score(evidence.probability[:, evidence.positive], hit, int(hit.sum()))
 
     def roc(self, run: Shown[Labels, Labels]) -> Floats | None:
-        if (ranked := _positive_scores(run)) is None:
+        evidence = run.evidence
+        if not isinstance(evidence, ClassificationEvidence) or evidence.probability is None:
             return None
-        curve = np.array(roc_curve(*ranked))
-        return curve if curve.size else None
+        curves = [
+            roc_curve(evidence.probability[:, each], evidence.truth == each, evidence.fold)
+            for each in evidence.ranked_classes
+        ]
+        return mean_curve([curve for curve in curves if curve is not None])
 
     def overlay(self, run: Shown[Labels, Labels], index: int) -> Overlay:
         marks, evidence = run.marks, run.evidence
@@ -35,13 +40,3 @@ class ClassFigures(Figures[Labels, Labels]):
 
 
 FIGURES = ClassFigures()
-
-
-def _positive_scores(run: Shown[Labels, Labels]) -> tuple[Floats, Bools, Ints | None] | None:
-    """Each image's probability of the positive class, whether it has that class, and its fold."""
-    evidence = run.evidence
-    if not isinstance(evidence, ClassificationEvidence):
-        return None
-    if evidence.probability is None or (positive := evidence.positive) is None:
-        return None
-    return evidence.probability[:, positive], evidence.truth == positive, evidence.fold

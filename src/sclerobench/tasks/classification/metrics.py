@@ -1,6 +1,7 @@
 """The metrics of classification from weighted counts. Each has a row for each weighting."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -65,23 +66,27 @@ def weighted_auc(
     return ratio(wins, pairs)
 
 
-def roc_curve(scores: Floats, positive: Bools, fold: Ints | None = None) -> tuple[Floats, Floats]:
+def roc_curve(scores: Floats, positive: Bools, fold: Ints | None = None) -> Floats | None:
     """False and true positive rates. Folds' curves are averaged so that the area is the AUC."""
     curves, pairs = [], []
     for rows in folds_with_both(positive, fold):
         level = np.unique(-scores[rows], return_inverse=True)[1]
-        counts = [
-            np.append(0, np.bincount(level, x).cumsum()) for x in (~positive[rows], positive[rows])
-        ]
-        curves.append([each / each[-1] for each in counts])
-        pairs.append(counts[0][-1] * counts[1][-1])
+        sides = (~positive[rows], positive[rows])
+        counts = np.array([np.append(0, np.bincount(level, side).cumsum()) for side in sides])
+        curves.append(counts / counts[:, -1:])
+        pairs.append(counts[:, -1].prod())
+    return mean_curve(curves, pairs)
+
+
+def mean_curve(curves: Sequence[Floats], weights: Sequence[float] | None = None) -> Floats | None:
+    """The mean height of ROC curves at each false positive rate."""
     if not curves:
-        return np.empty(0), np.empty(0)
+        return None
     # A curve rises straight up at some rates, so each rate is visited from both sides.
     rates = np.unique(np.concatenate([false for false, _ in curves]))
     sides = np.column_stack([rates - _STEP, rates + _STEP]).ravel()
     heights = [np.interp(sides, false, true) for false, true in curves]
-    return rates.repeat(2), np.average(heights, axis=0, weights=pairs)
+    return np.array([rates.repeat(2), np.average(heights, axis=0, weights=weights)])
 
 
 def folds_with_both(positive: Bools, fold: Ints | None) -> list[Ints]:
