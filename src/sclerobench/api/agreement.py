@@ -56,6 +56,8 @@ def agree(
 
 def _study(sources: Sequence[str], for_tables: TableOptions, for_marks: Options) -> Study:
     told = bool(for_tables.columns or for_tables.kind or for_tables.key or for_tables.reader)
+    if for_marks.evaluator and not told:
+        return study_marks(sources, for_marks)
     found = [tables_of_readings(Path(source).expanduser(), told) for source in sources]
     if all(found):
         return study_readings(read_readings([x for tables in found for x in tables], for_tables))

@@ -63,7 +63,9 @@ class Agreements(View):
         from sclerobench.tasks.figures import Chart
 
         for each in (self, *self.parts.values()):
-            if readings := each.study.readings:
+            readings = each.study.readings
+            # The marks of a large exchange have too many pairs to draw.
+            if readings and (each is self or len(each.pairs) <= _MOST_PAIRS_SHOWN):
                 draw = partial(agreement_figure, readings, each.pairs or [each.study.overall])
                 yield Chart(each.subject, f"Agreement on {each.subject}", "", draw)
 

@@ -35,7 +35,7 @@ def agreement_figure(readings: Readings, pairs: Sequence[Agreement]) -> Figure:
             if readings.classes:
                 _classes(each, items.readings, names, readings.classes)
             elif readings.kind == "measurements":
-                _bland_altman(each, items.readings, names, pair)
+                _bland_altman(each, items.readings, names, pair, readings.unit)
             else:
                 _age_bias(each, items, names)
         if readings.kind in ("ages", "counts"):
@@ -68,7 +68,12 @@ def _age_bias(axes: Axes, items: Items, names: Sequence[str]) -> None:
     largest = min(260, 40_000 / (np.ptp(cells) + 1) ** 2 + 12)
     sizes = np.maximum(9, largest * counts / counts.max())
     axes.scatter(
-        cells[:, 0], cells[:, 1], s=sizes, color="#c9d2dc", linewidths=0, label="Items, by area"
+        cells[:, 0],
+        cells[:, 1],
+        s=sizes,
+        color="#c9d2dc",
+        linewidths=0,
+        label="Items (larger for more)",
     )
     ends = cells.min() - 0.5, cells.max() + 0.5
     axes.plot(ends, ends, color=FAINT, linestyle="--", linewidth=1, label="No bias")
@@ -87,7 +92,9 @@ def _age_bias(axes: Axes, items: Items, names: Sequence[str]) -> None:
     axes.set(xlabel=names[0], ylabel=names[1], xlim=ends)
 
 
-def _bland_altman(axes: Axes, readings: Floats, names: Sequence[str], pair: Agreement) -> None:
+def _bland_altman(
+    axes: Axes, readings: Floats, names: Sequence[str], pair: Agreement, unit: str
+) -> None:
     many = len(readings) > _MOST_VECTOR_POINTS
     points = readings.mean(axis=1), readings[:, 1] - readings[:, 0]
     axes.scatter(*points, s=6 if many else 22, color=COLOURS[0], alpha=0.7, lw=0, rasterized=many)
@@ -101,7 +108,8 @@ def _bland_altman(axes: Axes, readings: Floats, names: Sequence[str], pair: Agre
             axes.axhline(value, color=COLOURS[1], lw=1.2, ls="-" if title == "mean" else "--")
             place = axes.get_yaxis_transform()
             axes.text(1.01, value, f"{title}\n{value:.3g}", transform=place, va="center", size=8)
-    axes.set(xlabel="Mean of the two", ylabel=f"{names[1]} minus {names[0]}")
+    in_unit = unit and f", {unit}"
+    axes.set(xlabel=f"Mean of the two{in_unit}", ylabel=f"{names[1]} minus {names[0]}{in_unit}")
     if mean.low is not None:
         axes.set_title("Shaded: 95% interval of the mean", loc="left", size=8)
 

@@ -19,7 +19,7 @@ _PIXELS_AN_INCH = 104
 
 
 @dataclass(frozen=True)
-class Part:
+class RunSection:
     """One run."""
 
     name: str
@@ -41,7 +41,7 @@ class Section:
     noun: str
     summary: list[Block]
     charts: list[Chart]
-    parts: list[Part]
+    parts: list[RunSection]
 
 
 class Report(Document):
@@ -115,7 +115,7 @@ def _section(group: dict[str, Rescored], worst: int) -> Section:
     )
 
 
-def _part(name: str, run: Rescored, worst: int) -> Part:
+def _part(name: str, run: Rescored, worst: int) -> RunSection:
     scored = run.scored
     by_image = results.image_table(scored)
     rows = [by_image.rows[row] for row in pictures.by_rank(scored)[:_MOST_IMAGE_ROWS]]
@@ -127,7 +127,7 @@ def _part(name: str, run: Rescored, worst: int) -> Part:
         "Where this run came from": _provenance_table(run),
     }
     drawn = pictures.worst_pictures(scored, worst if run.has_truth else 0)
-    return Part(
+    return RunSection(
         name=name,
         lines=list(results.contender_lines(scored.result)),
         notices=[*run.remarks, *results.result_notices(scored)],

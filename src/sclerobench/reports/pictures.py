@@ -217,6 +217,8 @@ def picture_figure(picture: Picture, *, apart: bool = False) -> Figure:
         key |= {side: side.capitalize() for side in picture.layers}
         if key:
             lines = [_line([], [], role) for role in key]
+            for line in lines:
+                line.set_linewidth(2.5)
             figure.legend(lines, key.values(), loc="outside lower center", ncols=len(key))
     return figure
 

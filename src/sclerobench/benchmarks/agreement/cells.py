@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -44,10 +44,15 @@ def kept_rows(table: Table, keep: Sequence[object]) -> Table:
     return table.select(compress(range(len(table)), keep))
 
 
-def refuse_mixed_units(columns: Iterable[tuple[Table, int]]) -> None:
-    units = {table.unit(column): table.header[column] for table, column in columns}
-    if len(stated := [f"'{name}' is in {unit}" for unit, name in units.items() if unit]) > 1:
-        raise InputError(f"{' and '.join(stated)}. Convert the readings to one unit.")
+def common_unit(tables: Sequence[Table], headings: Sequence[str]) -> str:
+    """The unit that these columns state, or '' where none does."""
+    found = [(table, table.find(name)) for table in tables for name in headings]
+    units = {table.unit(x): table.header[x] for table, x in found if x is not None}
+    units.pop("", None)
+    if len(units) > 1:
+        stated = " and ".join(f"'{name}' is in {unit}" for unit, name in units.items())
+        raise InputError(f"{stated}. Convert the readings to one unit.")
+    return next(iter(units), "")
 
 
 def refuse_na_as_a_class(table: Table, columns: Sequence[int], missing: Sequence[str]) -> None:

@@ -26,7 +26,10 @@ from sclerobench.stats.estimates import jackknifed
 from sclerobench.stats.jackknife import Grouping, Jackknife
 from sclerobench.tasks.task import task_of
 
-_SYMMETRIC = ("f1", "mce", "boundary_f", "boundary_f_4px", "mean_distance", "dice", "iou")
+_SYMMETRIC = (
+    *("agreement", "age_agreement", "f1", "mce"),
+    *("boundary_f", "boundary_f_4px", "mean_distance", "dice", "iou"),
+)
 """The metrics in which neither reader is the truth, so that their mean over pairs has meaning."""
 
 

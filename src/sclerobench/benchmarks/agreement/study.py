@@ -75,6 +75,7 @@ class Readings:
     readers: tuple[str, ...]
     kind: Kind = "classes"
     values: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    unit: str = ""
     classes: tuple[str, ...] = ()
     """The names of the values 0, 1, 2 and so on, where the readings are classes."""
     specimens: list[str] | None = None
@@ -166,7 +167,7 @@ def _class_notices(readings: Readings) -> Iterator[str]:
                 f"{some_of(sorted(others))}. Name the classes alike."
             )
         if own:
-            yield f"Only {name} uses {some_of(own)}: correct it if it is a slip of spelling."
+            yield f"Only {name} uses {some_of(own)}: correct it if it is a spelling mistake."
 
 
 def _with_enough_decimals(readings: Readings) -> dict[str, Metric]:

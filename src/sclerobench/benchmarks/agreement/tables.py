@@ -73,7 +73,10 @@ def read_readings(tables: Sequence[Table], options: TableOptions) -> Readings:
         notices.append(f"The readings are taken as {kind}, since {because} (see --kind).")
     specimens = _specimens(table, columns, options, notices)
     readers = tuple(table.header[column] for column in columns)
-    found = Readings(name=name, readers=readers, specimens=specimens, notices=tuple(notices))
+    unit = cells.common_unit(tables, options.columns or readers)
+    found = Readings(
+        name=name, readers=readers, unit=unit, specimens=specimens, notices=tuple(notices)
+    )
     return cells.with_values(found, table, columns, kind)
 
 
@@ -82,7 +85,9 @@ def _with_marks(ages: Table, marks: Table, options: TableOptions) -> Readings:
     readings = read_readings([ages], options)
     # The marks' table lacks the columns that --specimen may name.
     positions = read_readings([marks], TableOptions())
-    return replace(readings, parts={"distances of marks from the centre, mm": positions})
+    return replace(
+        readings, parts={"distances of marks from the centre, mm": replace(positions, unit="mm")}
+    )
 
 
 def _split(names: Sequence[str], tables: Sequence[Table]) -> list[str]:
@@ -127,7 +132,6 @@ def _column_a_reader(
             "--columns needs two or more different readers, as in --columns A,B. If the table "
             "has a row for each reading, name the column of readers with --reader."
         )
-    cells.refuse_mixed_units((first, column) for column in columns)
     return first, columns
 
 
@@ -180,9 +184,7 @@ def _joined(
     ]
     notices.append(f"Readings are joined on {some_of(keys)} (see --key).")
     rows: dict[tuple[str, ...], list[str]] = {}
-    named = list(zip(tables, cycle(options.columns)))
-    cells.refuse_mixed_units((table, table.column(name)) for table, name in named)
-    for reader, (table, name) in enumerate(named):
+    for reader, (table, name) in enumerate(zip(tables, cycle(options.columns))):
         table = cells.without_summaries(table, [table.column(name)], notices)
         for key, text in _by_key(table, keys, name, options, may_average, notices).items():
             rows.setdefault(key, [*key, *[""] * len(tables)])[len(keys) + reader] = text

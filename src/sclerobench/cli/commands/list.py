@@ -7,7 +7,7 @@ from typer import Argument
 from sclerobench.cli.options import Json
 
 
-class Kind(StrEnum):
+class Listing(StrEnum):
     BENCHMARKS = "benchmarks"
     DATASETS = "datasets"
     MODELS = "models"
@@ -15,7 +15,7 @@ class Kind(StrEnum):
 
 
 def command(
-    kind: Annotated[Kind | None, Argument(help="Without it, all four.")] = None,
+    kind: Annotated[Listing | None, Argument(help="Without it, all four.")] = None,
     as_json: Json = False,
 ) -> None:
     """List the benchmarks, data sets, models and evaluators.

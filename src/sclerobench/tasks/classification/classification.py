@@ -1,6 +1,7 @@
 """One class an image, against the truth. An image with no prediction counts as wrong."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from sclerobench.core.arrays import Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.evidence import Detail, Evidence, Metric
-from sclerobench.tasks.classification import details as class_details
+from sclerobench.stats.deferral import USUAL_ERROR_RATES, deferral
 from sclerobench.tasks.classification.annotations import NO_LABEL, Labels
 from sclerobench.tasks.classification.metrics import (
     METRICS,
@@ -22,6 +23,7 @@ from sclerobench.tasks.classification.metrics import (
 )
 
 MAX_CLASSES = 200
+_BINS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,7 +86,7 @@ class ClassificationEvidence(Evidence):
     def totals(self) -> dict[str, float]:
         found = {"ece": math.nan}
         if self.probability is not None:
-            found["ece"] = class_details.calibration_error(*self._likeliest(self.probability))
+            found["ece"] = _calibration_error(*self._likeliest(self.probability))
         if self.positive is None:
             return found
         counts = self._counts(np.zeros_like(self.truth), np.ones((1, 1)))
@@ -133,20 +135,20 @@ class ClassificationEvidence(Evidence):
 
     def details(self) -> list[Detail]:
         found = [
-            class_details.positive_class(self.classes, self.positive),
-            class_details.confusion(self.classes, self.truth, self.predicted),
-            class_details.majority(self.classes, self.truth),
+            _positive_class(self.classes, self.positive),
+            _confusion(self.classes, self.truth, self.predicted),
+            _majority(self.classes, self.truth),
         ]
         if self.probability is None:
             return found
         if self.fold is not None:
-            found.append(class_details.auc_by_fold(self._ranked))
+            found.append(_auc_by_fold(self._ranked))
         # A missing answer takes the last class's column, and is wrong whatever that holds.
         confidence = self.probability[np.arange(len(self)), self.predicted]
         return [
             *found,
-            class_details.calibration(*self._likeliest(self.probability)),
-            class_details.screening(confidence, self.correct, self.specimen),
+            _calibration(*self._likeliest(self.probability)),
+            _screening(confidence, self.correct, self.specimen),
         ]
 
     @property
@@ -244,3 +246,73 @@ def _cut(probability: Floats, positive: int | None, threshold: float) -> Ints:
         raise InputError(f"A threshold on a probability lies from 0 to 1, not at {threshold:g}.")
     others = np.where(np.arange(probability.shape[1]) == positive, -1, probability)
     return np.where(probability[:, positive] >= threshold, positive, others.argmax(axis=1))
+
+
+def _positive_class(classes: Sequence[str], positive: int | None) -> Detail:
+    if positive is None:
+        text = "No class is positive: rates and AUC are means over the classes (see --positive)."
+    else:
+        text = f"The positive class is '{classes[positive]}' (see --positive)."
+    return Detail("positive", text)
+
+
+def _confusion(classes: Sequence[str], truth: Ints, predicted: Ints) -> Detail:
+    counts = np.zeros((len(classes), len(classes) + 1), dtype=np.int64)
+    np.add.at(counts, (truth, predicted), 1)
+    columns = (*classes, "no prediction") if counts[:, NO_LABEL].any() else tuple(classes)
+    rows = zip(classes, counts[:, : len(columns)].tolist(), strict=True)
+    text = "Confusion matrix, with a row for each true class:"
+    if strays := np.setdiff1d(predicted, [*np.unique(truth), NO_LABEL]).tolist():
+        text = f"Predicted, but not in the truth: {some_of(classes[x] for x in strays)}. {text}"
+    return Detail(
+        "confusion",
+        text,
+        ("Truth", *columns),
+        tuple((name, *row) for name, row in rows if any(row)),
+    )
+
+
+def _majority(classes: Sequence[str], truth: Ints) -> Detail:
+    counts = np.bincount(truth)
+    answer, accuracy = classes[int(counts.argmax())], counts.max() / len(truth)
+    return Detail("majority", f"Always answering '{answer}' has an accuracy of {accuracy:.3f}.")
+
+
+def _auc_by_fold(ranked: Bools) -> Detail:
+    text = "AUC compares only images that the same fold's model scored."
+    if alone := int((~ranked).sum()):
+        text += f" It leaves out {counted(alone, 'image')} in folds that have only one class."
+    return Detail("auc", text)
+
+
+def _calibration_error(confidence: Floats, right: Bools) -> float:
+    """The gap between confidence and accuracy in ten equal bins, weighted by their counts."""
+    return float(np.abs(np.bincount(_bin(confidence), confidence - right)).sum() / len(right))
+
+
+def _calibration(confidence: Floats, right: Bools) -> Detail:
+    bins = _bin(confidence)
+    rows = [
+        (
+            f"{each / _BINS:.1f} to {(each + 1) / _BINS:.1f}",
+            int((bins == each).sum()),
+            float(confidence[bins == each].mean()),
+            float(right[bins == each].mean()),
+        )
+        for each in np.unique(bins)
+    ]
+    header = ("Confidence", "Images", "Mean confidence", "Accuracy")
+    return Detail("calibration", "Calibration of the likeliest class:", header, tuple(rows))
+
+
+def _screening(confidence: Floats, right: Bools, specimen: Ints) -> Detail:
+    return Detail(
+        "screening",
+        "The images that can be left to the model, at each error rate (95% bound):",
+        ("Error rate", "From confidence", "Share of images", "Errors seen"),
+        tuple(deferral(confidence, right, specimen, rate)[:] for rate in USUAL_ERROR_RATES),
+    )
+
+
+def _bin(confidence: Floats) -> Ints:
+    return np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], confidence)

@@ -1,4 +1,4 @@
-"""The figures of classification: ROC and precision-recall curves, and captions with both classes."""
+"""The figures of classification: its curves, and captions with the true and the given class."""
 
 from sclerobench.core.arrays import Floats
 from sclerobench.tasks.classification.annotations import NO_LABEL, Labels
