@@ -143,7 +143,11 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, evaluation: Evaluation
     asked = options.cross_validate or options.folds is not None
     in_folds = asked or (data_card and data_card.cross_validate)
     data = train.first_use_data(benchmark, evaluation)
-    if in_folds or data != benchmark.training_data:
+    # A copy of the usual training data, known by its checksums, is that data.
+    is_usual = data == benchmark.training_data or (
+        data_card is not None and data_card.name == benchmark.training_data
+    )
+    if in_folds or not is_usual:
         recipe = train.Recipe.of(benchmark, card, schedule, seed, train.shipped_weights(card))
         if in_folds:
             return train.cross_validate(recipe, evaluation)

@@ -109,7 +109,7 @@ def described(dataset: Dataset, options: Options, pattern: str | None) -> Datase
     return replace(dataset.with_samples(samples), why_no_specimens=tuple(notices))
 
 
-def held_out_part(dataset: Dataset, split: str | None) -> Dataset:
+def held_out_part(dataset: Dataset, split: str | None, noun: str = "image") -> Dataset:
     """The named split, or 'all'. By default the test split, else the validation one, else all."""
     present = {sample.split for sample in dataset.samples if sample.split}
     if split is None:
@@ -121,7 +121,7 @@ def held_out_part(dataset: Dataset, split: str | None) -> Dataset:
     part = dataset.where(lambda sample: sample.split == split)
     if others := len(dataset.samples) - len(part.samples):
         return part.with_notices(
-            f"Scored on the {split} split, leaving out {counted(others, 'image')} (see --split)."
+            f"Scored on the {split} split, leaving out {counted(others, noun)} (see --split)."
         )
     return part
 

@@ -110,7 +110,8 @@ def evaluation_on(
         task=evaluator.task if evaluator else None,
         specimens_needed=specimens_needed,
     )
-    dataset, task = held_out_part(whole, split), task_of(whole.truth)
+    noun = benchmark.image_noun if benchmark else "image"
+    dataset, task = held_out_part(whole, split, noun), task_of(whole.truth)
     in_folds = options.cross_validate or options.folds is not None
     if in_folds and not (card or split) and any(x.split == "train" for x in whole.samples):
         dataset = whole.where(lambda sample: sample.split != "test").with_notices(
@@ -121,7 +122,7 @@ def evaluation_on(
     if card and split is None and len(dataset.samples) != task.expected_samples(card):
         # A result must not carry a data set's name if it was measured on something else.
         raise InputError(
-            f"{card.name} should have {counted(task.expected_samples(card), 'image')} to score, "
+            f"{card.name} should have {counted(task.expected_samples(card), noun)} to score, "
             f"but {len(dataset.samples)} were found. Restore it, or give your copy by its path."
         )
     if card:

@@ -143,7 +143,9 @@ _FLAGS: dict[str, Any] = {
         float | None, "--iou", "--iou_threshould", help="The overlap that makes a hit, for voc50."
     ),
     "tolerance": _flag(
-        float | None, "--tolerance", help="The distance in pixels that makes a hit, for points."
+        float | None,
+        "--tolerance",
+        help="The distance that makes a hit: in pixels for points, in circuli for annuli.",
     ),
     "threshold": Threshold,
     "trained_on": _flag(
@@ -154,7 +156,9 @@ _FLAGS: dict[str, Any] = {
     ),
     "val_data": _flag(str | None, "--val-data", help="Choose the threshold on this other data."),
     "seed": _flag(int | None, "--seed", min=0, help="The training seed.  [default: 0]"),
-    "schedule": _flag(str | None, "--schedule", help="Train on this schedule: quick or full."),
+    "schedule": _flag(
+        str | None, "--schedule", help="Train on this schedule, from `bench list models`."
+    ),
     "cross_validate": _flag(
         bool, "--cross-validate", help="Train on this data, leaving out one fold at a time."
     ),
