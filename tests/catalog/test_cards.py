@@ -12,7 +12,7 @@ from sclerobench.catalog import lookup
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, EvaluatorCard, ModelCard
 from sclerobench.core.errors import InputError
 from sclerobench.core.settings import shipped_folder
-from sclerobench.tasks.task import evaluator_module
+from sclerobench.tasks.task import evaluator_module, task_named
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.sources import card_source
 
@@ -29,10 +29,10 @@ def test_a_benchmark_names_what_exists(card):
     evaluator = lookup.evaluator_card(card.evaluator)
     assert evaluator.task == card.task
     assert {*card.metrics, *card.margins} <= metrics_of(evaluator)
-    assert lookup.dataset_card(card.training_data).simulator
     assert any(lookup.dataset_card(name).simulator for name in card.datasets)
     recommended = lookup.model_card(card.name, card.recommended)
     assert card_source(recommended) or "quick" in recommended.schedules, "it must work at once"
+    assert recommended.weights or lookup.dataset_card(card.training_data).simulator
     if card.task == "classification":
         assert card.positive in card.classes
         assert lookup.model_card(card.name, "majority").origin == "baseline"
@@ -49,7 +49,9 @@ def test_a_model_has_its_configs_and_small_simulated_weights(card):
     assert all(config_path(card, schedule).is_file() for schedule in card.schedules)
     if card.weights:
         assert (lookup.card_folder(card) / card.weights).stat().st_size < 5e6
-        assert {each.simulated for each in card_source(card).info.trained_on} == {True}
+        # Shipped weights may learn from published tables of measurements, and from no real image.
+        has_images = task_named(lookup.benchmark_card(card.benchmark).task).has_images
+        assert {each.simulated for each in card_source(card).info.trained_on} == {has_images}
 
 
 @pytest.mark.parametrize(

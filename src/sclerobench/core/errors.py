@@ -51,5 +51,5 @@ def some_of(names: Iterable[object], limit: int = 5) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun: '1 image', '18 images'."""
-    plural = plural or re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
+    plural = plural or re.sub("(?<=[^aeiou])y$", "ie", noun) + "s" * (noun != "fish")
     return f"{count:,} {noun if count == 1 else plural}"

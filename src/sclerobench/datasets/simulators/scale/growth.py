@@ -3,13 +3,57 @@
 Lengths are in scale units: one is a pixel at the magnification of Hanson et al. 2024.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sclerobench.core.arrays import Floats
 
 _CIRCULI_A_SEA_YEAR = (31, 25, 21, 17, 14, 12)
+_UNITS_A_MM = 370
+BEYOND_THE_NARROWEST = 4
+"""Readers mark the outer end of a winter band, this many circuli beyond its middle."""
+
+
+class Stage(NamedTuple):
+    """One part of a salmon's life, averaged over real fish."""
+
+    circuli: float
+    circuli_sd: float
+    profile: tuple[float, ...]
+    """The log of the spacing over the fish's mean at sea, at even steps through the stage."""
+    level_sd: float
+    """Between fish, of the stage's mean log spacing."""
+    noise_sd: float
+    """Between circuli."""
+
+
+# From the training years of salmon-carlin-circuli: python scripts/check_annuli.py growth
+TAGGED_STAGES = {
+    "river": Stage(
+        45.1,
+        10.5,
+        (-0.87, -0.94, -0.91, -0.83, -0.75, -0.73, -0.73, -0.69, -0.62, -0.45),
+        0.13,
+        0.27,
+    ),
+    "first year": Stage(
+        28.2, 4.5, (-0.28, -0.02, 0.05, 0.09, 0.13, 0.07, -0.06, -0.2, -0.23, -0.23), 0.04, 0.2
+    ),
+    "second year": Stage(
+        24.0, 3.4, (-0.18, 0.06, 0.14, 0.13, 0.11, 0.09, 0.02, -0.12, -0.24, -0.28), 0.05, 0.17
+    ),
+    "last spring": Stage(
+        5.0, 2.7, (-0.26, -0.16, -0.1, -0.08, -0.07, -0.08, -0.08, -0.11, -0.14, -0.17), 0.12, 0.15
+    ),
+    "last summer": Stage(
+        14.0, 3.2, (-0.17, -0.07, 0.01, 0.06, 0.1, 0.1, 0.09, 0.06, 0.04, -0.01), 0.08, 0.19
+    ),
+}
+TAGGED_SEA_SPACING_MM = (0.054, 0.1)
+"""The mean between fish, and the standard deviation of its logarithm."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +104,36 @@ def wild_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> 
         river_circuli=len(river),
         river_winters=river_winters,
         sea_winters=tuple(len(river) + winter for winter in sea_winters),
+    )
+
+
+def tagged_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> Growth:
+    """A hatchery salmon that grows as the tagged ones did. Later years repeat their second."""
+    winters = int(rng.choice([1, 2])) if winters_at_sea is None else winters_at_sea
+    years = ["first year", *["second year"] * (winters - 1)][:winters]
+    parts = []
+    for name in ("river", *years, "last spring" if winters > 1 else "last summer"):
+        stage = TAGGED_STAGES[name]
+        count = max(round(stage.circuli / 3), round(rng.normal(stage.circuli, stage.circuli_sd)))
+        logs = np.interp(
+            np.linspace(0, 1, count), np.linspace(0, 1, len(stage.profile)), stage.profile
+        )
+        parts.append(logs + rng.normal(0, stage.level_sd) + rng.normal(0, stage.noise_sd, count))
+    gaps = TAGGED_SEA_SPACING_MM[0] * rng.lognormal(0, TAGGED_SEA_SPACING_MM[1])
+    gaps = gaps * np.exp(np.concatenate(parts))
+    ends = np.cumsum([len(each) for each in parts]) - 1
+    return measured_growth(np.cumsum(gaps) + rng.uniform(0.03, 0.06), ends[0], ends[1:-1].tolist())
+
+
+def measured_growth(positions_mm: Floats, first_marine: int, annuli: Sequence[int]) -> Growth:
+    """A real fish's circuli, with the indices of those that its reader marked."""
+    gaps = np.diff(positions_mm) * _UNITS_A_MM
+    return Growth(
+        focus_radius=float(positions_mm[0]) * _UNITS_A_MM,
+        spacings=np.concatenate([gaps[:1], gaps]),
+        river_circuli=int(first_marine) + 1,
+        river_winters=(),
+        sea_winters=tuple(each - BEYOND_THE_NARROWEST for each in annuli),
     )
 
 

@@ -1,0 +1,9 @@
+"""Any species, with the fish's length and site where the table has them."""
+
+members = 4
+width = 32
+steps = 800
+batch = 48
+learning_rate = 0.006
+detected_share = 0.2
+covariates = True

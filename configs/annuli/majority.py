@@ -1,0 +1,3 @@
+"""A discriminant analysis with no variables gives the commonest age."""
+
+variables = []

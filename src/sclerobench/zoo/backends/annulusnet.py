@@ -1,0 +1,47 @@
+"""Annulusnet runs on numpy alone. Only its training imports torch."""
+
+import runpy
+from pathlib import Path
+
+import msgspec
+
+from sclerobench.catalog.cards import ModelCard
+from sclerobench.core.errors import InputError, counted
+from sclerobench.core.progress import notify
+from sclerobench.tasks.series.annotations import Series
+from sclerobench.zoo.annuli.examples import Example
+from sclerobench.zoo.annuli.model import Annulusnet
+from sclerobench.zoo.checkpoints import required
+from sclerobench.zoo.model import TrainingJob
+
+_FEWEST_FISH = 10
+
+
+def load(card: ModelCard, weights: Path | None) -> Annulusnet:
+    return Annulusnet.read(required(card, weights))
+
+
+def train(job: TrainingJob) -> None:
+    from sclerobench.zoo.annuli.training import Settings, fit
+
+    # Its own folds do the work of a validation split, so that split is learnt from too.
+    parts = [part.truth_as(Series) for part in (job.training, job.validation) if part]
+    series = Series.concatenate(parts)
+    specimens = [each.specimen or each.id for each in series.samples]
+    if (count := len(set(specimens))) < _FEWEST_FISH:
+        raise InputError(
+            f"{job.training.name} has {counted(count, 'fish')} with an age. Training needs "
+            f"{_FEWEST_FISH} or more, and a model that needs little checking needs some hundreds."
+        )
+    model = fit(
+        [Example.of(series.circuli(row), each) for row, each in enumerate(series.ageings)],
+        specimens,
+        msgspec.convert(runpy.run_path(str(job.config_path)), Settings),
+        at_sea=any(x.first_marine is not None or x.sea_age is not None for x in series.ageings),
+        seed=job.seed,
+        start=Annulusnet.read(job.init) if job.init else None,
+    )
+    for sentence in model.facts.described():
+        notify(sentence)
+    parameters = sum(each.size for member in model.members for each in member.values())
+    model.write(job.out, job.described(parameters))
