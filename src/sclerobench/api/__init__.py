@@ -20,6 +20,7 @@ from sclerobench.api.benchmarking import (
 )
 from sclerobench.api.measuring import (
     measure,
+    measure_annuli,
     measure_coral,
     measure_eggs,
     measure_identity,
@@ -58,6 +59,7 @@ __all__ = [
     "leaderboard",
     "masks",
     "measure",
+    "measure_annuli",
     "measure_coral",
     "measure_eggs",
     "measure_identity",

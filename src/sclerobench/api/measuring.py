@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import msgspec
 from numpy.typing import ArrayLike
@@ -14,9 +14,15 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import existing
 from sclerobench.core.in_memory import DataFrame, PathLike, accepts_frames, image_files
+from sclerobench.core.progress import notify
 from sclerobench.core.workers import workers
+from sclerobench.datasets.table_columns import Columns
 from sclerobench.reports.measurements import Measurements
 from sclerobench.zoo.model import Model, ModelSource
+
+if TYPE_CHECKING:
+    from sclerobench.measure.growth import Ager
+    from sclerobench.tasks.series.circulus_tables import Fish
 
 Images = PathLike | Iterable[PathLike] | Mapping[str, ArrayLike]
 """Files, folders, or arrays by name."""
@@ -26,7 +32,7 @@ FigureFormat = Literal["png", "svg", "pdf"]
 _YEAR_PX = (10, 2000)
 
 
-def measure(kind: str, images: Images, out: PathLike, **keywords: Any) -> Measurements:
+def measure(kind: str, images: Images | DataFrame, out: PathLike, **keywords: Any) -> Measurements:
     """Call the function of this kind: 'scales' is `measure_scales`, which lists its keywords."""
     if kind not in KINDS:
         raise UnknownNameError("kind of measurement", kind, KINDS)
@@ -47,6 +53,10 @@ def measure_scales(
     model: PathLike | Model | None = None,
     threshold: float | None = None,
     max_circuli: int | None = None,
+    species: str | None = None,
+    annuli_model: PathLike | Model | None = None,
+    length_intercept: float = 0.0,
+    columns: Columns | None = None,
     export: Iterable[str] | str = (),
     separate_files: bool = False,
     pictures: bool = True,
@@ -55,12 +65,16 @@ def measure_scales(
     cluster: str | None = None,
     device: str | None = None,
 ) -> Measurements:
-    """Find the focus, circuli and annuli of fish scales, and write growth tables into `out`."""
+    """Find the focus and circuli of fish scales, and write growth tables into `out`.
+
+    Ages need `species` or `annuli_model`. `columns` names the length and site in `metadata`.
+    """
     from sclerobench.measure.output import is_generated
     from sclerobench.measure.runner import run
     from sclerobench.measure.scales import options
     from sclerobench.measure.scales.kind import Scales
     from sclerobench.measure.scales.review import check_saved_files
+    from sclerobench.tasks.series.circulus_tables import lengths_and_sites
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"--threshold must be from 0 to 1, not {threshold:g}.")
@@ -72,7 +86,16 @@ def measure_scales(
     names, main = options.transect_names(angles, main_transect)
     thresholds = (threshold, source.info.threshold, benchmark_card("circuli").threshold)
     with workers(jobs, cluster, device), _samples(images, metadata) as samples:
+        try:
+            fish = lengths_and_sites(samples, columns, _path(metadata) or Path())
+        except InputError as error:
+            if columns or annuli_model:
+                raise
+            # Lengths are an extra here, so a column of notes that is headed 'length' stops nothing.
+            notify(f"No lengths are back-calculated. {error}")
+            fish = {}
         kind = Scales(
+            ager=_ager(species, annuli_model, fish, length_intercept),
             source=source,
             threshold=next(each for each in thresholds if each is not None),
             angles=names,
@@ -86,7 +109,44 @@ def measure_scales(
             out=out,
         )
         check_saved_files(out, samples)
-        return Measurements(run(kind, samples, out, [foci, calibration, metadata, model]))
+        inputs = [foci, calibration, metadata, model, annuli_model]
+        return Measurements(run(kind, samples, out, inputs))
+
+
+@accepts_frames
+def measure_annuli(
+    table: Tabular,
+    out: PathLike,
+    *,
+    species: str | None = None,
+    annuli_model: PathLike | Model | None = None,
+    columns: Columns | None = None,
+    unit: str | None = None,
+    metadata: Tabular | None = None,
+    length_intercept: float = 0.0,
+    export: Iterable[str] | str = (),
+) -> Measurements:
+    """Age fish from a table of their circuli, and write growth tables into `out`."""
+    from sclerobench.measure.annuli import Annuli, read_scales
+    from sclerobench.measure.inputs import with_user_columns
+    from sclerobench.measure.runner import holds_a_run, run
+    from sclerobench.tasks.series.circulus_tables import lengths_and_sites
+
+    exports = [export] if isinstance(export, str) else list(export)
+    if unknown := [name for name in exports if name != "rfishbc"]:
+        raise UnknownNameError("export", unknown[0], ["rfishbc"])
+    out, path, extra = Path(out).expanduser(), existing(str(table)), _path(metadata)
+    scales, unit = read_scales(path, columns, unit)
+    samples = with_user_columns([each.sample for each in scales], extra)
+    fish = lengths_and_sites(samples, columns, extra or path)
+    kind = Annuli(
+        scales={each.sample.id: each for each in scales},
+        unit=unit,
+        ager=_ager(species, annuli_model, fish, length_intercept),
+        rfishbc=bool(exports) or (holds_a_run(out) and (out / "rfishbc.csv").exists()),
+    )
+    with workers(jobs=1):
+        return Measurements(run(kind, samples, out, [path, metadata, annuli_model]))
 
 
 @accepts_frames
@@ -222,6 +282,7 @@ def measure_identity(images: Images, out: PathLike, *, pictures: bool = True, **
 
 KINDS: dict[str, Callable[..., Measurements]] = {
     "scales": measure_scales,
+    "annuli": measure_annuli,
     "coral": measure_coral,
     "eggs": measure_eggs,
     "origin": measure_origin,
@@ -248,6 +309,17 @@ def _source(benchmark: str, model: PathLike | Model | None) -> ModelSource:
     if model is None or isinstance(model, str | os.PathLike):
         return trained_source(benchmark, os.fspath(model) if model else None)
     return object_source(model)
+
+
+def _ager(
+    species: str | None, model: PathLike | Model | None, fish: "Fish", intercept: float
+) -> "Ager":
+    from sclerobench.measure.growth import Ager, species_source
+
+    if species and model:
+        raise InputError("Give --species or --annuli-model, not both.")
+    source = species_source(species) if species else _source("annuli", model) if model else None
+    return Ager(source, species, fish, intercept)
 
 
 def _path(given: Tabular | None) -> Path | None:

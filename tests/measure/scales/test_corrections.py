@@ -9,10 +9,12 @@ from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi, roiread, roiwrite
 
 from sclerobench.datasets.reader import read_dataset
+from sclerobench.tasks.series.readers import read_truth
 
 VOC = Path("out/review/voc/fish_90.xml")
 ROIS = Path("out/review/imagej/fish_90.zip")
-BOTH = "fish.png --angles 90 45 --export voc,imagej"
+BOTH = "fish.png --species atlantic-salmon --angles 90 45 --export voc,imagej"
+EXPORTS = "--species atlantic-salmon --export rfishbc,rwl"
 
 
 def save_in_labelimg(objects):
@@ -58,9 +60,9 @@ def test_a_saved_voc_file_replaces_the_marks_and_is_never_touched(measure, table
     assert table("summary.csv", annuli="2", annuli_status="reviewed", radius_mm="1.0")
     assert len(table("annuli.csv", transect="45", status="suggested")) == 2
     assert Path("out/rfishbc.csv").read_text().splitlines() == [
-        "id,reading,agecap,ann,rad,radcap",
-        "fish,reviewed,2,1,0.4,1.0",
-        "fish,reviewed,2,2,0.8,1.0",
+        "id,reading,agecap,ann,rad,radcap,flags",
+        "fish,reviewed,2,1,0.4,1.0,",
+        "fish,reviewed,2,2,0.8,1.0,",
     ]
     assert Path("out/annuli.rwl").read_text() == "fish       1   400   400 -9999\n"
     assert Path("out/circuli.rwl").read_text() == "fish       1    44    96 -9999\n"
@@ -126,13 +128,44 @@ def test_corrections_are_never_applied_to_another_image_or_focus(measure, scale,
 
 
 def test_exports_never_mix_or_invent_units(measure, table, grey):
-    assert "no calibration" in measure("fish.png --export rfishbc,rwl").err
+    assert "no calibration" in measure(f"fish.png {EXPORTS}").err
     assert Path("out/circuli.rwl").read_text() == ""
     assert table("rfishbc.csv")[0]["radcap"] == table("summary.csv")[0]["radius_px"]
     Image.fromarray(grey).save("a long name.tif", dpi=(12700, 12700))
-    done = measure("fish.png 'a long name.tif' --export rfishbc,rwl")
+    done = measure(f"fish.png 'a long name.tif' {EXPORTS}")
     assert "Left out of rfishbc.csv" in done.err
     assert [(row["id"], row["reading"]) for row in table("rfishbc.csv")] == [
         ("a long name", "suggested")
     ]
     assert table("rwl_series.csv", series="S0000001", scale_id="a long name")
+
+
+def test_correcting_only_the_circuli_does_not_make_the_fish_age_0(measure, table):
+    measure("fish.png --angles 90 --export voc")
+    VOC.write_text(VOC.read_text() + " ")
+    measure("fish.png --angles 90")
+    assert table("transects.csv", status="reviewed", annuli="")
+    assert table("summary.csv", annuli="", age="", annuli_status="")
+    measure("fish.png --angles 90 --species atlantic-salmon")
+    assert table("summary.csv", sea_age="1", annuli_status="suggested")
+    assert [row["status"] for row in table("annuli.csv")] == ["suggested"]
+
+
+def test_deleting_the_suggested_annuli_does(measure, table):
+    measure(BOTH)
+    save_in_labelimg([mark for mark in CORRECTED if mark[0].lower() != "annulus"])
+    measure(BOTH)
+    assert table("summary.csv", annuli="0", sea_age="0", annuli_status="reviewed")
+
+
+def test_reviewed_annuli_give_an_age_and_a_table_to_train_on(measure, table):
+    measure("fish.png --angles 90 --export voc")
+    circuli = [("circulus", at - 3, at + 3) for at in range(20, 500, 20)]
+    save_in_labelimg([*circuli, *CORRECTED[3:]])
+    measure("fish.png --angles 90")
+    assert table("summary.csv", age="2", sea_age="", plus_growth_px="100.0")
+    series = read_truth(Path("out"), None, None)
+    assert (series.ageings[0].annuli, len(series.positions[0])) == ((200, 400), 24)
+    VOC.unlink()
+    measure("fish.png --angles 90")
+    assert not Path("out/reviewed_annuli.csv").exists()

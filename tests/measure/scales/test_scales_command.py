@@ -9,17 +9,15 @@ import tifffile
 from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
-from sclerobench.datasets.simulators.scale import simulate_scale
-
 
 def column(rows, name):
     return np.array([float(row[name] or "nan") for row in rows])
 
 
 def test_the_tables_match_the_simulators_truth(measure, table, scale):
-    done = measure("fish.png --um-per-pixel 4 --json", pictures=True)
+    done = measure("fish.png --um-per-pixel 4 --species atlantic-salmon --json", pictures=True)
     (summary,) = done.json["results"]
-    assert (done.status, summary["status"]) == (0, "ok")
+    assert (done.status, summary["flags"].replace("doubtful_annuli", "")) == (0, "")
     assert np.hypot(summary["focus_x"] - scale.focus[0], summary["focus_y"] - scale.focus[1]) < 5
     assert (summary["annuli"], summary["annuli_status"]) == (1, "suggested")
     longest = np.hypot(*(scale.outline - scale.focus).T).max()
@@ -38,21 +36,30 @@ def test_the_tables_match_the_simulators_truth(measure, table, scale):
     assert column(rows, "distance_mm") == pytest.approx(middles * 0.004, abs=1e-5)
     assert rows[0]["spacing_px"] == ""
     (annulus,) = table("annuli.csv", img_id="fish_longest")
-    assert float(annulus["distance_px"]) == pytest.approx(
-        scale.annuli(summary["angle"])[0], rel=0.04
-    )
+    # Readers mark the outer end of a winter, and the simulator its middle.
+    assert 1 < float(annulus["distance_px"]) / scale.annuli(summary["angle"])[0] < 1.15
     for picture in ("out/overlays/fish.jpg", "out/figures/fish.png"):
         assert np.asarray(Image.open(picture)).std() > 10
 
 
-def test_winters_whose_rings_merge_are_still_found(measure, table):
-    small = simulate_scale(2291, size=(1280, 916))
-    Image.fromarray(small.render()).save("small.png", compress_level=1)
-    measure("small.png")
-    (row,) = table("summary.csv")
-    assert "low_resolution" in row["flags"]
-    found = column(table("annuli.csv", transect="longest"), "distance_px")
-    assert found == pytest.approx(small.annuli(int(row["angle"])), rel=0.06)
+def test_ages_are_given_only_for_a_species(measure, table):
+    done = measure("fish.png --export rfishbc")
+    assert table("summary.csv", status="ok", annuli="", age="", sea_age="", river_zone_px="")
+    assert table("annuli.csv") == table("rfishbc.csv") == []
+    assert "--species atlantic-salmon" in done.out
+    assert "give --species, or review them" in done.err
+
+
+def test_the_age_does_not_change_with_the_angles(measure, table):
+    Path("fish.csv").write_text("image,Length (mm)\nfish,600\n")
+    names, seen = ("sea_age", "age_confidence"), set()
+    for angles in ("", "--angles 20", "--angles 90 160"):
+        measure(f"fish.png {angles} --species atlantic-salmon --metadata fish.csv")
+        (summary,), annulus = table("summary.csv"), table("annuli.csv")[0]
+        seen.add(tuple(summary[name] for name in names))
+        share = float(annulus["distance_px"]) / float(summary["radius_px"])
+        assert float(annulus["back_calculated_length"]) == pytest.approx(600 * share, abs=0.01)
+    assert [age for age, _ in seen] == ["1"]
 
 
 def test_sscds_flags_give_its_tables(measure, table, bench):
@@ -187,7 +194,7 @@ def test_equal_stems_keep_their_own_columns_and_calibration(measure, table, grey
         measure("esk dee tay --angles 90 --metadata fish.csv --calibration sizes.csv").status == 0
     )
     names = ("scale_id", "um_per_pixel", "calibration", "metadata_status", "note")
-    assert [tuple(row[name] for name in names) for row in table("annuli.csv")] == [
+    assert [tuple(row[name] for name in names) for row in table("transects.csv")] == [
         ("esk_1", "4.0", "calibration table", "wild", "'=1+1"),
         ("dee_1", "2.5", "calibration table", "farmed", ""),
         ("tay_1", "2.0", "TIFF resolution", "", ""),

@@ -1,4 +1,4 @@
-"""The hierarchical smooth, and the winters that it suggests."""
+"""The hierarchical smooth, and the rule that reads winters in it."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sclerobench.measure.scales.annuli import smooth_spacings
-from sclerobench.measure.scales.gam import hierarchical_smooth
 from sclerobench.measure.scales.reading import Line, Transect
+from sclerobench.stats.gam import hierarchical_smooth
+from sclerobench.tasks.series.annotations import Circuli
+from sclerobench.zoo.backends.dips import Dips
 
 INDEX = np.arange(180)
 GROUP, X = INDEX % 3, (INDEX + 0.5) / 180
@@ -32,29 +34,22 @@ def test_the_band_covers_the_true_curve_despite_missed_rings():
     assert 0.93 < np.mean(covered) < 0.98
 
 
-def transects_of(spacings, rng):
-    for stretch in (1, 0.9, 0.8):
-        at = 30 + np.cumsum(stretch * spacings * rng.lognormal(0, 0.08, len(spacings)))
-        boxes = [(each - 3, 0, each + 3, 20) for each in at]
-        yield Transect(Line("0", (0, 0), 0, 20, 9999), boxes, [1.0] * len(at), at[-1] + 10)
-
-
 @settings(max_examples=15)
 @given(winters=st.integers(0, 4), river=st.sampled_from([0, 20]), seed=st.integers(0, 99))
 def test_each_winter_at_sea_is_one_annulus(winters, river, seed):
     number = np.arange(25 * winters + 15 + 15 * (winters == 0))
     bands = sum(np.exp(-(((number - 25 * year) / 4) ** 2)) for year in range(1, winters + 1))
     spacings = np.concatenate([np.full(river, 6.0), 22 * (1 - 0.45 * bands) * np.ones(len(number))])
-    smooth = smooth_spacings(list(transects_of(spacings, np.random.default_rng(seed))))
-    at = 30 + np.cumsum(spacings)
-    assert smooth.annuli == pytest.approx(at[river + 25 :: 25][:winters] / at[-1], abs=0.03)
-    assert (smooth.river_zone is None) == (river == 0)
+    at = 30 + np.cumsum(spacings * np.random.default_rng(seed).lognormal(0, 0.03, len(spacings)))
+    (ageing,) = Dips().predict([Circuli(at)])
+    assert ageing.annuli == pytest.approx(at[river + 25 :: 25][:winters], abs=0.03 * at[-1])
+    assert (ageing.first_marine is None) == (river == 0)
 
 
-def test_even_or_too_few_rings_suggest_nothing():
+def test_even_rings_are_smooth_and_too_few_have_no_smooth():
     boxes = [(10.0 * ring, 0, 10.0 * ring + 4, 9) for ring in range(1, 40)]
     line = Line("0", (0, 0), 0, 9, 400)
-    assert smooth_spacings([Transect(line, boxes, None, 400)] * 2).annuli == []
+    assert set(smooth_spacings([Transect(line, boxes, None, 400)] * 2).fit) == {1.0}
     assert (
         smooth_spacings([Transect(line, boxes[:5], None, 400), Transect(line, [], [], 9)]) is None
     )

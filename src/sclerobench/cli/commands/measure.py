@@ -3,12 +3,12 @@
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from sclerobench.cli.options import Json, Metadata, Threshold, on_machines
+from sclerobench.cli.options import Json, Metadata, Threshold, on_machines, with_flags
 from sclerobench.cli.output import Status
 from sclerobench.core.errors import InputError
 
@@ -28,10 +28,20 @@ Checkpoint = Annotated[
 ErrorRate = Annotated[
     float, Option(help="The share of wrong answers to allow among those that nobody checks.")
 ]
+Species = Annotated[
+    str | None, Option(help="Give ages with the shipped model for this species: atlantic-salmon.")
+]
+AnnuliModel = Annotated[
+    str | None, Option(help="Give ages with a checkpoint that `bench train annuli` made.")
+]
+LengthIntercept = Annotated[
+    float, Option(help="For back-calculation by Fraser-Lee, in the unit of the fish's length.")
+]
 
 _ANGLE = re.compile(r"(\d+(\.\d*)?|longest)(,.*)?", re.IGNORECASE)
 
 
+@with_flags("columns")
 @on_machines
 def scales(
     out: Out,
@@ -59,6 +69,9 @@ def scales(
     metadata: Metadata = None,
     model: ZooModel = None,
     threshold: Threshold = None,
+    species: Species = None,
+    annuli_model: AnnuliModel = None,
+    length_intercept: LengthIntercept = 0.0,
     export: Annotated[
         list[str] | None,
         Option(help="voc or imagej, to correct and read back; rfishbc or rwl, to analyse."),
@@ -91,8 +104,11 @@ def scales(
         ),
     ] = "False",
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Find the focus, circuli and winter bands of fish scales, and write growth tables.
+
+    Ages need --species or --annuli-model.
 
     Run it again to carry on after a stop, or to take in the files that you corrected.
 
@@ -122,6 +138,50 @@ def scales(
         separate_files=_is_true(separate_files, "--dets_separate_files"),
         pictures=_is_true(plot_dets, "--plot_dets") and pictures,
         figure_format=figure_format,
+        species=species,
+        annuli_model=annuli_model,
+        length_intercept=length_intercept,
+        **options,
+    )
+    _show_and_exit(done, as_json)
+
+
+@with_flags("columns")
+def annuli(
+    table: Annotated[
+        Path, Argument(help="A table of circuli, such as id, c1, c2 with distances from the focus.")
+    ],
+    out: Out,
+    species: Species = None,
+    annuli_model: AnnuliModel = None,
+    unit: Annotated[
+        str | None,
+        Option(help="The unit of the distances: mm, um, cm or px.  [default: the table's]"),
+    ] = None,
+    metadata: Annotated[
+        Path | None, Option(help="A table of your own columns, such as length, joined by id.")
+    ] = None,
+    length_intercept: LengthIntercept = 0.0,
+    export: Annotated[list[str] | None, Option(help="rfishbc, to analyse in R.")] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Age fish from a table of their circuli, and write growth tables.
+
+    Example: bench measure annuli circuli.csv --species atlantic-salmon --out ages
+    """
+    from sclerobench import api
+
+    done = api.measure_annuli(
+        table,
+        out,
+        species=species,
+        annuli_model=annuli_model,
+        unit=unit,
+        metadata=metadata,
+        length_intercept=length_intercept,
+        export=export or (),
+        **options,
     )
     _show_and_exit(done, as_json)
 
@@ -300,7 +360,7 @@ def identity(
         raise typer.Exit(Status.SOME_IMAGES_FAILED)
 
 
-COMMANDS = (scales, coral, eggs, origin, identity)
+COMMANDS = (scales, annuli, coral, eggs, origin, identity)
 
 
 def _show_and_exit(done: "Measurements", as_json: bool) -> None:

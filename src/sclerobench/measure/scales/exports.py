@@ -1,26 +1,34 @@
 """Files for other programs: SSCD's detections, RFishBC's radii, and Tucson ring widths."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
+from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.progress import notify
 from sclerobench.datasets.adapters import sscd
+from sclerobench.measure.growth import Ager, write_rfishbc, write_with_user_columns
 from sclerobench.measure.runner import Row, Run
 from sclerobench.measure.scales.reading import Reading, Transect, transect_id
 from sclerobench.measure.scales.tables import detection_rows
+from sclerobench.tasks.series.annotations import nearest_circuli
+from sclerobench.tasks.series.readers import REVIEWED
 
 FILES = (
     *("detections.csv", "detections", "rfishbc.csv"),
-    *("circuli.rwl", "annuli.rwl", "rwl_series.csv"),
+    *("circuli.rwl", "annuli.rwl", "rwl_series.csv", REVIEWED),
 )
+_SERIES = ("series", "scale_id", "transect", "status", "flags")
 _END_OF_THOUSANDTHS = -9999
 _WIDEST = 99_999
 
 
-def write_exports(run: Run[Reading], wanted: Collection[str], *, separate_files: bool) -> None:
+def write_exports(
+    run: Run[Reading], ager: Ager, wanted: Collection[str], *, separate_files: bool
+) -> None:
     def transects() -> Iterator[tuple[str, Transect]]:
         return ((sample.id, each) for sample, reading in run for each in reading.transects)
 
@@ -29,50 +37,71 @@ def write_exports(run: Run[Reading], wanted: Collection[str], *, separate_files:
     for scale_id, each in transects() if separate_files else ():
         name = f"detections/{transect_id(scale_id, each.line)}"
         run.write_table(name, sscd.HEADER, detection_rows(scale_id, each))
+    _write_reviewed(run)
     if "rfishbc" in wanted:
-        _write_rfishbc(run)
+        _write_rfishbc(run, ager)
     if "rwl" in wanted:
         _write_tucson(run)
 
 
-def _write_rfishbc(run: Run[Reading]) -> None:
+def _write_reviewed(run: Run[Reading]) -> None:
+    """The transects that a person has aged, as a table for `bench train annuli --data`."""
+
+    def rows() -> Iterator[tuple[Sample, Row]]:
+        for sample, reading in run:
+            for each in reading.aged_by_person():
+                circuli, ageing = each.distances.round(2), reading.ageing_on(each)
+                annuli = nearest_circuli(circuli, each.annuli) if len(circuli) else []
+                fish = {"scale_id": sample.id, "transect": each.line.name}
+                fish_ages = {"sea_age": len(annuli) if ageing.age is None else None}
+                for index, distance in enumerate(circuli.tolist()):
+                    own = {"distance_px": distance, "annulus": int(index in annuli)}
+                    yield sample, {**fish, **own, **fish_ages}
+
+    if next(rows(), None):
+        columns = ("scale_id", "transect", "distance_px", "annulus", "sea_age")
+        write_with_user_columns(run, REVIEWED.removesuffix(".csv"), columns, rows())
+    else:
+        run.folder.set_aside(REVIEWED)
+
+
+def _write_rfishbc(run: Run[Reading], ager: Ager) -> None:
     # Back-calculation fits one line through all the radii, so they must share a unit.
     in_mm = any(reading.calibration for _, reading, _ in _usable(run, in_mm=False))
     if not in_mm:
         notify("rfishbc.csv is in pixels, since no image has a calibration.")
 
-    def rows() -> Iterator[Row]:
-        for scale_id, reading, main in _usable(run, in_mm=in_mm, tell="rfishbc.csv"):
-            edge, *radii = (reading.mm(at) if in_mm else at for at in (main.edge, *main.annuli))
-            fish = {"id": scale_id, "reading": main.status, "agecap": len(radii), "radcap": edge}
-            yield from [fish | {"ann": n, "rad": at} for n, at in enumerate(radii, 1)] or [fish]
+    def fish() -> Iterator[tuple[Sample, str, str, list[float | None]]]:
+        for sample, reading, main in _usable(run, in_mm=in_mm, aged=True, tell="rfishbc.csv"):
+            pixels = [*ager.growth(sample, reading.ageing_on(main), main.edge).radii, main.edge]
+            radii = [reading.mm(each) if in_mm else each for each in pixels]
+            yield sample, str(main.annuli_status), reading.flags_on(main), radii
 
-    run.write_table("rfishbc", ("id", "reading", "agecap", "ann", "rad", "radcap"), rows())
+    write_rfishbc(run, fish())
 
 
 def _write_tucson(run: Run[Reading]) -> None:
-    def series(tell: str | None = None) -> Iterator[tuple[str, str, Reading, Transect]]:
-        for number, (scale_id, reading, main) in enumerate(_usable(run, in_mm=True, tell=tell), 1):
-            fits = re.fullmatch(r"(?![Ss]\d{7})[A-Za-z0-9_]{1,8}", scale_id)
-            yield scale_id if fits else f"S{number:07d}", scale_id, reading, main
+    names: dict[str, str] = {}
 
-    rows = (
-        {"series": name, "scale_id": scale_id, "transect": main.line.name, "status": main.status}
-        for name, scale_id, _, main in series(".rwl files")
-    )
-    run.write_table("rwl_series", ("series", "scale_id", "transect", "status"), rows)
-    marks: dict[str, Callable[[Transect], list[float]]] = {
-        "circuli.rwl": lambda main: main.distances.tolist(),
-        "annuli.rwl": lambda main: [0, *main.annuli],
-    }
-    for file_name, distances in marks.items():
+    def rows() -> Iterator[tuple[Sample, Row]]:
+        for sample, reading, main in _usable(run, in_mm=True, tell="the .rwl files"):
+            fits = re.fullmatch(r"(?![Ss]\d{7})[A-Za-z0-9_]{1,8}", sample.id)
+            names[sample.id] = sample.id if fits else f"S{len(names) + 1:07d}"
+            cells = (names[sample.id], sample.id, main.line.name, main.status)
+            yield sample, dict(zip(_SERIES, (*cells, reading.flags_on(main)), strict=True))
+
+    write_with_user_columns(run, "rwl_series", _SERIES, rows())
+    for file_name, aged in (("circuli.rwl", False), ("annuli.rwl", True)):
         with (
             run.folder.writing(file_name) as temporary,
             temporary.open("w", encoding="ascii", newline="\r\n") as file,
         ):
-            for name, _, reading, main in series():
-                if widths := [reading.mm(each) or 0 for each in np.diff(distances(main))]:
-                    file.writelines(f"{line}\n" for line in tucson_lines(name, 1, widths))
+            tell = file_name if aged else None
+            for sample, reading, main in _usable(run, in_mm=True, aged=aged, tell=tell):
+                marks = [0, *main.annuli] if aged else main.distances.tolist()
+                if widths := [reading.mm(each) or 0 for each in np.diff(marks)]:
+                    lines = tucson_lines(names[sample.id], 1, widths)
+                    file.writelines(f"{line}\n" for line in lines)
 
 
 def tucson_lines(series: str, first_year: int, widths_mm: Sequence[float]) -> list[str]:
@@ -91,23 +120,21 @@ def tucson_lines(series: str, first_year: int, widths_mm: Sequence[float]) -> li
 
 
 def _usable(
-    run: Run[Reading], *, in_mm: bool, tell: str | None = None
-) -> Iterator[tuple[str, Reading, Transect]]:
+    run: Run[Reading], *, in_mm: bool, aged: bool = False, tell: str | None = None
+) -> Iterator[tuple[Sample, Reading, Transect]]:
     """The main transects that were read to the edge. With `tell`, the rest are named."""
-    no_edge, no_calibration = [], []
+    left_out = defaultdict(list)
     for sample, reading in run:
         main = reading.main_transect
         if main is None or main.edge is None or not (main.reviewed or reading.smooth):
-            no_edge.append(sample.id)
+            left_out["the main transect was not read to the edge"].append(sample.id)
         elif in_mm and reading.calibration is None:
-            no_calibration.append(sample.id)
+            left_out["there is no calibration (see --um-per-pixel)"].append(sample.id)
+        elif aged and main.annuli_status is None:
+            left_out["there are no annuli (give --species, or review them)"].append(sample.id)
         else:
-            yield sample.id, reading, main
-    reasons = {
-        "the main transect was not read to the edge": no_edge,
-        "there is no calibration (see --um-per-pixel)": no_calibration,
-    }
-    for reason, names in reasons.items():
-        if tell and names:
-            scales = counted(len(names), "scale")
-            notify(f"Left out of {tell}, as {reason}: {scales}, {some_of(names)}.")
+            yield sample, reading, main
+    for reason, names in left_out.items() if tell else ():
+        notify(
+            f"Left out of {tell}, as {reason}: {counted(len(names), 'scale')}, {some_of(names)}."
+        )

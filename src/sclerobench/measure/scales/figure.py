@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from sclerobench.core.figures import FAINT, INK, figure_bytes, label, styled
-from sclerobench.measure.scales.annuli import normalised_spacings
-from sclerobench.measure.scales.reading import Reading, Smooth
+from sclerobench.measure.scales.reading import Reading, Smooth, Transect
+from sclerobench.zoo.annuli.smooth import normalised_spacings
 
 _ANNULUS = "#e61e82"
 
@@ -59,20 +59,26 @@ def _draw_spacings(figure: Figure, reading: Reading) -> None:
 
 
 def _draw_smooth(axes: Axes, reading: Reading, smooth: Smooth) -> None:
-    x, y = map(np.concatenate, zip(*map(normalised_spacings, reading.transects), strict=True))
+    spacings = (normalised_spacings(each.distances, each.edge) for each in reading.transects)
+    x, y = map(np.concatenate, zip(*spacings, strict=True))
     axes.plot(x, y, ".", color=FAINT, markersize=3, alpha=0.7)
     band = axes.fill_between(smooth.position, smooth.low, smooth.high, color="#0072b2", alpha=0.25)
     band.set_linewidth(0)
     axes.plot(smooth.position, smooth.fit, color=INK)
-    if smooth.river_zone:
-        axes.axvspan(0, smooth.river_zone, color=FAINT, alpha=0.12, lw=0)
-        axes.text(smooth.river_zone / 2, 1.03, "river", ha="center", color=FAINT)
-    reviewed = reading.reviewed_with_edge()
-    shares = reviewed[0].annulus_shares if reviewed else smooth.annuli
-    for number, share in enumerate(shares, 1):
-        axes.axvline(share, color=_ANNULUS, ls="-" if reviewed else "--", lw=1.2)
-        axes.text(share, 1.03, str(number), ha="center", color=_ANNULUS)
-    status = "Reviewed" if reviewed else "Suggested"
-    axes.text(1.01, 1.03, f"{status}\nannuli", va="top", color=_ANNULUS)
+    marked = [each for each in reading.transects if each.annuli_status and each.edge]
+    if marked:
+        _draw_annuli(axes, (reading.aged_by_person() or marked)[0])
     axes.set(xlim=(0, 1), ylim=(0, 1.02), ylabel="Spacing over the transect's widest")
     axes.set_xlabel("Share of the way from focus to edge, with the smooth and its 95% band")
+
+
+def _draw_annuli(axes: Axes, transect: Transect) -> None:
+    edge, reviewed = transect.edge or 1, transect.annuli_status == "reviewed"
+    if transect.first_marine:
+        axes.axvspan(0, transect.first_marine / edge, color=FAINT, alpha=0.12, lw=0)
+        axes.text(transect.first_marine / edge / 2, 1.03, "river", ha="center", color=FAINT)
+    for number, distance in enumerate(transect.annuli, 1):
+        axes.axvline(distance / edge, color=_ANNULUS, ls="-" if reviewed else "--", lw=1.2)
+        axes.text(distance / edge, 1.03, str(number), ha="center", color=_ANNULUS)
+    status = "Reviewed" if reviewed else "Suggested"
+    axes.text(1.01, 1.03, f"{status}\nannuli", va="top", color=_ANNULUS)

@@ -1,8 +1,8 @@
 """One photograph to one reading: focus, transects, circuli, smooth and annuli."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -14,10 +14,10 @@ from sclerobench.core.bit_depth import eight_bit
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import Calibration, read_image, stated_calibration
 from sclerobench.datasets.transects import Point
+from sclerobench.measure.growth import Ager
 from sclerobench.measure.runner import Kind, Measured, Run, Table, content_hash
 from sclerobench.measure.scales import exports, marks, tables, transects
 from sclerobench.measure.scales.annuli import with_annuli
-from sclerobench.measure.scales.fading import ring_fading
 from sclerobench.measure.scales.overlay import draw_overlay
 from sclerobench.measure.scales.reading import ADVICE, Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
@@ -51,9 +51,10 @@ class Scales(Kind[Reading]):
     figure_format: str | None
     """None draws no pictures."""
     out: Path
+    ager: Ager = field(default_factory=Ager)
 
     def models(self) -> dict[str, ModelSource]:
-        return {"model": self.source}
+        return {"model": self.source, **self.ager.models()}
 
     def settings(self) -> dict[str, object]:
         return {
@@ -64,7 +65,7 @@ class Scales(Kind[Reading]):
         }
 
     def key(self, sample: Sample) -> str:
-        given = (self.foci.get(sample.id), self.calibrations.get(sample.id))
+        given = (self.foci.get(sample.id), self.calibrations.get(sample.id), self.ager.key(sample))
         wanted = (self._review_formats, self.figure_format)
         return repr((given, wanted, Review(self.out, sample.id).key()))
 
@@ -72,7 +73,7 @@ class Scales(Kind[Reading]):
         assert sample.path is not None
         grey = eight_bit(read_image(sample.path, grey=True))
         review, image_hash = Review(self.out, sample.id), content_hash(sample.path)
-        reading = self.read(grey, self.foci.get(sample.id), review.corrected(image_hash))
+        reading = self.read(grey, self.foci.get(sample.id), review.corrected(image_hash), sample.id)
         calibration = self.calibrations.get(sample.id) or stated_calibration(sample.path)
         reading = _calibrated(reading, calibration)
         return Measured(
@@ -82,13 +83,21 @@ class Scales(Kind[Reading]):
         )
 
     def tables(self, run: Run[Reading]) -> Sequence[Table[Reading]]:
-        return tables.TABLES
+        return tables.growth_tables(self.ager)
 
-    def finish(self, run: Run[Reading]) -> None:
-        exports.write_exports(run, self.exports, separate_files=self.separate_files)
+    def finish(self, run: Run[Reading]) -> dict[str, object]:
+        exports.write_exports(run, self.ager, self.exports, separate_files=self.separate_files)
+        return self.ager.method()
+
+    def remarks(self, run: Run[Reading]) -> Iterator[str]:
+        return self.ager.remarks()
 
     def read(
-        self, grey: Array, manual: Point | None = None, corrected: Sequence[Transect] = ()
+        self,
+        grey: Array,
+        manual: Point | None = None,
+        corrected: Sequence[Transect] = (),
+        scale_id: str = "",
     ) -> Reading:
         size = (grey.shape[1], grey.shape[0])
         scales, focus_source = _survey(grey, manual, corrected)
@@ -98,7 +107,8 @@ class Scales(Kind[Reading]):
         scale = scales[0]
         reviewed = {each.line.name: transects.with_edge_flags(scale, each) for each in corrected}
         lines = transects.lay_lines(scale, size, self.angles)
-        unread = [line for line in lines if line.name not in reviewed]
+        usual = transects.lay_lines(scale, size, None) if self.ager.source else []
+        unread = [line for line in dict.fromkeys([*lines, *usual]) if line.name not in reviewed]
         strips = [transects.strip_of(grey, line) for line in unread]
         if scale.ridges.bright:
             strips = [255 - strip for strip in strips]
@@ -121,8 +131,7 @@ class Scales(Kind[Reading]):
             main=self.main,
             transects=[read[name] for name in order],
         )
-        longest = transects.longest_angle(scale.outline)
-        return with_annuli(reading, ring_fading(grey, scale, longest))
+        return with_annuli(reading, [read[line.name] for line in usual], self.ager, scale_id)
 
     def _pictures(self, scale_id: str, grey: Array, reading: Reading) -> dict[str, bytes]:
         if self.figure_format is None:

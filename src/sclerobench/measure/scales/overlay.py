@@ -16,7 +16,7 @@ _LINE, _ANNULUS, _WARNING, _INK = (178, 114, 0), (130, 30, 230), (0, 94, 213), (
 _WHITE = (255, 255, 255)
 _LONGEST_SIDE = 1800
 _SUBPIXEL_BITS = 4
-_LEGEND = "Dots: circuli, from purple (narrow spacing) to yellow (wide). Bars: {} annuli."
+_LEGEND = "Dots: circuli, from purple (narrow spacing) to yellow (wide)."
 
 Colour = tuple[float, ...]
 
@@ -66,10 +66,9 @@ def draw_overlay(grey: Array, reading: Reading) -> bytes:
         canvas.circle(focus, 3, colour)
     mm_per_pixel = reading.calibration.mm_per_pixel if reading.calibration else None
     draw_scale_bar(canvas.pixels, canvas.zoom, mm_per_pixel)
-    statuses = " and ".join(sorted({each.status for each in reading.transects}))
-    notes = [
-        (f"Not measured: {reading.failure}" if reading.failure else _LEGEND.format(statuses), _INK)
-    ]
+    statuses = " and ".join(sorted({each.annuli_status or "" for each in reading.transects} - {""}))
+    legend = f"{_LEGEND} Bars: {statuses} annuli." if statuses else _LEGEND
+    notes = [(f"Not measured: {reading.failure}" if reading.failure else legend, _INK)]
     if reading.all_flags:
         notes.append(("Check: " + ", ".join(reading.all_flags), _WARNING))
     width = canvas.pixels.shape[1]

@@ -9,6 +9,9 @@ import numpy as np
 from sclerobench.core.arrays import Floats
 from sclerobench.core.images import Calibration
 from sclerobench.datasets.transects import Point, strip_to_image
+from sclerobench.measure import growth
+from sclerobench.tasks.series.annotations import Ageing
+from sclerobench.zoo.annuli.model import Doubt
 
 LONGEST = "longest"
 Box = tuple[float, float, float, float]
@@ -28,7 +31,11 @@ class Flag(StrEnum):
     DOUBTFUL_EDGE = "doubtful_edge"
     MISSING_CIRCULI = "missing_circuli"
     TOO_MANY_CIRCULI = "too_many_circuli"
-    DOUBTFUL_ANNULI = "doubtful_annuli"
+    NOT_AGED = "not_aged"
+    DOUBTFUL_ANNULI = Doubt.DOUBTFUL
+    UNTESTED_AGE = Doubt.UNTESTED
+    UNFAMILIAR_FISH = Doubt.UNFAMILIAR
+    UNUSUAL_LENGTH = Doubt.UNUSUAL_LENGTH
     ANNULI_DIFFER = "annuli_differ"
     DOUBTFUL_CALIBRATION = "doubtful_calibration"
 
@@ -43,7 +50,8 @@ ADVICE: dict[str, str] = {
     Flag.DOUBTFUL_EDGE: "The edge is not clear, so there is no radius. Mark the edge.",
     Flag.MISSING_CIRCULI: "A long stretch of a transect has no circuli. Correct its marks.",
     Flag.TOO_MANY_CIRCULI: "--max-circuli dropped marks, so some spacings are too wide.",
-    Flag.DOUBTFUL_ANNULI: "A winter is not clear. Review the annuli.",
+    Flag.NOT_AGED: "No transect was read to the edge, so there is no age. Mark the edge.",
+    **growth.ADVICE,
     Flag.ANNULI_DIFFER: "The reviewed transects have different numbers of annuli. Choose one.",
     Flag.DOUBTFUL_CALIBRATION: "No scale has rings of this size, so the millimetres are left "
     "empty. Check the calibration and its unit.",
@@ -75,6 +83,9 @@ class Transect(msgspec.Struct, frozen=True):
     """The distance to the scale's edge. None where the rings end before it, or out of sight."""
     flags: list[Flag] = []
     annuli: list[float] = []
+    annuli_status: Literal["suggested", "reviewed"] | None = None
+    """None where nobody has read the annuli, which is not the same as there being none."""
+    first_marine: float | None = None
 
     @property
     def reviewed(self) -> bool:
@@ -88,11 +99,6 @@ class Transect(msgspec.Struct, frozen=True):
     def distances(self) -> Floats:
         return np.array([(left + right) / 2 for left, _, right, _ in self.boxes])
 
-    @property
-    def annulus_shares(self) -> list[float]:
-        """How far each annulus lies along the way to the edge."""
-        return [at / self.edge for at in self.annuli] if self.edge else []
-
 
 class Smooth(msgspec.Struct, frozen=True):
     """Normalised spacing, with a 95% band, against the share of the way from focus to edge."""
@@ -101,11 +107,6 @@ class Smooth(msgspec.Struct, frozen=True):
     fit: list[float]
     low: list[float]
     high: list[float]
-    river_zone: float | None
-    """Where the narrow rings of a young salmon's river years end, if it had any."""
-    annuli: list[float]
-    is_clear: bool
-    """Whether every dip was plainly a winter or plainly not."""
 
 
 class Reading(msgspec.Struct, frozen=True, kw_only=True):
@@ -125,6 +126,8 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     """The name of the transect that the summary and the exports describe."""
     transects: list[Transect] = []
     smooth: Smooth | None = None
+    ageing: Ageing | None = None
+    """The scale's age. Each transect has its own marks: see `ageing_on`."""
     calibration: Calibration | None = None
     """None where there is none, or where it cannot be right."""
 
@@ -143,16 +146,28 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     def main_transect(self) -> Transect | None:
         return next((each for each in self.transects if each.line.name == self.main), None)
 
-    def reviewed_with_edge(self) -> list[Transect]:
+    def flags_on(self, transect: Transect) -> str:
+        return " ".join(dict.fromkeys([*self.flags, *transect.flags]))
+
+    def aged_by_person(self) -> list[Transect]:
         """The transects on which a person has read the whole scale, the main one first."""
-        whole = [each for each in self.transects if each.reviewed and each.edge is not None]
+        whole = [x for x in self.transects if x.annuli_status == "reviewed" and x.edge is not None]
         return sorted(whole, key=lambda each: each.line.name != self.main)
 
-    def annulus_count(self) -> tuple[int, str] | None:
-        """How many annuli there are, and whether that is reviewed or suggested."""
-        if reviewed := self.reviewed_with_edge():
-            return len(reviewed[0].annuli), "reviewed"
-        return (len(self.smooth.annuli), "suggested") if self.smooth else None
+    @property
+    def annuli_status(self) -> str | None:
+        return "reviewed" if self.aged_by_person() else "suggested" if self.ageing else None
+
+    @property
+    def annulus_count(self) -> int | None:
+        annuli = self.ageing.annuli if self.ageing else None
+        return None if annuli is None else len(annuli)
+
+    def ageing_on(self, transect: Transect) -> Ageing:
+        """The scale's age, with this transect's marks."""
+        annuli = tuple(transect.annuli) if transect.annuli_status else None
+        ageing = self.ageing or Ageing()
+        return msgspec.structs.replace(ageing, annuli=annuli, first_marine=transect.first_marine)
 
 
 def transect_id(scale_id: str, line: Line) -> str:

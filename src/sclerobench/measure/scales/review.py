@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -27,6 +28,8 @@ class _Origin(msgspec.Struct):
     image_hash: str
     line: Line
     boxes: list[Box]
+    with_annuli: bool = True
+    """Whether annuli were suggested. If not, a saved file that has none does not mean age 0."""
 
 
 class _Origins(msgspec.Struct):
@@ -60,18 +63,22 @@ class Review:
                     "or move the file away."
                 )
             boxes, annuli, edge = marks.read_marks(saved[0], origin.line, origin.boxes)
-            transects.append(Transect(origin.line, boxes, None, edge, annuli=annuli))
+            status: Literal["reviewed"] | None = (
+                "reviewed" if annuli or origin.with_annuli else None
+            )
+            transects.append(Transect(origin.line, boxes, None, edge, [], annuli, status))
         return transects
 
     def drafts(
         self, reading: Reading, grey: Array, image_hash: str, formats: Collection[str]
     ) -> dict[str, bytes]:
         """Files to correct, for the transects that nobody has reviewed."""
-        waiting = [each for each in reading.transects if not each.reviewed]
+        waiting = [_to_review(reading, each) for each in reading.transects if not each.reviewed]
         if not (formats and waiting):
             return {}
         origins = self._origins() | {
-            each.line.name: _Origin(image_hash, each.line, each.boxes) for each in waiting
+            each.line.name: _Origin(image_hash, each.line, each.boxes, bool(each.annuli_status))
+            for each in waiting
         }
         files = {self._origins_name: msgspec.json.encode(_Origins(_VERSION, origins))}
         # A draft that is there already must move with its origin, whether asked for or not.
@@ -129,6 +136,13 @@ class Review:
     def _saved(self, transect: str) -> list[Path]:
         paths = (self.root / self._name(kind, transect) for kind in marks.SUFFIXES)
         return list(filter(marks.is_reviewed, paths))
+
+
+def _to_review(reading: Reading, transect: Transect) -> Transect:
+    """A last winter at the very edge gets a mark, or saving the file would lower the age."""
+    if transect.edge is None or not reading.ageing_on(transect).ends_in_winter:
+        return transect
+    return msgspec.structs.replace(transect, annuli=[*transect.annuli, transect.edge - 1])
 
 
 def check_saved_files(root: Path, samples: Sequence[Sample]) -> None:

@@ -1,12 +1,14 @@
 """The growth tables of scales."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sclerobench.core.annotations import Sample
 from sclerobench.datasets.adapters import sscd
+from sclerobench.measure.growth import AGES, SHOWN_AGES, Ager
 from sclerobench.measure.runner import Row, Table, status_cells
 from sclerobench.measure.scales.marks import strip_boxes
 from sclerobench.measure.scales.reading import Reading, Transect, transect_id
@@ -15,7 +17,8 @@ _UNITS = ("um_per_pixel", "calibration")
 _SUMMARY = (
     *("scale_id", "file", "status", "flags", "message", "focus_x", "focus_y", "focus_source"),
     *("focus_clarity", "main_transect", "angle", "circuli", "radius_px", "radius_mm"),
-    *("river_zone_px", "annuli", "annuli_status", *_UNITS),
+    *("river_zone_px", "annuli", "annuli_status", *_UNITS, *AGES, "river_zone_mm"),
+    *("plus_growth_px", "plus_growth_mm", "smolt_length"),
 )
 _SHOWN = {
     "scale_id": "Scale",
@@ -24,6 +27,7 @@ _SHOWN = {
     "radius_px": "Radius, px",
     "radius_mm": "Radius, mm",
     "annuli": "Annuli",
+    **SHOWN_AGES,
     "annuli_status": "Annuli are",
 }
 _TRANSECTS = (
@@ -37,7 +41,8 @@ _SPACINGS = (
 )
 _ANNULI = (
     *("img_id", "scale_id", "transect", "annulus_nr", "status", "distance_px", "distance_mm"),
-    *("circuli_within", "flags", *_UNITS),
+    *("circuli_within", "flags", *_UNITS, "habitat", "increment_px", "increment_mm"),
+    "back_calculated_length",
 )
 _SMOOTH = ("scale_id", "position", "normalised_spacing", "low", "high")
 
@@ -48,16 +53,16 @@ def detection_rows(scale_id: str, transect: Transect) -> Iterator[dict[str, Any]
         yield dict(zip(sscd.HEADER, row, strict=True))
 
 
-def _summary_rows(sample: Sample, reading: Reading) -> Iterator[Row]:
+def _summary_rows(ager: Ager, sample: Sample, reading: Reading) -> Iterator[Row]:
     row = {"scale_id": sample.id, "file": sample.file}
     row |= status_cells(reading.all_flags, reading.failure)
     if (main := reading.main_transect) is None:
         yield row
         return
-    river = reading.smooth.river_zone if reading.smooth else None
-    annuli, annuli_status = reading.annulus_count() or (None, None)
+    growth = ager.growth(sample, reading.ageing_on(main), main.edge)
     yield (
         _transect_cells(sample, reading, main)
+        | growth.summary(partial(_in_units, reading))
         | row
         | {
             "focus_x": round(main.line.focus[0], 1),
@@ -65,24 +70,27 @@ def _summary_rows(sample: Sample, reading: Reading) -> Iterator[Row]:
             "focus_source": reading.focus_source,
             "focus_clarity": round(reading.focus_clarity or 0, 2),
             "main_transect": main.line.name,
-            "river_zone_px": round(river * main.edge, 1) if river and main.edge else None,
-            "annuli": annuli,
-            "annuli_status": annuli_status,
+            "annuli": reading.annulus_count,
+            "annuli_status": reading.annuli_status,
         }
     )
+
+
+def _in_units(reading: Reading, name: str, pixels: float | None) -> Row:
+    return {f"{name}_px": pixels and round(pixels, 2), f"{name}_mm": reading.mm(pixels)}
 
 
 def _transect_cells(sample: Sample, reading: Reading, transect: Transect) -> dict[str, Any]:
     """What every table may say of a transect."""
     calibration = reading.calibration
-    is_read = transect.edge is not None and (transect.reviewed or reading.smooth)
+    is_read = transect.edge is not None and transect.annuli_status is not None
     return {
         "img_id": transect_id(sample.id, transect.line),
         "scale_id": sample.id,
         "transect": transect.line.name,
         "angle": transect.line.angle,
         "status": transect.status,
-        "flags": " ".join(dict.fromkeys([*reading.flags, *transect.flags])),
+        "flags": reading.flags_on(transect),
         "width_px": transect.line.width,
         "circuli": len(transect.boxes),
         "annuli": len(transect.annuli) if is_read else None,
@@ -119,15 +127,11 @@ def _spacing_rows(sample: Sample, reading: Reading) -> Iterator[Row]:
             yield cells | row
 
 
-def _annulus_rows(sample: Sample, reading: Reading) -> Iterator[Row]:
+def _annulus_rows(ager: Ager, sample: Sample, reading: Reading) -> Iterator[Row]:
     for each in reading.transects:
-        for number, distance in enumerate(each.annuli, 1):
-            yield _transect_cells(sample, reading, each) | {
-                "annulus_nr": number,
-                "distance_px": distance,
-                "distance_mm": reading.mm(distance),
-                "circuli_within": int(np.sum(each.distances <= distance)),
-            }
+        growth = ager.growth(sample, reading.ageing_on(each), each.edge)
+        for cells in growth.annuli(each.distances.round(2), partial(_in_units, reading)):
+            yield _transect_cells(sample, reading, each) | cells | {"status": each.annuli_status}
 
 
 def _smooth_rows(sample: Sample, reading: Reading) -> Iterator[Row]:
@@ -136,11 +140,14 @@ def _smooth_rows(sample: Sample, reading: Reading) -> Iterator[Row]:
             yield dict(zip(_SMOOTH, (sample.id, *values), strict=True))
 
 
-TABLES = (
-    Table("summary", _SUMMARY, _summary_rows, _SHOWN),
-    Table("transects", _TRANSECTS, _transect_rows),
-    Table("circuli_spacings", _SPACINGS, _spacing_rows),
-    Table("annuli", _ANNULI, _annulus_rows),
-    Table("smooth", _SMOOTH, _smooth_rows),
-)
-FILES = tuple(f"{table.name}.csv" for table in TABLES)
+def growth_tables(ager: Ager) -> tuple[Table[Reading], ...]:
+    return (
+        Table("summary", _SUMMARY, partial(_summary_rows, ager), _SHOWN),
+        Table("transects", _TRANSECTS, _transect_rows),
+        Table("circuli_spacings", _SPACINGS, _spacing_rows),
+        Table("annuli", _ANNULI, partial(_annulus_rows, ager)),
+        Table("smooth", _SMOOTH, _smooth_rows),
+    )
+
+
+FILES = tuple(f"{table.name}.csv" for table in growth_tables(Ager()))
