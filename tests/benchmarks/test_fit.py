@@ -58,7 +58,20 @@ def _respelt(table, rows, size):
     return table
 
 
+def _renamed(pattern):
+    def damage(table, rows, size):
+        table.loc[rows, "image"] = table.loc[rows, "image"].str.replace(*pattern)
+        return table
+
+    return damage
+
+
 DAMAGE = {
+    "names extended": _renamed((".jpg", "_pred.png")),
+    "names with dashes": _renamed(("_", "-")),
+    "run twice": lambda table, rows, size: pd.concat(
+        [table, table.assign(score=table.score * 0.9)]
+    ),
     "doubled": _with_corners(lambda box, size: box * 2),
     "halved": _with_corners(lambda box, size: box / 2),
     "larger": _with_corners(lambda box, size: box * 1.6),
@@ -182,6 +195,41 @@ def test_swapped_arguments_are_refused():
     truth, good, _, _ = scene(0, is_strip=False)
     with pytest.raises(api.BenchError, match="swapped"):
         api.score("circuli", data=good, predictions=truth)
+
+
+def test_a_models_doubtful_marks_are_not_truth():
+    _, good, worse, _ = scene(0, is_strip=True)
+    with pytest.raises(api.BenchError, match="a model's output"):
+        api.score("circuli", data=good, predictions=worse)
+    checked = api.score("circuli", data=good, predictions=good, columns={"score": "none"})
+    assert checked.metrics["precision"].value == 1
+
+
+def test_swapped_tables_of_classes_are_refused():
+    truth = pd.DataFrame({"image": list("abcd"), "label": ["wild", "wild", "farmed", "farmed"]})
+    model = truth.assign(label=["wild", "wild", "wild", "farmed"], p_farmed=[0.1, 0.2, 0.4, 0.9])
+    with pytest.raises(api.BenchError, match="swapped"):
+        api.score("origin", data=model, predictions=truth)
+
+
+def test_classes_that_are_all_wrong_come_with_a_cause():
+    truth, wrong = (
+        api.labels({"a": "wild", "b": "farmed"}),
+        api.labels({"a": "farmed", "b": "wild"}),
+    )
+    assert any(
+        "another order" in x for x in api.score("origin", data=truth, predictions=wrong).notices
+    )
+
+
+def test_masks_that_are_inverted_or_elsewhere():
+    lines = np.zeros((64, 64), bool)
+    lines[8::16] = True
+    truth = api.masks({"a": lines})
+    with pytest.raises(api.BenchError, match="invert"):
+        api.score("coral", data=truth, predictions=api.masks({"a": ~lines}))
+    elsewhere = api.score("coral", data=truth, predictions=api.masks({"a": np.roll(lines, 8, 0)}))
+    assert any("not turned" in notice for notice in elsewhere.notices)
 
 
 def test_percent_scores_need_a_threshold_on_their_scale():

@@ -3,15 +3,22 @@
 What is particular to one kind of marks is in that task's `fit` and `check_result`.
 """
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import combinations
+
+import numpy as np
 
 from sclerobench.benchmarks.results import Submission
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Ints
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
+from sclerobench.core.names import fold
 from sclerobench.tasks.task import task_of
 
+_MOST_WORDS = 20
 _SLACK_PX = 2
 """Labelling tools are often a pixel off in the size that they write."""
 
@@ -24,6 +31,8 @@ def check_fit(truth: Annotations, submission: Submission, sources: Ints) -> None
             f"The truth has scores and {name} has none, so they seem to be swapped. Give the "
             "labels with --data. If these are the labels, remove their scores."
         )
+    if submission.kind == "predictions":
+        _check_names(truth.samples, marks.samples, sources, name)
     theirs = {index: marks.samples[source] for index, source in enumerate(sources) if source >= 0}
     _check_sizes([(truth.samples[index], each) for index, each in theirs.items()], name)
     if not submission.input_hashes:
@@ -40,6 +49,36 @@ def check_fit(truth: Annotations, submission: Submission, sources: Ints) -> None
             f"{counted(len(changed), 'image')} changed after the record of {name} was made "
             f"({some_of(changed, 3)}). Restore the images, or make the record again."
         )
+
+
+def _check_names(
+    ours: Sequence[Sample], theirs: Sequence[Sample], sources: Ints, name: str
+) -> None:
+    """An image that seems to have no predictions, where they are only under a longer name."""
+    unlisted = {_words(ours[index].id): ours[index] for index in np.flatnonzero(sources < 0)}
+    if not unlisted:
+        return
+    joined = {_words(each.id) for each in ours}
+    extra = [
+        each for each in theirs if _words(each.id) in unlisted or _words(each.id) not in joined
+    ]
+    renamed = {}
+    for each in extra:
+        words = _words(each.id)
+        for start, end in combinations(range(len(words) + 1), 2):
+            # A bare number is part of too many other names.
+            if (part := words[start:end]) in unlisted and not "".join(part).isdecimal():
+                renamed[unlisted[part].id] = each.id
+    if renamed and 2 * len(renamed) >= min(len(unlisted), len(extra)):
+        pairs = (f"{other} for {own}" for own, other in renamed.items())
+        raise InputError(
+            f"{name} seems to use other names for {counted(len(renamed), 'image')} "
+            f"({some_of(pairs, 3)}). Give them the same names as in the truth."
+        )
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", fold(name)))[:_MOST_WORDS]
 
 
 def _check_sizes(pairs: list[tuple[Sample, Sample]], name: str) -> None:

@@ -93,6 +93,10 @@ def _only_column(
         raise roles.ask(
             "prediction", f"{heading} is the same as the truth, and may be a copy of it"
         )
+    scores = {column_key(f"p_{name}") for name in like.classes} | set(SCORE)
+    if not by_person and scores & {column_key(x) for each in like.samples[:1] for x in each.strata}:
+        problem = "the truth has scores and this table has none, so the two files may be swapped"
+        raise roles.ask("prediction", problem)
     if all(map(is_number, labels.classes)) and not any(map(is_number, like.classes)):
         problem = f"{heading} holds numbers, but the classes are {some_of(like.classes)}"
         raise roles.ask("p_CLASS", problem)

@@ -11,6 +11,7 @@ from sclerobench.catalog.cards import BenchmarkCard, DatasetCard
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
+from sclerobench.core.evidence import Evidence, Threshold
 from sclerobench.tasks.classification.annotations import (
     Labels,
     are_probabilities,
@@ -73,6 +74,14 @@ class Classification(Task[Labels, Labels]):
 
     def answers(self, marks: Labels) -> list[str | None]:
         return marks.names
+
+    def check_result(
+        self, truth: Labels, marks: Labels, evidence: Evidence, name: str, threshold: Threshold
+    ) -> list[str]:
+        right = evidence.outcomes().get("accuracy")
+        if right is None or right.any() or not marks.counts.any():
+            return []
+        return [f"No answer of {name} is right. Check that its classes are not in another order."]
 
     def folds(self, dataset: Dataset, count: int) -> list[set[str]]:
         labels = dataset.truth_as(Labels)

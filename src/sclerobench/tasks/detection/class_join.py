@@ -55,7 +55,7 @@ def join_classes(truth: Marks, other: Marks, first_class_id: int | None) -> tupl
     if strangers and len(strangers) == len(used) and len(truth):
         raise InputError(
             f"No class in common: the truth has {_listed(truth.classes)}, "
-            f"but the marks to score have {names}."
+            f"but the marks to score have {names}. Give the classes the same names on both sides."
         )
     if strangers:
         marks = counted(int(present[strangers].sum()), "mark")

@@ -4,13 +4,14 @@ Nothing here changes a coordinate. Where another reading of the numbers would fi
 the stated one does not, the file is refused, since only its maker knows which is right.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from sclerobench.core.arrays import Bools, Floats, Ints, ratio
+from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.evidence import Threshold
 from sclerobench.core.images import image_size
@@ -29,23 +30,34 @@ _NETWORK_SIDES = (224, 320, 416, 512, 640, 800, 1024, 1280)
 
 def without_repeats(boxes: Boxes, whose: str) -> Boxes:
     """A row that equals an earlier one in every field is the same mark, written again."""
-    columns = [boxes.sample, boxes.label, *boxes.xyxy.T]
-    columns += [each for each in (boxes.score, boxes.crowd, boxes.ignore) if each is not None]
-    table = np.nan_to_num(np.column_stack(columns))
-    # Sorting one number a row is ten times as fast as sorting the rows.
-    mixed = np.sort((table * np.sqrt(np.arange(2, 2 + len(columns)))).sum(axis=1))
-    if np.diff(mixed).all():
-        return boxes
-    if boxes.outline is not None:
-        outlines = np.unique(boxes.outline.astype(str), return_inverse=True)[1]
-        table = np.column_stack([table, outlines])
-    first = np.sort(np.unique(table, axis=0, return_index=True)[1])
+    first = _distinct_rows(boxes, boxes.score, boxes.crowd, boxes.ignore)
     if len(first) == len(boxes):
         return boxes
     repeats = counted(len(boxes) - len(first), "row")
     return boxes.rows(first).with_notices(
-        f"Skipped {repeats} of {whose}, each an exact copy of an earlier row."
+        f"Skipped {repeats} of {whose} that only repeated an earlier row."
     )
+
+
+def check_one_run(marks: Boxes, name: str) -> None:
+    """Some tools add to an existing file, which then has each box twice with other scores."""
+    if len(marks) < 2 * _FEWEST_TO_SHOW or len(first := _distinct_rows(marks)) > 0.6 * len(marks):
+        return
+    raise InputError(
+        f"{name} has {len(marks):,} rows for {len(first):,} different boxes, so it seems to hold "
+        "more than one run. Keep the rows of one run."
+    )
+
+
+def check_truth_scores(truth: Boxes, cut: Threshold) -> None:
+    """A model's doubtful marks must not count as truth."""
+    if truth.score is None or cut.value is None or not truth.has_varied_scores:
+        return
+    if doubtful := int((truth.score < cut.value).sum()):
+        raise InputError(
+            f"The truth has scores, and {doubtful:,} of them are below the threshold, so it seems "
+            "to be a model's output. If a person checked every mark, pass --column score=none."
+        )
 
 
 def check_coordinates(truth: Boxes, marks: Boxes, name: str) -> list[str]:
@@ -81,14 +93,11 @@ def check_scores(marks: Boxes, name: str, cut: Threshold) -> None:
         return
     low, high = float(marks.score.min()), float(marks.score.max())
     scale = f"The scores of {name} run from {low:g} to {high:g}"
-    if 1 < high <= 100 and low >= 0:
-        # Few real scores of a scale to 100 are below 1, and next to none are between 1 and 2.
-        above = marks.score[marks.score > 1]
-        if (marks.score <= 1).any() and above.min() > 5 and (marks.score <= 1).mean() > 0.02:
-            raise InputError(
-                f"{scale}, and some seem to be percentages while others are fractions. "
-                "Put all the scores on one scale."
-            )
+    if 1 < high <= 100 and low >= 0 and _has_two_scales(marks.sample, marks.score):
+        raise InputError(
+            f"{scale}, and some seem to be percentages while others are fractions. "
+            "Put all the scores on one scale."
+        )
     if threshold is None:
         return
     is_fraction = low >= 0 and high <= 1 + 1e-6
@@ -252,6 +261,27 @@ def _likely_cause(images: list[_Image], evidence: DetectionEvidence) -> str:
             f"{ours[0]:.3g}x{ours[1]:.3g}. Check the units, the image size and the column order."
         )
     return "They are in other places. Check that both sides used the same images and crops."
+
+
+def _distinct_rows(boxes: Boxes, *more: Array | None) -> Ints:
+    """The first row of each box, where boxes that differ in any of `more` are different."""
+    columns = [boxes.sample, boxes.label, *boxes.xyxy.T, *(x for x in more if x is not None)]
+    # Sorting one number for each row is ten times as fast as sorting the rows.
+    mixed = sum(each * math.sqrt(weight) for weight, each in enumerate(columns, 2))
+    if np.diff(np.sort(np.nan_to_num(mixed))).all():
+        return np.arange(len(boxes))
+    if boxes.outline is not None:
+        columns.append(np.unique(boxes.outline.astype(str), return_inverse=True)[1])
+    table = np.nan_to_num(np.column_stack(columns))
+    return np.sort(np.unique(table, axis=0, return_index=True)[1])
+
+
+def _has_two_scales(sample: Ints, score: Floats) -> bool:
+    """Scores that are all on one scale leave no wide gap just above 1."""
+    best = np.zeros(sample.max() + 1)
+    np.maximum.at(best, sample, score)
+    by_image = ((best > 0.3) & (best <= 1)).any() and best[best > 1].min() > 20
+    return bool(by_image or ((score <= 1).mean() > 0.02 and score[score > 1].min() > 5))
 
 
 def _extent(boxes: Boxes) -> Floats:

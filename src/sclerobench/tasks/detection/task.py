@@ -113,12 +113,14 @@ class Detection(Task[Boxes, Boxes]):
             return truth, marks
         # Again, since classes that a file only numbers get their names in the join.
         marks = fit.without_repeats(_without_other_classes(marks, truth, benchmark), name)
+        fit.check_one_run(marks, name)
         return truth, marks.with_notices(*fit.check_coordinates(truth, marks, name))
 
     def check_result(
         self, truth: Boxes, marks: Boxes, evidence: Evidence, name: str, threshold: Threshold
     ) -> list[str]:
         fit.check_scores(marks, name, threshold)
+        fit.check_truth_scores(truth, threshold)
         if not isinstance(evidence, DetectionEvidence):
             return []
         return fit.check_misses(truth, marks, evidence, name)

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from sclerobench.catalog.cards import BenchmarkCard
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
+from sclerobench.core.evidence import Evidence, Threshold
 from sclerobench.datasets.outlines import as_masks
-from sclerobench.tasks.segmentation.annotations import Masks
+from sclerobench.tasks.segmentation.annotations import Masks, binarised
 from sclerobench.tasks.task import Reading, Task
 
 
@@ -50,6 +52,39 @@ class Segmentation(Task[Masks, Masks]):
 
     def nothing(self, sample: Sample) -> Masks:
         return Masks(samples=(sample,), arrays=(None,))
+
+    def fit(
+        self,
+        truth: Masks,
+        marks: Masks,
+        benchmark: BenchmarkCard | None,
+        name: str,
+        *,
+        from_model: bool,
+    ) -> tuple[Masks, Masks]:
+        for index, mask in enumerate(() if from_model else marks.arrays):
+            label = truth.arrays[index]
+            if mask is None or label is None or mask.shape != label.shape:
+                continue
+            drawn, counted = truth.boundaries(index)
+            found = binarised(mask, None, counted)
+            if drawn.any() and found[counted].mean() > 0.5 > 2 * found[drawn].mean():
+                raise InputError(
+                    f"{truth.samples[index].id}: the mask of {name} is mostly white, and dark on "
+                    "the true lines. Boundaries are white lines on black, so invert it."
+                )
+        return truth, marks
+
+    def check_result(
+        self, truth: Masks, marks: Masks, evidence: Evidence, name: str, threshold: Threshold
+    ) -> list[str]:
+        counts = evidence.totals()
+        if counts.get("tp") != 0 or not (counts.get("fp") and counts.get("fn")):
+            return []
+        return [
+            f"No line of {name} is near a true line. Check that its masks belong to these images, "
+            "and that they are not turned, mirrored or cropped."
+        ]
 
     def takes_threshold(self, marks: Masks) -> bool:
         """Without one, a map of probabilities is cut by Otsu's rule."""
