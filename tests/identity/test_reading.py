@@ -120,7 +120,7 @@ def test_a_box_over_the_edge_is_cut_and_named(tmp_path):
 
 def test_a_real_export_gives_its_boxes_and_names_what_it_passes_over(shared):
     truth = read(shared / "formats/cvat/video_tracks.xml")
-    assert truth.sightings[0][2:] == (10, "II")
+    assert truth.sightings[0][2:4] == (10, "II")
     assert any("skipped" in notice for notice in truth.notices)
 
 

@@ -9,14 +9,23 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import list_files
+from sclerobench.core.names import IMAGE_SUFFIXES
 from sclerobench.tasks.identity.annotations import Identities, Sighting
 
 _NAME = re.compile(r"fish_(\d{12})_(\d{5})")
+_SPECIES = re.compile(r"fish_\d\d")
+_FEWEST_TRACKS = 10
 
 
 def recognises(path: Path) -> bool:
-    """Read as plain folders, these files would make one individual of each species."""
-    return any(_NAME.fullmatch(file.stem) for file in list_files(path, {".png"}))
+    """Only in the set's own folders, each a species of many tracks. A user's folders are fish."""
+    tracks = defaultdict(set)
+    for file in list_files(path, IMAGE_SUFFIXES):
+        name, folder = _NAME.fullmatch(file.stem), file.parent
+        if not name or not (folder == path or _SPECIES.fullmatch(folder.name)):
+            return False
+        tracks[folder].add(name[1])
+    return max(map(len, tracks.values()), default=0) >= _FEWEST_TRACKS
 
 
 def read_dataset(path: Path) -> Dataset:

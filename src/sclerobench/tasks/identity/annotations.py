@@ -1,5 +1,6 @@
 """Which individual each image shows, and what a model says: features, and scores of pairs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,10 @@ class Sighting(NamedTuple):
     frame: int = NO_FRAME
     pool: str = ""
     """A species, say. Individuals are compared only with others of their pool."""
+    side: str = ""
+    """'left' or 'right', if known. The two sides of a fish have different marks."""
+    occasion: str = ""
+    """The capture occasion, such as a date or a survey."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +54,7 @@ class Identities(Annotations):
         return [
             {"individual": name, "track": each.track or None, "pool": each.pool or None}
             | {"frame": None if each.frame == NO_FRAME else each.frame}
+            | {"side": each.side or None, "occasion": each.occasion or None}
             for name, each in zip(self.individuals(), self.sightings, strict=True)
         ]
 
@@ -65,7 +71,8 @@ class Identities(Annotations):
         )
 
     def fingerprint(self) -> str:
-        return hash_bytes(super().fingerprint(), *self._names())
+        stated = (f"{x.side} {x.occasion}" for x in self.sightings if x.side or x.occasion)
+        return hash_bytes(super().fingerprint(), *self._names(), *stated)
 
     def individuals(self) -> list[str]:
         """Each sample's individual, where these are the truth."""
@@ -132,6 +139,11 @@ APART = MAX_GAP + 1
 """The gap of separate photographs or tracks."""
 SEARCH = APART + 1
 """Not a gap: the first image is a query, and the second is in its gallery."""
+STRANGER = SEARCH + 1
+"""The best candidate for a query whose own individual was taken out of the gallery.
+
+Only models whose scores depend on the rest of the gallery have such rows.
+"""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -211,6 +223,11 @@ class Features(Annotations):
             samples=tuple(sample for part in parts for sample in part.samples),
             vectors=tuple(vector for part in parts for vector in part.vectors),
         )
+
+
+def in_natural_order(name: str) -> list[str | int]:
+    """A key that sorts 'survey 9' before 'survey 10', and ISO dates by time."""
+    return [int(x) if n % 2 else x for n, x in enumerate(re.split(r"(\d+)", fold(name)))]
 
 
 def gap_name(gap: int) -> str:

@@ -16,17 +16,11 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import hash_bytes, hash_file, list_files, write_file
 from sclerobench.core.images import png_bytes
-from sclerobench.core.names import IMAGE_SUFFIXES, fold, sample_ids
+from sclerobench.core.names import IMAGE_FOLDER, IMAGE_SUFFIXES, fold, name_parts, sample_ids
 from sclerobench.core.settings import cache_folder
 from sclerobench.datasets.adapters.cvat import add_video
 from sclerobench.datasets.audit import SLACK_PIXELS
-from sclerobench.datasets.image_finder import (
-    IMAGE_FOLDER,
-    ImageFinder,
-    children,
-    name_parts,
-    split_among,
-)
+from sclerobench.datasets.image_finder import ImageFinder, children, split_among
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.parsers import read_xml
 from sclerobench.datasets.shapes import Collector

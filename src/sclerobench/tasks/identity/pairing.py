@@ -21,10 +21,12 @@ from sclerobench.tasks.identity.annotations import (
     SEARCH,
     Identities,
     Pairs,
+    in_natural_order,
 )
 
 MAX_GALLERY = 100
-"""Individuals in one search. Larger pools are dealt into several, so that cost stays linear."""
+"""Individuals in one search. Larger pools are split into several, so that cost stays linear."""
+_MAX_GALLERY_BY_OCCASION = 500
 _SEED = 0
 _SEARCH_IMAGES = 2
 
@@ -44,22 +46,27 @@ class Individual(NamedTuple):
 
 
 def individuals_of(truth: Identities) -> list[Individual]:
-    """In an order that depends on neither the order of the samples nor how the names sort."""
+    """In an order that depends on neither the order of the samples nor how the names sort.
+
+    Where both sides were photographed, each side of a fish is an individual in a pool of its own.
+    """
     images = defaultdict(list)
+    two_sided = {each.side for each in truth.sightings} >= {"left", "right"}
     for index, name in enumerate(truth.individuals()):
-        images[name].append(index)
+        images[name, truth.sightings[index].side * two_sided].append(index)
     found = []
-    for name in sorted(images, key=_shuffled):
+    for name, side in sorted(images, key=lambda each: (_shuffled(each[0]), each[1])):
         rows = sorted(
             (truth.sightings[i].track, truth.sightings[i].frame, truth.samples[i].id, i)
-            for i in images[name]
+            for i in images[name, side]
         )
         clips = [{rows[0][1]: rows[0][3]}]
         for (earlier_track, earlier, *_), (track, frame, _, index) in pairwise(rows):
             if track != earlier_track or earlier == NO_FRAME or not 0 < frame - earlier <= MAX_GAP:
                 clips.append({})
             clips[-1][frame] = index
-        found.append(Individual(name, truth.sightings[rows[0][3]].pool, clips))
+        pool = truth.sightings[rows[0][3]].pool
+        found.append(Individual(name, f"{pool} {side}" if side else pool, clips))
     return found
 
 
@@ -73,12 +80,13 @@ def pools_of(individuals: Sequence[Individual]) -> dict[str, list[Individual]]:
 def draw_pairs(truth: Identities) -> Pairs:
     """Matched pairs, one unmatched pair for each, and the searches. Every score is zero."""
     pools = pools_of(individuals_of(truth))
+    occasions = [each.occasion for each in truth.sightings]
     rows: list[Row] = []
     for name, pool in pools.items():
         if len(pool) > 1:
             random = np.random.default_rng([_SEED, _shuffled(name)])
             rows += _balanced(pool, random)
-            rows += _searches(pool)
+            rows += _recaptures(pool, occasions) if all(occasions) else _searches(pool)
     first, second, gap = np.array(rows, dtype=np.int64).reshape(-1, 3).T
     if not ((gap > COPY) & (gap < SEARCH)).any():
         raise InputError(
@@ -142,6 +150,17 @@ def _searches(pool: list[Individual]) -> Iterator[Row]:
             kept = min(_SEARCH_IMAGES, (len(images) + 1) // 2)
             gallery += images[:kept]
             queries += images[kept:][-_SEARCH_IMAGES:]
+        yield from ((query, known, SEARCH) for query in queries for known in gallery)
+
+
+def _recaptures(pool: list[Individual], occasions: Sequence[str]) -> Iterator[Row]:
+    """Where occasions are stated: later captures, against one image from each first capture."""
+    count = -(-len(pool) // _MAX_GALLERY_BY_OCCASION)
+    for start in range(count):
+        gallery, queries = [], []
+        for images in (each.images for each in pool[start::count]):
+            gallery.append(first := min(images, key=lambda x: in_natural_order(occasions[x])))
+            queries += [each for each in images if occasions[each] != occasions[first]]
         yield from ((query, known, SEARCH) for query in queries for known in gallery)
 
 

@@ -12,11 +12,19 @@ from sclerobench.core.errors import InputError, counted
 from sclerobench.core.evidence import Detail, Evidence, Metric
 from sclerobench.tasks.classification import metrics as class_metrics
 from sclerobench.tasks.classification.metrics import binary_rates, weighted_auc, weighted_sum
-from sclerobench.tasks.identity.annotations import COPY, SEARCH, Identities, Pairs, gap_name
+from sclerobench.tasks.identity.annotations import (
+    COPY,
+    SEARCH,
+    STRANGER,
+    Identities,
+    Pairs,
+    gap_name,
+)
 
 _OF_CLASSES = ("accuracy", "precision", "recall", "f1", "specificity", "lr_plus", "auc")
 _COUNTS = ("tp", "fp", "fn", "tn")
 _ELSEWHERE = -1
+_FALSE_MATCHES = {"found_at_1": 0.01, "found_at_5": 0.05}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,6 +36,8 @@ class PairEvidence(Evidence):
         "top1": Metric("Top-1", "higher"),
         "top5": Metric("Top-5", "higher"),
         "map": Metric("mAP", "higher"),
+        "found_at_1": Metric("Found at 1%", "higher"),
+        "found_at_5": Metric("Found at 5%", "higher"),
         **{name: class_metrics.METRICS[name] for name in _COUNTS},
     }
 
@@ -44,6 +54,9 @@ class PairEvidence(Evidence):
     average_precision: Floats
     candidates: Floats
     """The individuals in each query's gallery."""
+    own_score: Floats | None = None
+    stranger_score: Floats | None = None
+    """A query's best score without its own individual. Records of 0.1.0 have neither."""
 
     def __len__(self) -> int:
         return len(self.rank)
@@ -65,7 +78,12 @@ class PairEvidence(Evidence):
         queries = weighted_sum(~np.isnan(self.rank), groups, weights)
         for name, values in self._searches().items():
             found[name] = ratio(weighted_sum(np.nan_to_num(values), groups, weights), queries)
+        for name, rate in _FALSE_MATCHES.items():
+            found[name] = self._found_at(rate, groups, weights)
         return found
+
+    def bearing(self) -> dict[str, Bools]:
+        return super().bearing() | dict.fromkeys(_FALSE_MATCHES, ~np.isnan(self.rank))
 
     def totals(self) -> dict[str, float]:
         cells = zip(_COUNTS, self._headline()._cells(), strict=True)
@@ -87,6 +105,8 @@ class PairEvidence(Evidence):
             rank=self.rank[samples],
             average_precision=self.average_precision[samples],
             candidates=self.candidates[samples],
+            own_score=None if self.own_score is None else self.own_score[samples],
+            stranger_score=None if self.stranger_score is None else self.stranger_score[samples],
         )
         return renumbered._rows(renumbered.first != _ELSEWHERE)
 
@@ -122,6 +142,21 @@ class PairEvidence(Evidence):
             )
             found.append(Detail("search", text))
         return found
+
+    def _found_at(self, rate: float, groups: Ints, weights: Floats) -> Floats:
+        """The share of queries whose own individual comes first, above all but `rate` of strangers.
+
+        NaN with too few queries for one false match to be within the rate.
+        """
+        queries = np.flatnonzero(~np.isnan(self.rank))
+        allowed = math.floor(rate * len(queries) + 1e-9)
+        if self.own_score is None or self.stranger_score is None or not allowed:
+            return np.full(len(weights), np.nan)
+        queries = queries[np.argsort(-self.stranger_score[queries], kind="stable")]
+        counts = weights[:, groups[queries]]
+        threshold = self.stranger_score[queries[(counts.cumsum(axis=1) > allowed).argmax(axis=1)]]
+        is_found = (self.rank[queries] == 1) & (self.own_score[queries] > threshold[:, None])
+        return ratio((counts * is_found).sum(axis=1), counts.sum(axis=1))
 
     def _headline(self) -> Self:
         """Without the copies, which are too easy to count, unless there is nothing else."""
@@ -159,9 +194,11 @@ def evaluate(
     if not (isinstance(truth, Identities) and isinstance(predicted, Pairs)):
         raise InputError("The pairs evaluator scores pairs of images against their identities.")
     individual = np.unique(truth.individuals(), return_inverse=True)[1]
-    pairs = predicted.rows(predicted.gap != SEARCH)
+    pairs = predicted.rows(predicted.gap < SEARCH)
     searches = predicted.rows((predicted.gap == SEARCH) & predicted.has_scores)
-    rank, average_precision, candidates = search_outcomes(searches, individual)
+    rank, average_precision, candidates, own, stranger = _search_outcomes(searches, individual)
+    alone = predicted.rows(predicted.gap == STRANGER)
+    stranger[alone.first] = alone.score
     return PairEvidence(
         first=pairs.first,
         second=pairs.second,
@@ -173,16 +210,18 @@ def evaluate(
         rank=rank,
         average_precision=average_precision,
         candidates=candidates,
+        own_score=own,
+        stranger_score=stranger,
     )
 
 
-def search_outcomes(searches: Pairs, individual: Ints) -> tuple[Floats, Floats, Floats]:
-    """For each sample: the rank of its individual, its average precision, and the gallery's size.
+def _search_outcomes(searches: Pairs, individual: Ints) -> tuple[Floats, ...]:
+    """For each sample: its rank, average precision, gallery size, own score and best other score.
 
     Individuals are ranked by their best image. A tie counts against the model, so that one which
     gives every pair the same score earns nothing. NaN where a sample has no match to find.
     """
-    rank, average_precision, candidates = np.full((3, len(individual)), np.nan)
+    rank, average_precision, candidates, best, stranger = np.full((5, len(individual)), np.nan)
     for query, rows in searches.by_first():
         score, whose = searches.score[rows], individual[searches.second[rows]]
         own = score[whose == individual[query]]
@@ -191,4 +230,6 @@ def search_outcomes(searches: Pairs, individual: Ints) -> tuple[Floats, Floats, 
             found, returned = ((each >= own[:, None]).sum(axis=1) for each in (own, score))
             average_precision[query] = np.mean(found / returned)
             candidates[query] = len(np.unique(whose))
-    return rank, average_precision, candidates
+            best[query] = own.max()
+            stranger[query] = score[whose != individual[query]].max(initial=-np.inf)
+    return rank, average_precision, candidates, best, stranger

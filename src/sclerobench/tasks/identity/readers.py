@@ -21,7 +21,7 @@ from sclerobench.datasets.table_columns import (
     geometries_of,
     headings_of,
 )
-from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, read_table
+from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, read_table, tables_in
 from sclerobench.tasks.identity.annotations import (
     INDIVIDUAL,
     INDIVIDUAL_RANKS,
@@ -31,15 +31,20 @@ from sclerobench.tasks.identity.annotations import (
     identities,
 )
 from sclerobench.tasks.identity.cvat_tracks import holds_tracks, read_tracks
+from sclerobench.tasks.identity.ledger import Ledger, is_catalogue
 
 FORMATS = ("identity-folders", "identity-table", "cvat-tracks")
 _FOLDERS, _TABLE, _TRACKS = FORMATS
 _ALSO = {"table": _TABLE, "cvat": _TRACKS}
-ROLES = ("image", "individual", "track", "frame", "species", "split", "bbox")
+ROLES = ("image", "individual", "track", "frame", "species", "side", "occasion", "split", "bbox")
 _TRACK = (("track", "trackid"), ("clip", "video"))
 _FRAME = ("frame", "framenumber", "framenr")
 _NAMED_FRAME = re.compile(r"(.*?)frame[-_ ]?(\d{1,9})", re.IGNORECASE)
-_UNKNOWN = MISSING | {"unknown", "unidentified", "?"}
+UNKNOWN = MISSING | {"unknown", "unidentified", "?"}
+SIDE = ("side", "flank")
+_SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
+# A lone letter at the start, as in R_12, is more often part of a tag number.
+_SIDE_IN_NAME = re.compile(r"(?<![^-_ .])(left|right|(?<=.)[lr])(?![^-_ .])", re.IGNORECASE)
 _NO_BOX = MISSING | {"[]"}
 
 
@@ -70,42 +75,44 @@ def _read(path: Path, wanted: str, images: Path | None, columns: Columns | None)
     exports = list_files(path, {".xml"}) if wanted in ("", _TRACKS) else []
     if exports := list(filter(holds_tracks, exports)):
         return read_tracks(exports, images)
-    tables = _tables_in(path, columns) if wanted in ("", _TABLE) else []
+    tables = listing_tables(path, columns) if wanted in ("", _TABLE) else []
     if len(tables) > 1:
-        names = some_of(each.name for each in tables)
+        names = some_of(each.path.name for each in tables)
         raise InputError(f"{path} holds several tables of identities: {names}. Name one.")
     if tables:
-        truth = from_table(read_table(tables[0]), images or path, columns)
-        return truth.with_notices(f"The identities are those in {tables[0].name}.")
+        truth = from_table(tables[0], images or path, columns)
+        return truth.with_notices(f"The identities are those in {tables[0].path.name}.")
     if wanted not in ("", _FOLDERS):
         raise InputError(f"{path}: nothing in the format {wanted} was found there.")
     return from_folders(path)
 
 
-def _tables_in(folder: Path, columns: Columns | None) -> list[Path]:
-    return [
-        file
-        for file in sorted(folder.iterdir())
-        if file.suffix.lower() in TABLE_SUFFIXES - {".txt"}
-        and not file.name.startswith((".", "~"))
-        and lists_identities(read_table(file), columns)
-    ]
+def listing_tables(folder: Path, columns: Columns | None) -> list[Table]:
+    """The tables of identities at the top of a folder. A catalogue goes by its folders alone."""
+    tables = () if is_catalogue(folder) else tables_in(folder)
+    return [each for each in tables if _lists_identities(each, columns)]
 
 
 def from_folders(root: Path) -> Identities:
-    """`individual/image`, under an optional split. Any other depth leaves the individual unknown.
+    """`individual/image`, under an optional split. A folder called left or right gives the side.
 
-    Deeper folders could be species over individuals, or individuals over visits.
+    Any other depth leaves the individual unknown: deeper folders could be species over
+    individuals, or individuals over visits.
     """
-    files = list_files(root, IMAGE_SUFFIXES)
+    ledger = Ledger.of(root)
+    files = ledger.without_unfinished(root, list_files(root, IMAGE_SUFFIXES))
     if not files:
         raise InputError(f"{root}: no images. Put each individual's in a folder named after it.")
+    added = ledger.photographs()
     samples, sightings = [], []
     for file in files:
         relative = file.relative_to(root)
         folders = [name for name in relative.parts[:-1] if not IMAGE_FOLDER.fullmatch(name)]
         split = split_named(folders[0]) if folders else None
         folders = folders[bool(split) :]
+        sided = [name for name in folders if fold(name) in ("left", "right") and len(folders) > 1]
+        folders = [name for name in folders if name not in sided]
+        entry = added.get(fold(file.name))
         samples.append(Sample(file.stem, relative.as_posix(), path=file, split=split))
         frame = _NAMED_FRAME.fullmatch(file.stem)
         sightings.append(
@@ -113,12 +120,26 @@ def from_folders(root: Path) -> Identities:
                 individual=folders[0] if len(folders) == 1 else "",
                 track=f"{relative.parent.as_posix()}/{frame[1]}" if frame else "",
                 frame=int(frame[2]) if frame else NO_FRAME,
+                side=fold(sided[-1]) if sided else entry.side if entry else side_in(file.stem),
+                occasion=entry.occasion if entry else "",
             )
         )
-    return _without_unknown(samples, sightings, root, _UNKNOWN - {""})
+    return _without_unknown(samples, sightings, root, UNKNOWN - {""})
 
 
-def lists_identities(table: Table, columns: Columns | None = None) -> bool:
+def side_in(stem: str) -> str:
+    """The side that a name such as 'fish7_left' or '7_r_2' gives, if it gives only one."""
+    sides = {_SIDES[word.lower()] for word in _SIDE_IN_NAME.findall(stem)}
+    return sides.pop() if len(sides) == 1 else ""
+
+
+def side_named(cell: str, place: str) -> str:
+    if fold(cell) not in _SIDES.keys() | UNKNOWN:
+        raise InputError(f"{place}: the side '{cell}' is neither left nor right.")
+    return _SIDES.get(fold(cell), "")
+
+
+def _lists_identities(table: Table, columns: Columns | None = None) -> bool:
     named = {role: table.find(*headings_of(each)) for role, each in (columns or {}).items()}
     roles = Roles(table, None, (), truth=True)
     return (named.get("image") is not None or bool(roles.headed((*IMAGE_FILE, "imageid")))) and (
@@ -131,7 +152,7 @@ def individual_column(roles: Roles, *first: Collection[str]) -> int | None:
 
 
 def from_table(table: Table, images: Path | None, columns: Columns | None) -> Identities:
-    """Columns: image and individual, and optionally track, frame, species and split."""
+    """Columns: image and individual, and optionally the other `ROLES`."""
     roles = Roles(table, columns, ROLES, truth=True)
     image = roles.required_image()
     if (individual := individual_column(roles)) is None:
@@ -149,6 +170,7 @@ def from_columns(roles: Roles, image: int, individual: int, images: Path | None)
         )
     tracks, species = roles.texts("track", *_TRACK), roles.texts("species")
     splits, frames = roles.splits(["split"], ["subset"]), _frames(roles)
+    sides, occasions = roles.texts("side", SIDE), roles.texts("occasion")
     finder = ImageFinder(table.path, images)
     rows: dict[str, int] = {}
     samples, sightings = [], []
@@ -160,8 +182,13 @@ def from_columns(roles: Roles, image: int, individual: int, images: Path | None)
         strata.pop(table.header[image], None)
         path = finder.find(file, table.path)
         samples.append(Sample(file, file, path=path, split=splits[row], strata=strata))
-        sightings.append(Sighting(cells[individual], tracks[row], frames[row], species[row]))
-    return _without_unknown(samples, sightings, table.path, _UNKNOWN)
+        side = side_named(sides[row], table.place(row))
+        sightings.append(
+            Sighting(
+                cells[individual], tracks[row], frames[row], species[row], side, occasions[row]
+            )
+        )
+    return _without_unknown(samples, sightings, table.path, UNKNOWN)
 
 
 def _frames(roles: Roles) -> list[int]:
