@@ -7,12 +7,13 @@ import pytest
 from PIL import Image
 
 from fish import Blocks, folders, pattern, save
+from sclerobench.api import measure_identity
 from sclerobench.core.errors import InputError
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.measure.identity.catalogue import Catalogue
+from sclerobench.measure.identity.decisions import Cutoff
 from sclerobench.measure.identity.features import Encoder
-from sclerobench.measure.identity.run import measure_identity
-from sclerobench.reports.identity import draw_sheet
+from sclerobench.tasks.identity.annotations import cosine
 from sclerobench.zoo.model import ModelSource
 
 
@@ -33,12 +34,12 @@ def test_known_new_doubtful_and_damaged_queries(tmp_path):
     (tmp_path / "catch/torn.png").write_bytes(b"not an image")
     out = tmp_path / "out"
     found = measure_identity(
-        [tmp_path / "catch"], gallery, out, model=Blocks(), threshold=0.9, sheet=draw_sheet
+        tmp_path / "catch", out, gallery=gallery, model=Blocks(), threshold=0.9
     )
     answers = {row["query"]: row for row in table(out / "matches.csv")}
     assert [x["decision"] for x in answers.values()] == [
         "match",
-        "new individual",
+        "undecided",
         "failed",
         "several fit",
     ]
@@ -49,9 +50,11 @@ def test_known_new_doubtful_and_damaged_queries(tmp_path):
     assert len({row["individual"] for row in twin}) == 5
     assert [x["score"] for x in twin] == sorted((x["score"] for x in twin), key=float, reverse=True)
     with Image.open(out / "contact-sheets/001.png") as sheet:
-        assert sheet.size == (6 * 336, 3 * 206)
+        assert sheet.size == (6 * 336, 3 * 316)
 
-    measure_identity([tmp_path / "catch/again.png"], gallery, out, model=Blocks(), threshold=0.9)
+    measure_identity(
+        tmp_path / "catch/again.png", out, gallery=gallery, model=Blocks(), pictures=False
+    )
     assert not list(out.glob("contact-sheets/*.png"))
     assert len(table(next(out.glob("previous/*/matches.csv")))) == 4
 
@@ -60,18 +63,99 @@ def test_few_strangers_pass_the_default_threshold_even_where_the_models_own_lets
     catalogue = Catalogue(folders(tmp_path, 150, images=1), encoder(Blocks(), threshold=0.35))
     strangers = np.array([catalogue.search(pattern(x))[0].score for x in range(1000, 1400)])
     assert (strangers >= 0.35).mean() > 0.9
-    assert 0.01 < (strangers >= catalogue.threshold.value).mean() < 0.11
+    assert (strangers >= catalogue.threshold.value).mean() < 0.06
+    assert catalogue.threshold[1:] == (2, 150)
     assert catalogue.search(pattern(7, 5))[0].score > catalogue.threshold.value
 
 
-def test_a_small_gallery_takes_the_stricter_threshold(tmp_path):
-    folders(tmp_path / "four", 4)
-    assert Catalogue(tmp_path / "four", encoder(Blocks(), threshold=0.9)).threshold.value == 0.9
-    assert (
-        -0.5 < Catalogue(tmp_path / "four", encoder(Blocks(), threshold=-1)).threshold.value < 0.9
+@pytest.mark.parametrize("trials", [19, 60, 150])
+def test_the_stated_rates_are_the_true_ones_on_average(trials):
+    """With uniform scores, the true share of errors at a cutoff is known exactly."""
+    drawn = np.random.default_rng(0).random((3000, trials)).tolist()
+    matches = [Cutoff.for_matches(each, 0.02, None) for each in drawn]
+    new = [Cutoff.for_new(each, 0.05, 1) for each in drawn]
+    assert np.mean([1 - x.value for x in matches]) == pytest.approx(matches[0].rate, rel=0.06)
+    assert np.mean([x.value for x in new]) == pytest.approx(new[0].rate, rel=0.06)
+    assert max(matches[0].rate, new[0].rate) <= 0.05
+
+
+def look_up(tmp_path, photographs, gallery, **keywords):
+    for name, pixels in photographs.items():
+        save(tmp_path / f"catch/{name}.png", pixels)
+    keywords = {"gallery": gallery, "model": Blocks(), "pictures": False} | keywords
+    found = measure_identity(tmp_path / "catch", tmp_path / "out", **keywords)
+    return {row["query"]: row for row in found}, " ".join(repr(found).split())
+
+
+def dated_gallery(tmp_path, individuals, occasions, sides=("",)):
+    rows = ["image,individual,occasion,side"]
+    for owner in range(individuals):
+        for number, occasion in enumerate(occasions):
+            save(tmp_path / f"known/{owner}-{number}.png", pattern(owner, number))
+            rows.append(f"{owner}-{number}.png,fish{owner},{occasion},{sides[owner % len(sides)]}")
+    (tmp_path / "known/fish.csv").write_text("\n".join(rows))
+    return tmp_path / "known/fish.csv"
+
+
+CATCH = {"known": pattern(3, 9), "stranger": pattern(500)}
+
+
+def test_a_gallery_too_small_to_measure_errors_decides_nothing(tmp_path):
+    rows, text = look_up(tmp_path, CATCH, folders(tmp_path / "known", 18))
+    assert [(x["decision"], x["individual"]) for x in rows.values()] == [("undecided", None)] * 2
+    assert (rows["known"]["candidate"], "No match is declared" in text) == ("fish3", True)
+
+
+def test_new_fish_are_declared_only_where_recaptures_show_the_miss_rate(tmp_path):
+    rows, text = look_up(tmp_path, CATCH, dated_gallery(tmp_path, 39, ["2025", "2026"]))
+    assert (rows["known"]["individual"], rows["known"]["false_match_rate"]) == ("fish3", 1 / 40)
+    assert (rows["stranger"]["decision"], rows["stranger"]["miss_rate"]) == (
+        "new individual",
+        0.025,
     )
-    with pytest.raises(InputError, match="give --threshold"):
-        _ = Catalogue(folders(tmp_path / "one", 1), Blocks()).threshold
+    rows, text = look_up(tmp_path, CATCH, dated_gallery(tmp_path, 39, ["2025", "2025"]))
+    assert [x["decision"] for x in rows.values()] == ["match", "undecided"]
+    assert "No fish is declared new" in text
+
+
+@pytest.mark.parametrize(("noise", "decision"), [(0, "new individual"), (60, "undecided")])
+def test_undated_pairs_count_only_if_they_are_as_hard_as_the_catch(tmp_path, noise, decision):
+    random = np.random.default_rng(0)
+    catch = {
+        f"again{x}": (pattern(x, 9) + random.normal(0, noise, (24, 48, 3))).clip(0, 255).astype("B")
+        for x in range(20)
+    }
+    rows, _ = look_up(tmp_path, catch | CATCH, dated_gallery(tmp_path, 39, ["", ""]))
+    assert (rows["again0"]["decision"], rows["stranger"]["decision"]) == ("match", decision)
+
+
+def test_sides_are_kept_apart_and_a_fish_known_from_the_other_is_not_new(tmp_path):
+    gallery = dated_gallery(tmp_path, 40, ["1", "2"], sides=("left", "R"))
+    catch = {"a_L": pattern(2, 9), "b_right": pattern(2, 8), "left/c_r": pattern(2, 7)}
+    rows, _ = look_up(tmp_path, catch, gallery)
+    assert [(x["side"], x["individual"]) for x in rows.values()] == [
+        ("left", "fish2"),
+        ("right", None),
+        ("left", "fish2"),
+    ]
+    assert (rows["b_right"]["decision"], rows["b_right"]["flags"]) == ("undecided", "other_side")
+
+
+class Unbounded(Blocks):
+    def compare(self, one, many):
+        return -np.log(1.001 - cosine(one, many))
+
+
+@pytest.mark.parametrize("known", [0, 25])
+def test_repeats_within_a_catch_are_grouped(tmp_path, known):
+    catch = {f"{x}-0": pattern(x) for x in range(100, 125)}
+    catch |= {"100-1": pattern(100, 1), "100-2": pattern(100, 2), "107-1": pattern(107, 1)}
+    gallery = folders(tmp_path / "known", known) if known else None
+    rows, _ = look_up(tmp_path, catch, gallery, model=Unbounded(), threshold=3 if known else None)
+    assert {name: row["group"] for name, row in rows.items() if row["group"]} == {
+        **dict.fromkeys(["100-0", "100-1", "100-2"], "group 1"),
+        **dict.fromkeys(["107-0", "107-1"], "group 2"),
+    }
 
 
 def test_only_new_or_changed_images_are_encoded(tmp_path):
@@ -100,7 +184,7 @@ def test_a_flat_gallery_names_individuals_by_file(tmp_path):
     for owner in range(3):
         save(tmp_path / f"tag{owner}.png", pattern(owner))
     assert Catalogue(tmp_path, Blocks()).search(pattern(1, 4))[0].individual == "tag1"
-    with pytest.raises(InputError, match="3 images not straight in an individual's folder"):
+    with pytest.raises(InputError, match="3 images not directly in an individual's folder"):
         Catalogue(folders(tmp_path, 2), Blocks())
 
 

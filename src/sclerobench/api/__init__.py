@@ -18,6 +18,7 @@ from sclerobench.api.benchmarking import (
     train,
     verify_row,
 )
+from sclerobench.api.individuals import capture_histories, undo_catalogue, update_catalogue
 from sclerobench.api.measuring import (
     measure,
     measure_annuli,
@@ -48,6 +49,7 @@ __all__ = [
     "agree",
     "audit",
     "boxes",
+    "capture_histories",
     "catalogue",
     "check_leaderboard",
     "compare",
@@ -73,6 +75,8 @@ __all__ = [
     "score",
     "split",
     "train",
+    "undo_catalogue",
+    "update_catalogue",
     "verify_row",
     "workers",
 ]

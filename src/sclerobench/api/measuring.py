@@ -1,5 +1,6 @@
 """`bench measure`: a function for each kind of specimen. Its keywords are the command's flags."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -271,13 +272,51 @@ def measure_origin(
         return Measurements(run(kind, samples, Path(out), [model, metadata]))
 
 
-def measure_identity(images: Images, out: PathLike, *, pictures: bool = True, **more: Any) -> Any:
-    from sclerobench.measure.identity import run
-    from sclerobench.reports.identity import draw_sheet
+@accepts_frames
+def measure_identity(
+    images: Images,
+    out: PathLike,
+    *,
+    gallery: Tabular | None = None,
+    model: PathLike | Model | None = None,
+    side: str | None = None,
+    top: int = 5,
+    false_match_rate: float = 0.02,
+    miss_rate: float = 0.05,
+    threshold: float | None = None,
+    metadata: Tabular | None = None,
+    pictures: bool = True,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    device: str | None = None,
+) -> Measurements:
+    """Look each fish up among the known ones in `gallery`, and group the repeats in the catch."""
+    from sclerobench.measure.identity.decisions import require_rates
+    from sclerobench.measure.identity.features import Encoder
+    from sclerobench.measure.identity.kind import Recognition, side_of
+    from sclerobench.measure.runner import run
 
-    with _samples(images, None) as samples:
-        paths = [str(each.path) for each in samples]
-        return run.measure_identity(paths, out=out, sheet=draw_sheet if pictures else None, **more)
+    if top < 2:
+        raise InputError(f"--top must be 2 or more, to show whether several fit, not {top}.")
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"--threshold must be a number, not {threshold}.")
+    require_rates(false_match_rate=false_match_rate, miss_rate=miss_rate)
+    out, known = Path(out).expanduser(), _path(gallery)
+    if known and out.resolve().is_relative_to(known.resolve()):
+        raise InputError(f"{out} is inside the gallery, where it would be read as an individual.")
+    with workers(jobs, cluster, device), _samples(images, metadata) as samples:
+        kind = Recognition(
+            encoder=Encoder(_source("reid", model)),
+            gallery=known,
+            sides={sample.id: side_of(sample, side) for sample in samples},
+            top=top,
+            threshold=threshold,
+            false_match_rate=false_match_rate,
+            miss_rate=miss_rate,
+            pictures=pictures,
+        )
+        _ = kind.catalogue  # A gallery that cannot be read is refused before `out` is made.
+        return Measurements(run(kind, samples, out, [known, model, metadata]))
 
 
 KINDS: dict[str, Callable[..., Measurements]] = {

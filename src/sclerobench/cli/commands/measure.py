@@ -313,51 +313,53 @@ def origin(
 
 @on_machines
 def identity(
-    queries: Annotated[list[Path], Argument(help="Images of one fish each, or folders of them.")],
+    images: Annotated[list[Path], Argument(help="Photographs of one fish each, or their folders.")],
+    out: Out,
     gallery: Annotated[
-        Path,
-        Option(
-            help="The known individuals: a folder for each, or a table of image and individual."
-        ),
-    ],
-    out: Annotated[Path, Option("--out", help="The folder for tables and contact sheets.")] = Path(
-        "identity-results"
-    ),
-    model: Annotated[
-        str | None, Option(help="A zoo model or a checkpoint.  [default: the recommended one]")
+        Path | None,
+        Option(help="The known fish: a folder for each, or a table of image and individual."),
     ] = None,
-    top: Annotated[int, Option(help="How many candidates to list for each query.")] = 5,
+    model: ZooModel = None,
+    side: Annotated[
+        str | None, Option(help="The side that the photographs show: left or right.")
+    ] = None,
+    top: Annotated[int, Option(help="How many candidates to list for each photograph.")] = 5,
+    false_match_rate: Annotated[
+        float, Option(help="The share of new fish that may be matched to a known one.")
+    ] = 0.02,
+    miss_rate: Annotated[
+        float, Option(help="The share of recaptures that may be called new.")
+    ] = 0.05,
     threshold: Annotated[
         float | None,
         Option(help="The score from which a candidate fits.  [default: set from the gallery]"),
     ] = None,
-    sheets: Annotated[bool, Option(help="Draw contact sheets.")] = True,
+    metadata: Metadata = None,
+    pictures: Pictures = True,
     as_json: Json = False,
 ) -> None:
-    """Look fish up in a catalogue: ranked candidates, or "new individual" where none fits.
+    """Look fish up among the known ones: a match, a new individual, or candidates to check.
+
+    Without --gallery, it only finds the photographs that show the same fish.
 
     Example: bench measure identity catch-2026 --gallery known-fish --out matches
     """
-    from sclerobench.measure.identity.run import measure_identity
-    from sclerobench.reports.document import to_text
-    from sclerobench.reports.identity import draw_sheet, summary_blocks
+    from sclerobench.api.measuring import measure_identity
 
-    found = measure_identity(
-        queries,
-        gallery,
+    done = measure_identity(
+        images,
         out,
+        gallery=gallery,
         model=model,
+        side=side,
         top=top,
+        false_match_rate=false_match_rate,
+        miss_rate=miss_rate,
         threshold=threshold,
-        sheet=draw_sheet if sheets else None,
+        metadata=metadata,
+        pictures=pictures,
     )
-    if as_json:
-        document = {"matches": list(found.match_rows()), "candidates": list(found.candidate_rows())}
-        print(json.dumps(document, indent=2))
-    else:
-        print(to_text(summary_blocks(found)))
-    if found.failed:
-        raise typer.Exit(Status.SOME_IMAGES_FAILED)
+    _show_and_exit(done, as_json)
 
 
 COMMANDS = (scales, annuli, coral, eggs, origin, identity)

@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -10,21 +12,22 @@ import msgspec
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Array
+from sclerobench.core.arrays import Array, Bools
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.files import existing, write_file
+from sclerobench.core.files import existing, hash_bytes, write_file
+from sclerobench.core.names import fold
 from sclerobench.core.progress import notify, track
+from sclerobench.core.provenance import code_version
+from sclerobench.measure.identity.decisions import FALSE_MATCH_RATE, Cutoff, Trials
 from sclerobench.measure.identity.features import Encoder, cache_entry, encode
-from sclerobench.tasks.identity.annotations import Identities
+from sclerobench.tasks.identity.annotations import Identities, Sighting, identities
+from sclerobench.tasks.identity.ledger import Ledger, is_catalogue
 from sclerobench.tasks.identity.readers import read_identities
-from sclerobench.tasks.identity.similarity import likeness
+from sclerobench.tasks.identity.similarity import Index, index_of
 from sclerobench.zoo.model import Model
 from sclerobench.zoo.sources import object_source, trained_source
 
-FALSE_MATCHES = 0.05
-"""The share of strangers that the default threshold lets pass for a known individual."""
-_MOST_PROBES = 99
-_FEWEST_PROBES = round(1 / FALSE_MATCHES) - 1
+_TRIALS = 150
 
 
 class Candidate(NamedTuple):
@@ -34,79 +37,140 @@ class Candidate(NamedTuple):
     """The individual's image that is most like the query."""
 
 
-class Threshold(NamedTuple):
-    value: float
-    source: str
-
-
 class Catalogue:
     """The images of `gallery`, encoded by a zoo model, a checkpoint or an object of your own."""
 
     def __init__(
         self, gallery: str | os.PathLike[str], model: str | Model | Encoder | None = None
     ) -> None:
-        samples, names = _known_images(existing(gallery))
+        self.path = existing(gallery)
+        known = read_gallery(self.path)
+        if lost := [sample.file for sample in known.samples if sample.path is None]:
+            missing = counted(len(lost), "image")
+            raise InputError(f"{gallery}: {missing} could not be found: {some_of(lost)}.")
         self.encoder = model if isinstance(model, Encoder) else encoder_for(model)
-        encoded = encode(self.encoder, [each.path or Path() for each in samples], Path(gallery))
-        self.failures = {samples[i].file or "": why for i, why in encoded.failures.items()}
-        kept = [index for index in range(len(samples)) if index not in encoded.failures]
+        encoded = encode(self.encoder, [each.path or Path() for each in known.samples], self.path)
+        self.failures = {known.samples[i].file or "": why for i, why in encoded.failures.items()}
+        kept = [index for index in range(len(known.samples)) if index not in encoded.failures]
         if not kept:
-            raise InputError(
-                f"{gallery}: no image can be read. {some_of(self.failures.values(), 1)}"
-            )
-        self.images, self._features = [samples[index] for index in kept], encoded.features
-        individuals, self._owner = np.unique([names[index] for index in kept], return_inverse=True)
-        self.individuals: list[str] = individuals.tolist()
-        self._key = encoded.key
+            why = some_of(self.failures.values(), 1)
+            raise InputError(f"{gallery}: no image can be read. {why}")
+        known, self._features = known.select(kept), encoded.features
+        self.images, self.sightings = known.samples, known.sightings
+        names, self._owner = np.unique([x.individual for x in self.sightings], return_inverse=True)
+        self.individuals: list[str] = names.tolist()
+        self._side = np.array([each.side for each in self.sightings])
+        self.ledger = Ledger.of(self.path)
+        self.key = hash_bytes(encoded.key, msgspec.json.encode([self.sightings, self.ledger]))
+        """Changes with anything in the gallery that could change an answer."""
 
-    def search(self, image: Array, top: int = 5) -> list[Candidate]:
-        """The individuals that are most like an RGB or grey image, best first."""
-        return self.rank(self.encoder.features(image), top)
+    def search(self, image: Array, top: int = 5, side: str = "") -> list[Candidate]:
+        """The individuals that are most like an RGB or grey image, best first.
 
-    def rank(self, features: Array, top: int) -> list[Candidate]:
-        scores = likeness(self.encoder.model, features, self._features)
-        order = np.argsort(-scores, kind="stable")
+        With `side`, 'left' or 'right', images of the other side are left out.
+        """
+        return self.rank(self.encoder.features(image), top, side)
+
+    def rank(
+        self, features: Array, top: int, side: str = "", rejected: Collection[str] = ()
+    ) -> list[Candidate]:
+        is_rejected = np.isin(self.individuals, list(rejected))[self._owner]
+        return self._ranked(features, same_side(self._side, side) & ~is_rejected, top)
+
+    def unseen_from(self, side: str) -> int:
+        """How many individuals a photograph of this side could not match."""
+        if not side:
+            return max(map(self.unseen_from, ("left", "right"))) if self._has_both_sides else 0
+        return len(self.individuals) - len(np.unique(self._owner[same_side(self._side, side)]))
+
+    @property
+    def threshold(self) -> Cutoff:
+        """The score that few strangers reach. Its `rate` is the share of them that do."""
+        return Cutoff.for_matches(self.trials(_TRIALS).strangers, FALSE_MATCH_RATE, None)
+
+    def trials_for(self, rate: float) -> Trials:
+        """Enough of them to see about three errors at this rate, if the gallery has so many."""
+        return self.trials(max(_TRIALS, math.ceil(3 / rate)))
+
+    def trials(self, most: int) -> Trials:
+        if most not in self._trials:
+            entry = cache_entry(self.encoder, self.key, str(most), code_version("measure"))
+            if entry and entry.exists():
+                self._trials[most] = msgspec.json.decode(entry.read_bytes(), type=Trials)
+            else:
+                self._trials[most] = self._run_trials(most)
+                if entry:
+                    write_file(entry, msgspec.json.encode(self._trials[most]), overwrite=True)
+        return self._trials[most]
+
+    @cached_property
+    def _trials(self) -> dict[int, Trials]:
+        return {}
+
+    @cached_property
+    def _index(self) -> Index:
+        return index_of(self.encoder.model, self._features, self._owner)
+
+    @property
+    def _has_both_sides(self) -> bool:
+        return set(self._side) >= {"left", "right"}
+
+    def _ranked(self, features: Array, allowed: Bools, top: int) -> list[Candidate]:
+        if not allowed.any():
+            return []
+        scores = self._index.search(features, allowed)
+        order = np.flatnonzero(allowed)[np.argsort(-scores[allowed], kind="stable")]
         best_of_each = np.sort(np.unique(self._owner[order], return_index=True)[1])
         return [
             Candidate(self.individuals[self._owner[row]], float(scores[row]), self.images[row])
             for row in order[best_of_each[:top]]
         ]
 
+    def _run_trials(self, most: int) -> Trials:
+        random, images = np.random.default_rng(0), defaultdict(list)
+        for image in random.permutation(len(self.images)).tolist():
+            images[self._owner[image]].append(image)
+        shuffled = [images[each] for each in random.permutation(len(images))]
+        pairs = list(filter(None, map(self._recapture, shuffled)))
+        pairs.sort(key=lambda pair: not self._is_dated(*pair))
+        trials = Trials([], [], [], [])
+        for query, *_ in track(shuffled[:most], "Measuring false matches"):
+            for best in self._trial(query, []):
+                trials.strangers.append(best.score)
+                trials.confusions.append((self.sightings[query].individual, best.individual))
+        for query, kept in track(pairs[:most], "Measuring missed recaptures"):
+            trials.recaptures.append(self._trial(query, [kept])[0].score)
+            trials.dated.append(self._is_dated(query, kept))
+        return trials
+
+    def _trial(self, query: int, kept: list[int]) -> list[Candidate]:
+        """The best candidate for a gallery image, when its individual has only the `kept` ones."""
+        allowed = same_side(self._side, self._side[query]) & (self._owner != self._owner[query])
+        allowed[kept] = True
+        return self._ranked(self._features[query], allowed, 1)
+
+    def _recapture(self, own: list[int]) -> tuple[int, int] | None:
+        """Two images of one side of an individual that are not known to be from one occasion."""
+        # What the model matched by itself cannot show what it misses.
+        own = [each for each in own if fold(self._name(each)) not in self._unchecked]
+        pairs = (
+            (first, second)
+            for position, first in enumerate(own)
+            for second in own[position + 1 :]
+            if self._side[first] == self._side[second]
+            and not _together(self.sightings[first], self.sightings[second])
+        )
+        return next(pairs, None)
+
+    def _is_dated(self, *images: int) -> bool:
+        return all(self.sightings[each].occasion for each in images)
+
+    def _name(self, image: int) -> str:
+        return Path(self.images[image].file or "").name
+
     @cached_property
-    def threshold(self) -> Threshold:
-        """The score that few strangers reach, judged by the gallery's own individuals.
-
-        A model's own threshold is for one pair. A stranger gets a chance at it with every image
-        in the gallery, and in a large one would nearly always be taken for someone.
-        """
-        rivals, own = sorted(self._best_rivals()), self.encoder.source.info.threshold
-        if len(rivals) >= _FEWEST_PROBES:
-            highest = rivals[math.ceil((len(rivals) + 1) * (1 - FALSE_MATCHES)) - 1]
-            why = f"the gallery, so that about {FALSE_MATCHES:.0%} of strangers would pass it"
-            return Threshold(math.nextafter(highest, math.inf), why)
-        if own is not None and not any(score >= own for score in rivals):
-            return Threshold(own, "the model, since the gallery is too small to set one")
-        if not rivals:
-            raise InputError("With one individual and no threshold in the model, give --threshold.")
-        why = "the two most alike individuals in this small gallery"
-        return Threshold(math.nextafter(rivals[-1], math.inf), why)
-
-    def _best_rivals(self) -> list[float]:
-        """For one image of each of some individuals, its best score among all the others."""
-        if len(self.individuals) < 2:
-            return []
-        entry = cache_entry(self.encoder, self._key, self._owner.tobytes().hex())
-        if entry and entry.exists():
-            return msgspec.json.decode(entry.read_bytes(), type=list[float])
-        random = np.random.default_rng(0)
-        rivals = []
-        for owner in track(random.permutation(len(self.individuals))[:_MOST_PROBES], "Calibrating"):
-            probe = self._features[random.choice(np.flatnonzero(self._owner == owner))]
-            scores = likeness(self.encoder.model, probe, self._features)
-            rivals.append(float(scores[self._owner != owner].max()))
-        if entry:
-            write_file(entry, msgspec.json.encode(rivals), overwrite=True)
-        return rivals
+    def _unchecked(self) -> set[str]:
+        return {name for name, each in self.ledger.photographs().items() if not each.checked}
 
 
 def encoder_for(model: str | Model | None) -> Encoder:
@@ -115,22 +179,34 @@ def encoder_for(model: str | Model | None) -> Encoder:
     return Encoder(object_source(model))
 
 
-def _known_images(gallery: Path) -> tuple[tuple[Sample, ...], list[str]]:
+def same_side(sides: Array, side: str) -> Bools:
+    """An unknown side could be either."""
+    same: Bools = (sides == side) | (sides == "") | (not side)
+    return same
+
+
+def read_gallery(gallery: Path) -> Identities:
+    """Where there are no folders, each image is an individual, named by its file."""
     truth = read_identities(gallery, None, None).truth
     assert isinstance(truth, Identities)
     for notice in truth.notices:
         notify(notice)
-    if lost := [sample.file for sample in truth.samples if sample.path is None]:
-        raise InputError(f"{gallery}: {counted(len(lost), 'image')} not found: {some_of(lost)}.")
-    names = [each.individual for each in truth.sightings]
-    if not any(names) and not any("/" in (sample.file or "") for sample in truth.samples):
-        notify("The gallery has no folders, so each image is an individual, named by its file.")
-        return truth.samples, [sample.id for sample in truth.samples]
-    if loose := [
-        sample.file for sample, name in zip(truth.samples, names, strict=True) if not name
-    ]:
+    seen = list(zip(truth.samples, truth.sightings, strict=True))
+    loose = [sample.file or "" for sample, sighting in seen if not sighting.individual]
+    # Once it has been updated, a gallery that began without folders has both.
+    is_flat = len(loose) == len(seen) or is_catalogue(gallery)
+    if loose and (not is_flat or any("/" in file for file in loose)):
         raise InputError(
-            f"{gallery}: {counted(len(loose), 'image')} not straight in an individual's folder: "
+            f"{gallery}: {counted(len(loose), 'image')} not directly in an individual's folder: "
             f"{some_of(loose, 3)}. Move them, or give a table of image and individual."
         )
-    return truth.samples, names
+    if loose:
+        notify("Each image that is not in a folder is an individual, named by its file.")
+    named = [x._replace(individual=x.individual or Path(s.file or s.id).stem) for s, x in seen]
+    return identities(truth.samples, named)
+
+
+def _together(first: Sighting, second: Sighting) -> bool:
+    if first.occasion and second.occasion:
+        return fold(first.occasion) == fold(second.occasion)
+    return bool(first.track) and first.track == second.track

@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.core.files import hash_bytes, replacing
+from sclerobench.core.files import hash_bytes, hash_file, replacing
 from sclerobench.core.images import read_image
 from sclerobench.core.progress import progress
 from sclerobench.core.settings import cache_folder
@@ -60,6 +60,11 @@ class Encoded(NamedTuple):
     failures: dict[int, str]
     key: str
     """Changes with any of the files."""
+
+
+def checksum(path: Path) -> str:
+    """Knows a photograph under any name. Its first letters stop Excel from reading a number."""
+    return f"sha-{hash_file(path)}"
 
 
 def cache_entry(encoder: Encoder, *names: str) -> Path | None:
