@@ -4,7 +4,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.pixels import on_byte_scale, with_channels
+from sclerobench.zoo.pixels import on_byte_scale, with_channels, with_longer_side
 
 # The paper enlarges its crops to 512 px, which adds nothing to them. Its 16 by 16 cells are kept.
 _SIDE, _CELL = 128, 8
@@ -22,6 +22,16 @@ def as_bytes(image: Array) -> Array:
 
 def resized(image: Array, size: tuple[int, int]) -> Array:
     return cv2.resize(as_bytes(image), size, interpolation=cv2.INTER_AREA)
+
+
+def with_area(image: Array, side: float) -> Array:
+    """8-bit RGB of the same shape, with about as many pixels as a square of this side."""
+    height, width = image.shape[:2]
+    longer = round(side * (max(height, width) / min(height, width)) ** 0.5)
+    if longer <= max(height, width):
+        return with_longer_side(as_bytes(image), longer)[0]
+    zoom = longer / max(height, width)
+    return cv2.resize(as_bytes(image), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
 
 
 def hog(image: Array) -> Array:

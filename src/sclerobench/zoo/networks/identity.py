@@ -4,7 +4,17 @@ from abc import abstractmethod
 
 import torch
 from mmengine.model import BaseModel
-from torch import Tensor
+from torch import Tensor, nn
+
+
+class Residual(nn.Module):
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, features: Tensor) -> Tensor:
+        summed: Tensor = features + self.layer(features)
+        return summed
 
 
 class IdentityNetwork(BaseModel):

@@ -5,7 +5,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sclerobench.zoo.networks.identity import IdentityNetwork
+from sclerobench.zoo.networks.identity import IdentityNetwork, Residual
 
 _WIDTH = 31
 """Of a patch's description. One more number says how much the patch tells."""
@@ -19,16 +19,6 @@ def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(convolve, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class Residual(nn.Module):
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.layer = _layer(channels, channels)
-
-    def forward(self, features: Tensor) -> Tensor:
-        summed: Tensor = features + self.layer(features)
-        return summed
-
-
 @MODELS.register_module()
 class Spotnet(IdentityNetwork):
     """A patch at every eighth pixel, each of which sees some 70 px."""
@@ -39,9 +29,9 @@ class Spotnet(IdentityNetwork):
         self.backbone = nn.Sequential(
             _layer(6, 24, stride=2),
             _layer(24, 48, stride=2),
-            Residual(48),
+            Residual(_layer(48, 48)),
             _layer(48, 96, stride=2),
-            *(Residual(96) for _ in range(3)),
+            *(Residual(_layer(96, 96)) for _ in range(3)),
         )
         self.head = nn.Sequential(nn.BatchNorm2d(96), nn.Conv2d(96, _WIDTH + 1, 1))
 
