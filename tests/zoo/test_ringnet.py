@@ -113,8 +113,8 @@ def test_the_light_back_end_agrees_with_mmdet(strips):
     assert config.model.test_cfg.score_thr == SCORE_FLOOR
 
 
-def test_prediction_does_not_import_mmdet():
-    code = "import sys, sclerobench.zoo.backends.ringnet; sys.exit('mmengine' in sys.modules)"
+def test_prediction_does_not_import_torch():
+    code = "import sys, sclerobench.zoo.backends.ringnet; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

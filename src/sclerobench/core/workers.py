@@ -65,6 +65,12 @@ def workers(
         yield
 
 
+def thread_limit() -> int | None:
+    """The threads that this process may use, where the user or `--jobs` has set a limit."""
+    first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    return int(first) if first.isdecimal() else None
+
+
 def spread(function: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
     """Like `map`, on the workers if there are any. A worker keeps `function` between items."""
     if (pool := _WORKERS.get()) is None:

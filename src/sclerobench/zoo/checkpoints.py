@@ -68,6 +68,11 @@ def read_tensors(path: Path) -> dict[str, Array]:
         return {name: file.get_tensor(name) for name in names}
 
 
+def network_tensors(path: Path) -> dict[str, Array]:
+    """By their names in the network itself, which a detector holds as its part `network`."""
+    return {name.removeprefix("network."): x for name, x in read_tensors(path).items()}
+
+
 def is_ours(path: Path) -> bool:
     """Whether the file is one of our checkpoints, and not someone else's weights."""
     if path.suffix.lower() != ".safetensors":

@@ -10,7 +10,7 @@ import torch
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import existing
-from sclerobench.zoo.checkpoints import read_tensors, required
+from sclerobench.zoo.checkpoints import network_tensors, required
 
 # mmengine saves its training log beside the weights, and the log names these.
 _LOG_OBJECTS = (
@@ -56,11 +56,8 @@ def _why_unreadable(path: Path) -> str:
 
 
 def load_own(network: torch.nn.Module, card: ModelCard, weights: Path | None) -> None:
-    """A detector's checkpoint has them under the prefix `network.`."""
-    tensors = read_tensors(required(card, weights))
+    tensors = network_tensors(required(card, weights))
     try:
-        network.load_state_dict(
-            {name.removeprefix("network."): torch.from_numpy(x) for name, x in tensors.items()}
-        )
+        network.load_state_dict({name: torch.from_numpy(x) for name, x in tensors.items()})
     except RuntimeError as error:
         raise InputError(f"{weights}: these are not weights of {card.name}.") from error

@@ -8,16 +8,18 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
+import onnxruntime
 import yaml
 from scipy.special import expit, softmax
 
 from sclerobench.catalog.cards import ModelCard, Strict
 from sclerobench.core.arrays import Array
-from sclerobench.core.errors import InputError, SetupError
+from sclerobench.core.errors import InputError
 from sclerobench.core.files import read_bytes
 from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import notify
 from sclerobench.core.settings import current_settings
+from sclerobench.zoo.compact import session_options
 from sclerobench.zoo.model import Detections
 from sclerobench.zoo.pixels import on_byte_scale, with_channels
 
@@ -238,19 +240,13 @@ def _checked(values: object, source: object) -> OnnxSettings:
 
 
 def _open(path: Path) -> Any:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise SetupError("ONNX models need onnxruntime. Run: pip install onnxruntime") from error
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # Failures reach us as exceptions.
     asked = current_settings().device
     kind, _, number = (asked or "cuda").partition(":")
     providers: list[Any] = ["CPUExecutionProvider"]
     if (wanted := _PROVIDERS.get(kind)) in onnxruntime.get_available_providers():
         providers.insert(0, (wanted, {"device_id": number} if number else {}))
     try:
-        session = onnxruntime.InferenceSession(path, options, providers=providers)
+        session = onnxruntime.InferenceSession(path, session_options(), providers=providers)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise InputError(
             f"{path}: it is truncated, or is not a model that can run ({_brief(error)})."

@@ -1,96 +1,33 @@
-"""Ringnet, our compact circuli detector: it follows ridges across a strip, then reads along it.
-
-It runs on plain torch, which starts seconds sooner than the mmdet that trains it.
-"""
+"""Ringnet, our compact circuli detector: from boxes to its network's columns, and back."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
-from sclerobench.zoo.devices import device, fuse_batch_norms, inference_precision, speed_up
+from sclerobench.zoo.compact import load_network
 from sclerobench.zoo.model import Detections
 from sclerobench.zoo.ridge_maps import HEIGHT, ridge_map
-from sclerobench.zoo.weights import load_own
 
 OUTPUTS = ("centre", "offset", "log_width", "top", "bottom")
 """A column's logit of being a centre; then its box: in columns, and as shares of the height."""
-_STRIDE = 2
-_CHANNELS = 80
-_DILATIONS = (1, 2, 4, 8, 16, 32, 1)
-_PRIORS = (-2.0, 0.0, 2.7, 0.0, 1.0)
 
 SCORE_FLOOR = 0.02
 
 
-class _Layer(nn.Module):
-    """Convolution, batch norm and ReLU, round a skip connection where the shape allows one."""
-
-    def __init__(
-        self,
-        channels: tuple[int, int],
-        kernel: tuple[int, int],
-        stride: tuple[int, int] = (1, 1),
-        dilation: int = 1,
-    ) -> None:
-        super().__init__()
-        padding = (max(0, kernel[0] - stride[0] + 1) // 2, kernel[1] // 2 * dilation)
-        self.conv = nn.Conv2d(*channels, kernel, stride, padding, (1, dilation), bias=False)
-        self.norm = nn.BatchNorm2d(channels[1])
-        self.skips = channels[0] == channels[1] and stride == (1, 1)
-        if self.skips:
-            nn.init.constant_(self.norm.weight, 0.3)
-
-    def forward(self, features: Tensor) -> Tensor:
-        output = self.norm(self.conv(features))
-        return functional.relu_(output + features if self.skips else output)
-
-
-class Ringnet(nn.Module):
-    """From a ridge map of shape (batch, 1, HEIGHT, length) to (batch, len(OUTPUTS), length)."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.body = nn.Sequential(
-            _Layer((16, 32), (3, 3)),
-            _Layer((32, 32), (3, 3)),
-            _Layer((32, 48), (3, 5), stride=(2, 1)),
-            _Layer((48, 48), (3, 3)),
-            _Layer((48, _CHANNELS), (HEIGHT // 8, 3), stride=(HEIGHT // 8, 1)),
-            *(_Layer((_CHANNELS, _CHANNELS), (1, 3), dilation=each) for each in _DILATIONS),
-        )
-        self.stem = _Layer((1, 16), (6, 7), stride=(4, _STRIDE))
-        self.head = nn.Conv2d(_CHANNELS, len(OUTPUTS) * _STRIDE, (1, 3), padding=(0, 1))
-        nn.init.normal_(self.head.weight, std=0.005)
-
-    def forward(self, ridges: Tensor) -> Tensor:
-        cells = self.head(self.body(self.stem(ridges)))
-        # Each cell speaks for its own columns, since river circuli can be four columns apart.
-        columns = cells.unflatten(1, (len(OUTPUTS), _STRIDE)).squeeze(3).transpose(2, 3).flatten(2)
-        outputs: Tensor = columns[..., : ridges.shape[-1]] + ridges.new_tensor(_PRIORS)[:, None]
-        return outputs
-
-
 class RingnetModel:
     def __init__(self, card: ModelCard, weights: Path | None) -> None:
-        self.network = Ringnet()
-        load_own(self.network, card, weights)
-        fuse_batch_norms(self.network)
-        speed_up(self.network.to(device()), ["stem", "body"], inference_precision())
+        self.network = load_network("ringnet", card, weights)
 
     def predict(self, images: Sequence[Array]) -> list[Detections]:
         return [self._detect(image) for image in images]
 
-    @torch.inference_mode()
     def _detect(self, strip: Array) -> Detections:
-        outputs = self.network(torch.from_numpy(ridge_map(strip))[None, None].to(device()))
-        return decode(outputs[0].cpu().numpy(), (strip.shape[1], strip.shape[0]))
+        (outputs,) = self.network(ridge_map(strip)[None, None])
+        return decode(outputs, (strip.shape[1], strip.shape[0]))
 
 
 def load(card: ModelCard, weights: Path | None) -> RingnetModel:

@@ -11,8 +11,8 @@ from torch.nn import functional
 import sclerobench.zoo.openmmlab  # noqa: F401  (mmseg's models cannot be imported before it)
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.backends.bandnet import BandNet
 from sclerobench.zoo.boundaries import grey_levels, levelled, map_in_tiles
+from sclerobench.zoo.networks.bandnet import BandNet
 from sclerobench.zoo.openmmlab.transforms import Results
 
 from mmseg.models import EncoderDecoder  # isort: skip

@@ -9,8 +9,9 @@ from torch.nn import functional
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.backends.ringnet import Ringnet, decode, encode
+from sclerobench.zoo.backends.ringnet import decode, encode
 from sclerobench.zoo.model import Detections
+from sclerobench.zoo.networks.ringnet import Ringnet
 from sclerobench.zoo.openmmlab.detector import MODELS, OwnDetector
 from sclerobench.zoo.openmmlab.transforms import Results
 from sclerobench.zoo.ridge_maps import grey_ridge_map
