@@ -21,6 +21,7 @@ from sclerobench.api.benchmarking import (
 from sclerobench.api.individuals import capture_histories, undo_catalogue, update_catalogue
 from sclerobench.api.measuring import (
     measure,
+    measure_age,
     measure_annuli,
     measure_coral,
     measure_eggs,
@@ -61,6 +62,7 @@ __all__ = [
     "leaderboard",
     "masks",
     "measure",
+    "measure_age",
     "measure_annuli",
     "measure_coral",
     "measure_eggs",

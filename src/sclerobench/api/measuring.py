@@ -151,6 +151,27 @@ def measure_annuli(
 
 
 @accepts_frames
+def measure_age(
+    images: Images,
+    out: PathLike,
+    *,
+    model: PathLike | None = None,
+    metadata: Tabular | None = None,
+    pictures: bool = True,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    device: str | None = None,
+) -> Measurements:
+    """Estimate each fish's age from a photograph, with a model trained on your own ages."""
+    from sclerobench.measure.image_ages import ImageAges
+    from sclerobench.measure.runner import run
+
+    kind = ImageAges.of(model, pictures=pictures)
+    with workers(jobs, cluster, device), _samples(images, metadata) as samples:
+        return Measurements(run(kind, samples, Path(out).expanduser(), [model, metadata]))
+
+
+@accepts_frames
 def measure_coral(
     images: Images,
     out: PathLike,
@@ -322,6 +343,7 @@ def measure_identity(
 KINDS: dict[str, Callable[..., Measurements]] = {
     "scales": measure_scales,
     "annuli": measure_annuli,
+    "age": measure_age,
     "coral": measure_coral,
     "eggs": measure_eggs,
     "origin": measure_origin,

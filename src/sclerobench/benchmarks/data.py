@@ -86,7 +86,10 @@ def load_data(
     `task` is what the labels are for, where no benchmark says.
     """
     card, task = card_of(data), benchmark.task if benchmark else task
-    dataset = _read_card(card, split, task) if card else read_given(data, task, options.reading)
+    reading = options.reading
+    if benchmark and benchmark.columns:
+        reading = reading._replace(columns={**benchmark.columns, **(reading.columns or {})})
+    dataset = _read_card(card, split, task) if card else read_given(data, task, reading)
     if specimens_needed and not (card or options.specimen or dataset.specimens):
         # Several scales may come from one fish, which no rule for file names can know.
         raise InputError(

@@ -59,6 +59,8 @@ class BenchmarkCard(TaskCard, frozen=True, kw_only=True):
     """Boxes that all have other classes, such as stages of an egg, count as the only class."""
     positive: str | None = None
     """The class that precision and recall are about, in labels that have it."""
+    columns: dict[str, tuple[str, ...]] = {}
+    """For a role in a table of true labels, the headings to look for if the user names none."""
     folds: int = 10
     """For cross-validation, or one a specimen where there are fewer."""
     tabulate: dict[str, tuple[str, ...]] = {}

@@ -187,6 +187,27 @@ def annuli(
 
 
 @on_machines
+def age(
+    images: Photographs,
+    out: Out,
+    model: Checkpoint = None,
+    metadata: Metadata = None,
+    pictures: Pictures = True,
+    as_json: Json = False,
+) -> None:
+    """Estimate ages from photographs of otoliths or scales, each with its likely range.
+
+    It needs a checkpoint from `bench train age` on images that your readers have aged.
+
+    Example: bench measure age otoliths/ --model models/zones.safetensors --out ages
+    """
+    from sclerobench import api
+
+    done = api.measure_age(images, out, model=model, metadata=metadata, pictures=pictures)
+    _show_and_exit(done, as_json)
+
+
+@on_machines
 def coral(
     out: Out,
     images: Annotated[
@@ -362,7 +383,7 @@ def identity(
     _show_and_exit(done, as_json)
 
 
-COMMANDS = (scales, annuli, coral, eggs, origin, identity)
+COMMANDS = (scales, annuli, age, coral, eggs, origin, identity)
 
 
 def _show_and_exit(done: "Measurements", as_json: bool) -> None:

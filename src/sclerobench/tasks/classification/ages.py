@@ -1,5 +1,6 @@
 """Predicted ages against a reader's, with the statistics of `bench agree`."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -27,9 +28,12 @@ _MOST_IN_A_TABLE = 25
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AgeEvidence(Evidence):
-    """A missing age disagrees, and is left out of APE, ACV, the mean difference and the tests."""
+    """A missing age disagrees, and is left out of the errors, the mean difference and the tests."""
 
-    METRICS: ClassVar[dict[str, Metric]] = {name: METRICS[name] for name in _SHOWN}
+    METRICS: ClassVar[dict[str, Metric]] = {
+        **{name: METRICS[name] for name in _SHOWN},
+        "mae": Metric("Mean absolute error", "lower", high=math.inf),
+    }
 
     ages: Floats
     """Shape (samples, 2): the truth, then the prediction or NaN."""
@@ -61,6 +65,7 @@ class AgeEvidence(Evidence):
             **{name: each.astype(np.float64) for name, each in self.outcomes().items()},
             **{name: np.where(np.isnan(gap), np.nan, each) for name, each in errors.items()},
             "mean_difference": gap,
+            "mae": np.abs(gap),
         }
 
     def outcomes(self) -> dict[str, Bools]:
@@ -94,15 +99,23 @@ EVIDENCE = AgeEvidence
 
 def evaluate(truth: Labels, predicted: Labels, *, threshold: float | None) -> AgeEvidence:
     """A prediction is rounded to the nearest whole year, with halves up and never below 0."""
+    ages = np.column_stack([true_ages(truth), whole_years(_ages(predicted))])
+    return AgeEvidence(ages=ages, specimen=specimen_numbers(truth))
+
+
+def whole_years(ages: Floats) -> Floats:
+    return np.asarray(np.maximum(np.floor(ages + 0.5), 0))
+
+
+def true_ages(truth: Labels) -> Floats:
     require_truth(truth)
-    read, guessed = _ages(truth), _ages(predicted)
-    if len(odd := np.flatnonzero((read < 0) | (read % 1 != 0))):
+    ages = _ages(truth)
+    if len(odd := np.flatnonzero((ages < 0) | (ages % 1 != 0))):
         raise InputError(
-            f"{truth.samples[odd[0]].id}: the true age {read[odd[0]]:g} is not a whole number of "
+            f"{truth.samples[odd[0]].id}: the true age {ages[odd[0]]:g} is not a whole number of "
             "years. For measurements, use `bench agree`."
         )
-    rounded = np.maximum(np.floor(guessed + 0.5), 0)
-    return AgeEvidence(ages=np.column_stack([read, rounded]), specimen=specimen_numbers(truth))
+    return ages
 
 
 def _ages(labels: Labels) -> Floats:

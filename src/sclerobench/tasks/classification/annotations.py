@@ -50,6 +50,8 @@ class Labels(Annotations):
     """The class that precision and recall are about, where one has been named."""
     fold: Ints | None = None
     """After cross-validation, the fold whose model made each prediction; -1 where none did."""
+    ordered: bool | None = None
+    """True for ages, where a fish of a rare age can learn from the ages beside it."""
 
     @classmethod
     def from_names(cls, samples: Sequence[Sample], names: Sequence[str | None]) -> Self:
@@ -166,6 +168,7 @@ class Labels(Annotations):
             label=np.concatenate([part.label for part in alike]),
             probability=np.concatenate(list(tables)) if scored and classes else None,
             positive=parts[0].positive,
+            ordered=parts[0].ordered,
             fold=np.concatenate(folds) if any(part.fold is not None for part in parts) else None,
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from sclerobench.core.arrays import Ints
+from sclerobench.core.arrays import Floats, Ints
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import hash_bytes
@@ -33,10 +33,20 @@ def fold_numbers(label: Ints, specimens: Sequence[str], folds: int) -> Ints:
     return fold_of[specimen]
 
 
+def age_fold_numbers(ages: Floats, specimens: Sequence[str], folds: int) -> Ints:
+    """The same for ages. The fish take turns from the youngest, so each fold spans the ages."""
+    names, first, specimen = np.unique(specimens, return_index=True, return_inverse=True)
+    order = np.lexsort((np.array([hash_bytes(str(name)) for name in names]), ages[first]))
+    return np.asarray(np.argsort(order)[specimen] % folds)
+
+
 def deal_folds(labels: Labels, folds: int) -> list[set[str]]:
     """The specimens of each fold."""
     specimens = specimens_of(labels)
-    numbers = fold_numbers(labels.label, specimens, folds)
+    if labels.ordered:
+        numbers = age_fold_numbers(np.array(labels.classes, float)[labels.label], specimens, folds)
+    else:
+        numbers = fold_numbers(labels.label, specimens, folds)
     return [{specimens[row] for row in np.flatnonzero(numbers == fold)} for fold in range(folds)]
 
 

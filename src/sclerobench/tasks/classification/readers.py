@@ -1,5 +1,6 @@
 """Reads the class labels at a path: a table, or a folder for each class."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from sclerobench.tasks.classification.prediction_tables import read_prediction_t
 _TABLE, _FOLDERS = "labels", "class-folders"
 _PUBLISHED: dict[str, Callable[[Path], Dataset]] = {
     "herring-cutouts": lambda folder: without_backgrounds(read_class_folders(folder)),
+    "smartdots-names": lambda folder: _read_smartdots_names(folder),
     "salmon-predictions": lambda folder: read_label_tables([folder / "y_pred_oppdrett.csv"]),
 }
 """The layouts of public data sets, which their cards name."""
@@ -116,6 +118,20 @@ def read_class_folders(root: Path) -> Dataset:
             f"{some_of(loose)}."
         )
     return Dataset(name=root.name, truth=labels)
+
+
+def _read_smartdots_names(root: Path) -> Dataset:
+    """Images named `species_age_year_exchange_id`, each of one fish."""
+    samples, ages = [], []
+    for path in list_files(root, IMAGE_SUFFIXES):
+        if not (name := re.fullmatch(r"[^_]+_(\d+)_\d{4}_(\d+)_.+", path.stem)):
+            raise InputError(
+                f"{path}: the name does not have the form species_age_year_exchange_id."
+            )
+        strata = {"exchange": name[2]}
+        samples.append(Sample(path.stem, path.name, path=path, specimen=path.stem, strata=strata))
+        ages.append(name[1])
+    return Dataset(name=root.name, truth=Labels.from_names(samples, ages))
 
 
 def _strata(folders: list[str]) -> dict[str, str]:

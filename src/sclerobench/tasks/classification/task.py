@@ -12,6 +12,7 @@ from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence, Threshold
+from sclerobench.tasks.classification.ages import true_ages
 from sclerobench.tasks.classification.annotations import (
     Labels,
     are_probabilities,
@@ -45,6 +46,9 @@ class Classification(Task[Labels, Labels]):
         """The truth's format may name its column, which holds no predictions."""
 
     def prepare_truth(self, truth: Labels, rules: Rules) -> Labels:
+        if rules.benchmark and rules.benchmark.evaluator == "ages" and rules.positive is None:
+            true_ages(truth)  # Refuses other labels now, and not after a long training.
+            return replace(truth, ordered=True)
         usual = (each.positive for each in (rules.card, rules.benchmark) if each and each.positive)
         fitting = (x for x in usual if truth.positive is None and truth.find(x) is not None)
         return truth.with_positive(rules.positive or next(fitting, None))
@@ -85,7 +89,8 @@ class Classification(Task[Labels, Labels]):
 
     def folds(self, dataset: Dataset, count: int) -> list[set[str]]:
         labels = dataset.truth_as(Labels)
-        require_fold_classes(labels, count)
+        if not labels.ordered:
+            require_fold_classes(labels, count)
         return deal_folds(labels, count)
 
     def join_folds(self, parts: Sequence[Labels]) -> Labels:
@@ -94,6 +99,8 @@ class Classification(Task[Labels, Labels]):
         return replace(Labels.concatenate(parts), fold=fold)
 
     def for_training(self, dataset: Dataset, *, in_fold: bool) -> Dataset:
+        if dataset.truth_as(Labels).ordered:
+            return dataset  # Models of age measure their error on folds of their own.
         if in_fold or all(sample.split != "val" for sample in dataset.samples):
             dataset = with_validation(dataset)
         # Which class is called positive changes the scores, and nothing that is learnt.

@@ -24,16 +24,20 @@ def backbone(name: str, pretrained: bool, stages: Sequence[int] | None = None) -
 @lru_cache(maxsize=4)
 def _template(name: str, pretrained: bool, stages: tuple[int, ...] | None) -> Any:
     """Kept, because every fold needs it, and timm first builds the whole ImageNet network."""
+    chosen = {"out_indices": stages} if stages else {}
+    return timm_network(name, pretrained=pretrained, features_only=True, **chosen)
+
+
+def timm_network(name: str, **options: object) -> Any:
     import timm
 
     # It warns of the weights of ImageNet's head, which are left out on purpose.
     logging.getLogger("timm").setLevel(logging.ERROR)
-    chosen = {"out_indices": stages} if stages else {}
     # Built only once, it must not use up random numbers that a first training would then lack.
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         try:
-            return timm.create_model(name, pretrained=pretrained, features_only=True, **chosen)
+            return timm.create_model(name, **options)
         except OSError as error:
             raise SetupError(
                 f"The pretrained weights timm/{name} cannot be fetched from Hugging Face "

@@ -47,8 +47,51 @@ class LabelledOutputs:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Reliability:
-    """What a checkpoint keeps so that it can say how far each answer can be trusted."""
+class Familiarity:
+    """What a checkpoint keeps so that it can tell images that are unlike its training images."""
+
+    centre: Array
+    spread: Array
+    references: Array
+    """Standardised embeddings of training images."""
+    limit: Floats
+    """The distance from the nearest of them past which an image is unlike the training data."""
+
+    @staticmethod
+    def measured(
+        held_out: LabelledOutputs, known: LabelledOutputs, share: float = _FAMILIAR_SHARE
+    ) -> "Familiarity":
+        """The limit lies a little beyond this share of the held-out images.
+
+        `known` are training images, with their specimens numbered as in `held_out`.
+        """
+        chosen = evenly(known.truth, MOST_REFERENCES)
+        centre, spread = standardisation(known.embeddings)
+        references = ((known.embeddings[chosen] - centre) / spread).astype(np.float16)
+        judged = evenly(held_out.truth, _MOST_JUDGED)
+        distances = _distances((held_out.embeddings[judged] - centre) / spread, references)
+        distances[held_out.specimen[judged, None] == known.specimen[chosen]] = np.inf
+        nearest = distances.min(axis=1)
+        limit = np.array([max(_LEEWAY * np.quantile(nearest[np.isfinite(nearest)], share), 1e-3)])
+        return Familiarity(centre=centre, spread=spread, references=references, limit=limit)
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Array]) -> Self:
+        return cls(**{field.name: tensors[PREFIX + field.name] for field in fields(cls)})
+
+    def tensors(self) -> dict[str, Array]:
+        return {PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
+
+    def strangeness(self, embeddings: Array) -> Floats:
+        """Above 1 for an image that is unlike the training data."""
+        distances = _distances((embeddings - self.centre) / self.spread, self.references)
+        relative: Floats = distances.min(axis=1) / self.limit[0]
+        return relative
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reliability(Familiarity):
+    """What a classifier keeps besides, so that it can say how far each answer can be trusted."""
 
     scale: Floats
     offset: Floats
@@ -58,12 +101,6 @@ class Reliability:
     """Calibrated probabilities of images whose specimens the scores' model had not trained on."""
     truth: Ints
     specimen: Ints
-    centre: Array
-    spread: Array
-    references: Array
-    """Standardised embeddings of training images."""
-    limit: Floats
-    """The distance from the nearest of them past which an image is unlike the training data."""
 
     @classmethod
     def of(
@@ -75,14 +112,6 @@ class Reliability:
     ) -> Self:
         """`known` are training images, with their specimens numbered as in `held_out`."""
         fitted = calibrate(held_out.scores, held_out.truth, len(set(held_out.specimen)), counts)
-        chosen = evenly(known.truth, MOST_REFERENCES)
-        centre, spread = standardisation(known.embeddings)
-        references = ((known.embeddings[chosen] - centre) / spread).astype(np.float16)
-        judged = evenly(held_out.truth, _MOST_JUDGED)
-        distances = _distances((held_out.embeddings[judged] - centre) / spread, references)
-        distances[held_out.specimen[judged, None] == known.specimen[chosen]] = np.inf
-        nearest = distances.min(axis=1)
-        usual = np.quantile(nearest[np.isfinite(nearest)], _FAMILIAR_SHARE)
         probabilities = fitted.probabilities(held_out.scores)
         for_f1 = config.get("answer_for_f1", False)
         return cls(
@@ -92,30 +121,14 @@ class Reliability:
             held_out=probabilities,
             truth=held_out.truth,
             specimen=held_out.specimen,
-            centre=centre,
-            spread=spread,
-            references=references,
-            limit=np.array([max(_LEEWAY * usual, 1e-3)]),
+            **vars(Familiarity.measured(held_out, known)),
         )
-
-    @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Array]) -> Self:
-        return cls(**{field.name: tensors[PREFIX + field.name] for field in fields(cls)})
-
-    def tensors(self) -> dict[str, Array]:
-        return {PREFIX + field.name: getattr(self, field.name) for field in fields(self)}
 
     def probabilities(self, scores: Array) -> Floats:
         return TemperatureScaling(float(self.scale[0]), self.offset).probabilities(scores)
 
     def answers(self, probabilities: Floats) -> Ints:
         return np.asarray((probabilities * self.favour).argmax(axis=-1))
-
-    def strangeness(self, embeddings: Array) -> Floats:
-        """Above 1 for an image that is unlike the training data."""
-        distances = _distances((embeddings - self.centre) / self.spread, self.references)
-        relative: Floats = distances.min(axis=1) / self.limit[0]
-        return relative
 
 
 def calibrate(scores: Array, truth: Ints, specimens: int, counts: Ints) -> TemperatureScaling:

@@ -111,27 +111,32 @@ class LabelledImages(NamedTuple):
     """Which are validation images."""
 
 
-def examples_of(job: TrainingJob) -> LabelledImages:
-    training, classes = job.training, job.classes
-    parts = [part.truth for part in (training, job.validation) if part]
+def labelled_images(job: TrainingJob) -> tuple[Labels, list[Path]]:
+    """The training images and then the validation images, which must all be there."""
+    name, parts = job.training.name, [x.truth for x in (job.training, job.validation) if x]
     labelled = [part for part in parts if isinstance(part, Labels)]
     if len(labelled) < len(parts):
-        raise InputError(f"This model learns from classes, which {training.name} does not hold.")
-    labels = Labels.concatenate(labelled).on_classes(tuple(classes))
+        raise InputError(f"This model learns from classes, which {name} does not hold.")
+    labels = Labels.concatenate(labelled)
     if lost := [each.file or each.id for each in labels.samples if each.path is None]:
         raise InputError(
-            f"{training.name}: {counted(len(lost), 'labelled image')} not found: {some_of(lost)}. "
+            f"{name}: {counted(len(lost), 'labelled image')} not found: {some_of(lost)}. "
             "Pass --images, or remove those labels."
         )
+    return labels, [each.path for each in labels.samples if each.path]
+
+
+def examples_of(job: TrainingJob) -> LabelledImages:
+    training, classes = job.training, job.classes
+    labels, paths = labelled_images(job)
+    labels = labels.on_classes(tuple(classes))
     held_out = np.arange(len(labels.samples)) >= len(training.samples)
     if untaught := set(classes) - {classes[each] for each in labels.label[~held_out]}:
         raise InputError(f"{training.name} has no training image of the class '{min(untaught)}'.")
     if len(classes) < 2:
         raise InputError(f"Training needs two classes, and {training.name} has {len(classes)}.")
     specimen = np.unique(specimens_of(labels), return_inverse=True)[1]
-    return LabelledImages(
-        [x.path for x in labels.samples if x.path], labels.label, specimen, held_out
-    )
+    return LabelledImages(paths, labels.label, specimen, held_out)
 
 
 def refuse_init(job: TrainingJob) -> None:

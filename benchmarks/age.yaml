@@ -1,0 +1,14 @@
+name: age
+version: 1
+title: The age of a fish, from a photograph of its otolith or scale
+task: classification
+classes: []
+evaluator: ages
+datasets: [plaice-otoliths]
+training_data: plaice-otoliths
+recommended: zones
+metrics: [mae, agreement, within_one, acv, mean_difference]
+margins: {mae: 0.1}
+columns: {label: [age, label, truth]}
+specimen_noun: fish
+citation: The readers' ages come from the SmartDots exchanges of ICES.

@@ -1,0 +1,3 @@
+"""The median takes no settings."""
+
+model = dict()

@@ -1,0 +1,1 @@
+"""Ages from whole photographs: the views that show growth zones, and the regression on them."""
