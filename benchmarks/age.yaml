@@ -10,5 +10,4 @@ recommended: zones
 metrics: [mae, agreement, within_one, acv, mean_difference]
 margins: {mae: 0.1}
 columns: {label: [age, label, truth]}
-specimen_noun: fish
 citation: The readers' ages come from the SmartDots exchanges of ICES.
