@@ -12,7 +12,8 @@ from importlib import import_module
 import onnx
 import torch
 
-from sclerobench.zoo.compact import GRAPHS, INPUT
+from sclerobench.zoo.compact import INPUT
+from sclerobench.zoo.configs import graph_path
 
 OPSET = 17
 
@@ -49,5 +50,5 @@ def graph_without_weights(name):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or [path.stem for path in GRAPHS.glob("*.onnx")]:
-        (GRAPHS / f"{each}.onnx").write_bytes(graph_without_weights(each).SerializeToString())
+    for each in sys.argv[1:]:
+        graph_path(each).write_bytes(graph_without_weights(each).SerializeToString())

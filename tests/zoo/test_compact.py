@@ -11,8 +11,9 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.zoo import compact
 from sclerobench.zoo.checkpoints import write_checkpoint
+from sclerobench.zoo.configs import graph_path
 
-NAMES = sorted(path.stem for path in compact.GRAPHS.glob("*.onnx"))
+NAMES = sorted(path.stem for path in graph_path("ringnet").parent.glob("*.onnx"))
 CARD = model_card("circuli", "ringnet")
 
 

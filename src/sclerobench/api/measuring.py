@@ -16,7 +16,7 @@ from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.files import existing
 from sclerobench.core.in_memory import DataFrame, PathLike, accepts_frames, image_files
 from sclerobench.core.progress import notify
-from sclerobench.core.workers import workers
+from sclerobench.core.workers import default_jobs, workers
 from sclerobench.datasets.table_columns import Columns
 from sclerobench.reports.measurements import Measurements
 from sclerobench.zoo.model import Model, ModelSource
@@ -111,7 +111,8 @@ def measure_scales(
         )
         check_saved_files(out, samples)
         inputs = [foci, calibration, metadata, model, annuli_model]
-        return Measurements(run(kind, samples, out, inputs))
+        with workers(default_jobs(len(samples)) if source.compact else None):
+            return Measurements(run(kind, samples, out, inputs))
 
 
 @accepts_frames

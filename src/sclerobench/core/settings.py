@@ -45,6 +45,11 @@ def using(settings: Settings) -> Iterator[None]:
         _SETTINGS.reset(token)
 
 
+def on_cpu() -> bool:
+    """Whether no GPU has been asked for by name."""
+    return current_settings().device in (None, "cpu")
+
+
 def shipped_folder(name: str) -> Path:
     """A top-level folder of cards, configs or results: in the wheel, or else in the checkout."""
     in_wheel = _PACKAGE / "_shipped"

@@ -24,6 +24,8 @@ Done = TypeVar("Done")
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 _QUEUED_FOR_EACH_WORKER = 8
 _CLUSTER_QUEUE = 2000
+_MOST_DEFAULT_JOBS = 8
+_ITEMS_WORTH_A_WORKER = 8
 _CONNECT_SECONDS = 10
 # Also what ends the workers of a main process that was killed.
 _IDLE_SECONDS = 10
@@ -34,7 +36,8 @@ class _Workers(NamedTuple):
     queue: int
 
 
-_WORKERS: ContextVar[_Workers | None] = ContextVar("pool", default=None)
+_WORKERS: ContextVar[_Workers | None] = ContextVar("pool")
+"""None after `jobs=1`, and unset where nobody has chosen."""
 # The threads of a Dask worker share its models and its working folder.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -65,6 +68,19 @@ def workers(
         yield
 
 
+def default_jobs(items: int) -> int | None:
+    """The processes for light work on many items; None where the user has chosen.
+
+    Processes keep the cores busier than the libraries' own threads do.
+    """
+    if _WORKERS.get(False) is not False or thread_limit() or items < 2 * _ITEMS_WORTH_A_WORKER:
+        return None
+    import loky
+
+    cores: int = loky.cpu_count(only_physical_cores=True)
+    return min(cores, _MOST_DEFAULT_JOBS, items // _ITEMS_WORTH_A_WORKER)
+
+
 def thread_limit() -> int | None:
     """The threads that this process may use, where the user or `--jobs` has set a limit."""
     first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
@@ -73,7 +89,7 @@ def thread_limit() -> int | None:
 
 def spread(function: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
     """Like `map`, on the workers if there are any. A worker keeps `function` between items."""
-    if (pool := _WORKERS.get()) is None:
+    if (pool := _WORKERS.get(None)) is None:
         yield from map(function, items)
         return
     import cloudpickle

@@ -16,21 +16,21 @@ import onnxruntime
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError
-from sclerobench.core.settings import current_settings
+from sclerobench.core.settings import on_cpu
 from sclerobench.core.workers import thread_limit
 from sclerobench.zoo.checkpoints import network_tensors, required
+from sclerobench.zoo.configs import graph_path
 
 Network = Callable[[Array], Array]
 """From a batch of inputs to a batch of outputs."""
 
-GRAPHS = Path(__file__).with_name("graphs")
 INPUT = "input"
 _ONLY_FATAL = 4
 
 
 def load_network(name: str, card: ModelCard, weights: Path | None) -> Network:
     """On the CPU unless a GPU is asked for, since starting one takes as long as many images."""
-    if current_settings().device not in (None, "cpu"):
+    if not on_cpu():
         return _on_torch(name, card, weights)
     # The integers are batch norms' counts of their training steps.
     tensors = {
@@ -42,7 +42,7 @@ def load_network(name: str, card: ModelCard, weights: Path | None) -> Network:
     try:
         options.add_external_initializers(list(tensors), list(tensors.values()))
         session = onnxruntime.InferenceSession(
-            GRAPHS / f"{name}.onnx", options, providers=["CPUExecutionProvider"]
+            graph_path(name), options, providers=["CPUExecutionProvider"]
         )
     # onnxruntime's errors have no base class of their own.
     except Exception as error:

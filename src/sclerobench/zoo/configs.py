@@ -28,6 +28,11 @@ def config_path(card: ModelCard, schedule: str | None = None) -> Path:
     raise InputError(f"The card of {card.name} names the config {relative}, which is not there.")
 
 
+def graph_path(network: str) -> Path:
+    """A compact network's layers, without its weights."""
+    return Path(__file__).with_name("graphs") / f"{network}.onnx"
+
+
 def fingerprint(card: ModelCard, schedule: str | None = None) -> str:
     """Changes with the card's version, the config and its bases, but not with their comments."""
     return hash_bytes(str(card.version), hash_config(config_path(card, schedule)))

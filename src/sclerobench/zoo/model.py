@@ -57,6 +57,8 @@ class ModelSource:
     load: Callable[[], Model]
     cache_key: str | None
     """Changes with the weights, config and inference code. None: never cache its output."""
+    compact: bool = False
+    """It runs on the CPU and without torch, so every core can have a copy of its own."""
 
 
 @dataclass(frozen=True, kw_only=True)

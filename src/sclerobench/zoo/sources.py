@@ -16,10 +16,16 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.files import existing, hash_bytes, hash_file
 from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo, code_version
-from sclerobench.core.settings import cache_folder, current_settings
+from sclerobench.core.settings import cache_folder, current_settings, on_cpu
 from sclerobench.datasets.card_data import simulation_key
 from sclerobench.zoo.checkpoints import is_ours, read_info
-from sclerobench.zoo.configs import config_path, custom_imports, fingerprint, hash_config
+from sclerobench.zoo.configs import (
+    config_path,
+    custom_imports,
+    fingerprint,
+    graph_path,
+    hash_config,
+)
 from sclerobench.zoo.model import Model, ModelSource
 
 _OUR_BACKENDS = Path(__file__).with_name("backends")
@@ -176,7 +182,7 @@ def _from_card(card: ModelCard, weights: Path | None, info: ModelInfo) -> ModelS
         code_version("core", "zoo"),
         current_settings().device or "",
     )
-    return ModelSource(info, load, key)
+    return ModelSource(info, load, key, compact=on_cpu() and graph_path(card.backend).is_file())
 
 
 def cached_weights(card: ModelCard, schedule: str = "quick", seed: int = 0) -> Path:
