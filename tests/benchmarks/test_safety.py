@@ -14,8 +14,8 @@ from sclerobench import api
 from sclerobench.benchmarks import predict
 from sclerobench.benchmarks.evaluation import evaluations
 from sclerobench.benchmarks.options import Options
-from sclerobench.core.code_version import _without_comments
 from sclerobench.core.images import image_hashes
+from sclerobench.core.provenance import _without_comments
 from sclerobench.zoo.checkpoints import read_info
 from sclerobench.zoo.sources import object_source
 
@@ -104,9 +104,10 @@ def test_starting_weights_may_not_have_seen_the_test_split(fish, tmp_path):
 def test_the_code_version_follows_code_and_not_comments():
     plain = _without_comments(b"def blur(x):\n    return x * 2\n")
     assert plain == _without_comments(
-        b'"""Filters."""\ndef blur(x):\n    "Why."\n    return x * 2  # so\n'
+        b'"""Filters."""\ndef blur(x):\n    """Why."""\n    return x * 2  # so\n'
     )
     assert plain != _without_comments(b"def blur(x):\n    return x * 3\n")
+    assert _without_comments(b"colour = '#f00'") != _without_comments(b"colour = '#0f0'")
 
 
 def test_an_interrupted_prediction_resumes(tmp_path, monkeypatch):

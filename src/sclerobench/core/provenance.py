@@ -1,16 +1,20 @@
 """Where a result came from: the model, its training data, and the version of our code."""
 
-import ast
+import re
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
 
-from sclerobench.core.files import hash_bytes, write_file
-from sclerobench.core.settings import cache_folder
+from sclerobench.core.files import hash_bytes
 
 _PACKAGE = Path(__file__).parents[1]
+_COMPUTING = ("core", "stats", "datasets", "tasks", "zoo", "measure")
+# A docstring or a comment. Other strings are matched too, and kept, since they may hold a '#'.
+_PROSE = re.compile(
+    rb'''\n *""".*?"""|#[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')''', re.DOTALL
+)
 _LIBRARIES = ("sclerobench", "mmdet", "mmsegmentation", "numpy", "scipy", "timm", "torch")
 
 
@@ -44,25 +48,15 @@ class ModelInfo(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 @cache
-def code_version(*packages: str) -> str:
-    """Changes with these subpackages, our version and the libraries', but not with comments."""
-    sources = [
-        file.read_bytes() for name in packages for file in sorted((_PACKAGE / name).rglob("*.py"))
-    ]
-    # Parsing takes a third of a second, so its outcome is kept.
-    kept = cache_folder() / "code" / hash_bytes(*sources)
-    if not kept.exists():
-        write_file(kept, hash_bytes(*map(_without_comments, sources)), overwrite=True)
-    return hash_bytes(kept.read_bytes(), *map(version, _LIBRARIES))
+def code_version() -> str:
+    """Changes with our code, our version and the libraries', but not with comments."""
+    files = (file for name in _COMPUTING for file in sorted((_PACKAGE / name).rglob("*.py")))
+    code = (_without_comments(file.read_bytes()) for file in files)
+    return hash_bytes(*code, *map(version, _LIBRARIES))
 
 
-def _without_comments(source: bytes) -> str:
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [each for each in node.body if not _is_docstring(each)]
-    return ast.dump(tree)
-
-
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+def _without_comments(source: bytes) -> bytes:
+    """By a pattern, since parsing all the code would add a second to a cold start."""
+    return b"\n".join(
+        filter(None, map(bytes.rstrip, _PROSE.sub(rb"\1", b"\n" + source).splitlines()))
+    )

@@ -239,7 +239,7 @@ def _method(kind: Kind[Any]) -> dict[str, object]:
 
 def _run_key(kind: Kind[Any]) -> str:
     models = (source.cache_key or uuid.uuid4().hex for source in kind.models().values())
-    code = code_version("core", "datasets", "zoo", "measure")
+    code = code_version()
     return hash_bytes(kind.name, code, repr(kind.settings()), *models)
 
 

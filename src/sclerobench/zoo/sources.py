@@ -179,7 +179,7 @@ def _from_card(card: ModelCard, weights: Path | None, info: ModelInfo) -> ModelS
         hash_file(weights) if weights else "",
         msgspec.json.encode(card),
         fingerprint(card, info.schedule) if card.schedules else "",
-        code_version("core", "zoo"),
+        code_version(),
         current_settings().device or "",
     )
     return ModelSource(info, load, key, compact=on_cpu() and graph_path(card.backend).is_file())

@@ -94,7 +94,7 @@ class Catalogue:
 
     def trials(self, most: int) -> Trials:
         if most not in self._trials:
-            entry = cache_entry(self.encoder, self.key, str(most), code_version("measure"))
+            entry = cache_entry(self.encoder, self.key, str(most), code_version())
             if entry and entry.exists():
                 self._trials[most] = msgspec.json.decode(entry.read_bytes(), type=Trials)
             else:
