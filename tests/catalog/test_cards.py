@@ -33,7 +33,9 @@ def test_a_benchmark_names_what_exists(card):
     recommended = lookup.model_card(card.name, card.recommended)
     assert card_source(recommended) or "quick" in recommended.schedules, "it must work at once"
     assert recommended.weights or lookup.dataset_card(card.training_data).simulator
-    if card.task == "classification":
+    if card.evaluator == "ages":
+        assert lookup.model_card(card.name, "median").origin == "baseline"
+    elif card.task == "classification":
         assert card.positive in card.classes
         assert lookup.model_card(card.name, "majority").origin == "baseline"
 

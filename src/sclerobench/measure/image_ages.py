@@ -68,6 +68,8 @@ class ImageAges(Kind[ImageAge]):
                 "Then give --model models/zones.safetensors."
             )
         source, tensors = trained_source("age", os.fspath(model)), read_tensors(existing(model))
+        if all(each.simulated for each in source.info.trained_on or ()):
+            raise InputError(f"{model} has seen only simulated images. Train it on your own ages.")
         if "held_out" not in tensors:
             raise InputError(f"{source.info.name} has no measured error. Train the model zones.")
         return cls(source=source, regression=AgeRegression.from_tensors(tensors), pictures=pictures)

@@ -153,9 +153,13 @@ def _before_debris(centres: Floats, spacing: float) -> Bools:
 
 def _edge(centres: Floats, reach: float, spacing: float) -> float | None:
     """Half a spacing beyond the last circulus, if the outline agrees that the scale ends there."""
-    if len(centres) < 2 or reach - centres[-1] > 3 * spacing:
+    if len(centres) < 2:
         return None
-    return round(float(centres[-1] + np.median(np.diff(centres[-6:])) / 2), 1)
+    last_spacing = float(np.median(np.diff(centres[-6:])))
+    # The outer rings are often wider than most, but a few scattered marks must not set the limit.
+    if reach - centres[-1] > 3 * np.clip(last_spacing, spacing, 1.5 * spacing):
+        return None
+    return round(float(centres[-1] + min(last_spacing / 2, 1.5 * spacing)), 1)
 
 
 def _largest_gap(centres: Floats, edge: float) -> float:

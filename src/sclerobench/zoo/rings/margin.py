@@ -41,7 +41,7 @@ def last_ring(grey: Array, scale: Scale, angle: int) -> float | None:
     beyond = _beyond_the_tone(tone, usual)
     if ndimage.label((depth > 0.7 * usual) & beyond)[1] >= 3:
         beyond[:] = False  # The scale only becomes paler there, as where its rings are far apart.
-    lines = np.flatnonzero((depth >= 0.4 * usual) & ~beyond & (_PLACES <= 2))
+    lines = np.flatnonzero((depth >= 0.4 * usual) & ~beyond & (_PLACES < 2))
     gaps = np.diff(lines, append=np.inf) / _STEPS
     # The rim of an impression is one or two lines beyond a bare gap.
     few_follow = np.arange(len(lines))[::-1] < 1.5 * _STEPS

@@ -130,8 +130,10 @@ class _Rays:
             grain, energy = border(bands), border(field.energy)
         self.least_coherence = float(np.clip(np.median(grain) + 0.27, _COHERENT[0], plain))
         self.background = float(np.percentile(energy, 75)) + 1e-7
+        # Dust is strong but scattered, and a camera's noise may be coherent but is weak.
         rings = self.energy[self.normals.real > self.least_coherence]
-        self.is_grainy = bool(len(rings) and self.background > 0.05 * np.median(rings))
+        is_strong = len(rings) and np.median(energy) > 0.02 * np.median(rings)
+        self.is_grainy = bool(is_strong and np.median(grain) > 0.18)
 
     def _around(self, coherent: Bools) -> Bools:
         """A band of the image just outside these rings."""
@@ -147,6 +149,8 @@ class _Rays:
 
     def strong(self, ringed: Bools) -> Bools:
         """The ringed cells, without those that are about as weak as the background."""
+        if not self.is_grainy:
+            return ringed
         outer = ringed & (np.arange(len(self.radii)) < _ends(ringed)[:, None])
         outer &= np.cumsum(outer, axis=1) > outer.sum(axis=1, keepdims=True) / 2
         rings = (self.energy * outer).sum(axis=1) / np.maximum(outer.sum(axis=1), 1)
