@@ -1,17 +1,15 @@
-"""Check `measure scales` against what is known: simulated annuli, and the chum scales.
+"""Check the focus and the radius that `measure scales` finds, against what is known.
 
-python scripts/check_scales.py simulated FOLDER [--split val]
-python scripts/check_scales.py chum FOLDER
+python scripts/check_scales.py simulated FOLDER [--split val] [--count 10]
+python scripts/check_scales.py real FOLDER
 
-FOLDER keeps the images, which are slow to simulate, and the overlays to look at.
+FOLDER keeps the images, and the overlays to look at.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import map_coordinates
-from scipy.stats import binomtest
 
 from sclerobench.api.measuring import measure_scales
 from sclerobench.catalog.lookup import dataset_card
@@ -22,68 +20,90 @@ from sclerobench.core.progress import track
 from sclerobench.core.settings import data_folder
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.scales import scale_seeds
-from sclerobench.datasets.tables import read_table
+
+# Model-labelled from enlarged crops, by the start of the file's name.
+FOCI = {
+    "uroko201812c5": (858, 522),
+    "uroko20181a4": (982, 627),
+    "uroko201822a7": (854, 495),
+    "Chum_SCL_2001_01": (800, 711),
+    "Chum_SCL_2001_02": (734, 710),
+    "Bass33SC": (1017, 1375),
+    "Dicentrarchus": (1352, 1095),
+    "Scale_1": (226, 203),
+    "salmon_11": (203, 277),
+    "salmon_14": (210, 261),
+    "salmon_23": (205, 253),
+    "salmon_44": (197, 193),
+    "salmon_85": (229, 237),
+    "17762": (510, 690),
+    "S_22430": (1523, 740),
+}
 
 
-def simulated(folder, split):
+def simulated(folder, split, count):
     """The scales of `simulated-scales`, at their natural size and at that data set's."""
     card = dataset_card("simulated-scales").options
-    seeds = scale_seeds(split, card["scales"], card["first_seed"])
+    seeds = scale_seeds(split, card["scales"], card["first_seed"])[:count]
     for name, size in (("natural", None), ("small", (card["width"], card["height"]))):
         scales = {str(seed): simulate_scale(seed, size=size) for seed in seeds}
         paths = [folder / name / f"{seed}.jpg" for seed in scales]
         for path, scale in track(list(zip(paths, scales.values(), strict=True)), "Simulating"):
             if not path.exists():
                 write_file(path, scale.camera.encode(scale.render()))
-        rows = list(measure_scales(paths, folder / f"{name}-out", pictures=False))
-        report(f"{name} size", rows, scales)
-        resolved = [row for row in rows if "low_resolution" not in row["flags"]]
-        if 0 < len(resolved) < len(rows):
-            report("  those not flagged low_resolution", resolved, scales)
-
-
-def report(title, rows, scales):
-    exact = sum(row["annuli"] == scales[row["scale_id"]].winters_at_sea for row in rows)
-    low, high = binomtest(exact, len(rows)).proportion_ci(method="wilson")
-    errors = [
-        abs(row["radius_px"] / np.hypot(*(scale.outline - scale.focus).T).max() - 1)
-        for row in rows
-        if row["radius_px"] and (scale := scales[row["scale_id"]])
-    ]
-    print(
-        f"{title}: annuli exact for {exact} of {len(rows)} ({low:.0%} to {high:.0%}); longest "
-        f"radius off by {np.median(errors):.1%} (median), {max(errors):.1%} at worst"
-    )
-
-
-def chum(folder):
-    """Each scale as it is, turned and halved. Their ages are the last digit of their names."""
-    for path in sorted((data_folder() / "chum-scales").glob("*.jpg")):
-        grey = read_image(path, grey=True)
-        views = {f"{90 * turns}": np.rot90(grey, turns).copy() for turns in range(3)}
-        views["half"] = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        for view, image in views.items():
-            write_file(folder / "chum" / f"{path.stem}-{view}.png", png_bytes(image))
-    run = measure_scales(folder / "chum", folder / "chum-out")
-    marks = read_table(run.out / "circuli_spacings.csv")
-    points = np.column_stack([marks.numbers("image_y"), marks.numbers("image_x")]) - 0.5
-    owner, gaps = np.array(marks.texts("scale_id")), np.isfinite(marks.numbers("spacing_px"))
-    print("image, longest angle and radius, circuli, annuli, marks darker than the gaps each side")
-    for row in run:
-        image = read_image(Path(row["file"]), grey=True).astype(float)
-        inner = np.flatnonzero((owner == row["scale_id"]) & gaps & np.roll(gaps, -1))
-        at, before, after = (
-            map_coordinates(image, ((points[inner] + points[inner + step]) / 2).T, order=1)
-            for step in (0, -1, 1)
+        errors = [
+            abs(row["radius_px"] / np.hypot(*(scale.outline - scale.focus).T).max() - 1)
+            for row in measure_scales(paths, folder / f"{name}-out", pictures=False)
+            if row["radius_px"] and (scale := scales[row["scale_id"]])
+        ]
+        print(
+            f"{name} size: {len(errors)} of {len(paths)} have a longest radius, which is off by "
+            f"{np.median(errors):.1%} (median) and {max(errors):.1%} at worst"
         )
-        found = (row[name] for name in ("scale_id", "angle", "radius_px", "circuli", "annuli"))
-        print(*found, f"{np.mean(at < (before + after) / 2):.0%}", row["flags"], sep="\t")
+
+
+def changes(width, height):
+    """By name, the affine map of each copy and its size. The mirrored copy is inverted too."""
+    turn = cv2.getRotationMatrix2D((width / 2, height / 2), 33, 1)
+    size = np.abs(turn[:, :2]) @ (width, height)
+    turn[:, 2] += (size - (width, height)) / 2
+    return {
+        "same": (np.eye(2, 3), (width, height)),
+        "turned": (turn, size),
+        "mirrored": (np.eye(2, 3)[::-1], (height, width)),
+        "smaller": (0.7 * np.eye(2, 3), (0.7 * width, 0.7 * height)),
+        "cropped": (np.c_[np.eye(2), [-width // 20, -height // 40]], (0.9 * width, 0.95 * height)),
+    }
+
+
+def real(folder):
+    """Each scale of `chum-scales` and `other-scales`, as it is and in four changed copies."""
+    print("scale, copy, error of the focus and longest radius in the original's pixels, flags")
+    for name, focus in FOCI.items():
+        grey = read_image(next(data_folder().glob(f"*-scales/{name}*")), grey=True)
+        copies = changes(*grey.shape[::-1])
+        for change, (matrix, size) in copies.items():
+            options = {"flags": cv2.INTER_CUBIC, "borderValue": float(np.median(grey))}
+            image = cv2.warpAffine(grey, matrix, tuple(map(round, size)), **options)
+            image = 255 - image if change == "mirrored" else image
+            write_file(folder / name / f"{change}.png", png_bytes(image), overwrite=True)
+        for row in measure_scales(folder / name, folder / f"{name}-out"):
+            matrix = copies[row["scale_id"]][0]
+            zoom, error = np.hypot(*matrix[0, :2]), None
+            if row["focus_x"] is not None:
+                error = np.hypot(*(matrix @ (*focus, 1) - (row["focus_x"], row["focus_y"])))
+            lengths = ("" if x is None else round(x / zoom) for x in (error, row["radius_px"]))
+            print(name, row["scale_id"], *lengths, row["flags"], sep="\t")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("data", choices=["simulated", "chum"])
+    parser.add_argument("data", choices=["simulated", "real"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", default="test", choices=["val", "test"])
+    parser.add_argument("--count", type=int, help="Use only the first so many simulated scales.")
     given = parser.parse_args()
-    chum(given.folder) if given.data == "chum" else simulated(given.folder, given.split)
+    if given.data == "real":
+        real(given.folder)
+    else:
+        simulated(given.folder, given.split, given.count)

@@ -1,6 +1,6 @@
 name: orientation
-version: 1
-title: The point that the rings are concentric about, with no training
+version: 2
+title: The point that the rings and grooves spread from, with no training
 benchmark: focus
 backend: orientation
 origin: ours

@@ -1,5 +1,5 @@
 name: spacings
-version: 1
+version: 2
 title: Six ratios of measured circulus spacings, each with a weight that can be read
 benchmark: origin
 backend: spacings

@@ -109,15 +109,9 @@ class Scales(Kind[Reading]):
         lines = transects.lay_lines(scale, size, self.angles)
         usual = transects.lay_lines(scale, size, None) if self.ager.source else []
         unread = [line for line in dict.fromkeys([*lines, *usual]) if line.name not in reviewed]
-        strips = [transects.strip_of(grey, line) for line in unread]
-        if scale.ridges.bright:
-            strips = [255 - strip for strip in strips]
-        detected = transects.detect(self.loaded["model"], strips)
         limits = (self.threshold, self.max_circuli)
-        read = reviewed | {
-            line.name: transects.read_transect(grey, scale, line, found, *limits)
-            for line, found in zip(unread, detected, strict=True)
-        }
+        marked = transects.read_lines(grey, scale, unread, self.loaded["model"], *limits)
+        read = reviewed | {each.line.name: each for each in marked}
         # A person's work is reported even where its angle is no longer asked for.
         order = dict.fromkeys([*(line.name for line in lines), *reviewed])
         reading = Reading(

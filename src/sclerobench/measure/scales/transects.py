@@ -23,6 +23,7 @@ _EDGE_TOLERANCE = 2
 _DETECTOR_ROWS = 32
 _BARE_FOCUS = 0.4
 """The share of the focus's radius within which a mark is pitting or dirt."""
+_TURNS = (2, -2, 4, -4)
 _FAN_STEP = 18
 _FAN_TRANSECTS = 5
 
@@ -32,9 +33,6 @@ def longest_angle(outline: Outline) -> int:
     radii = outline.reach + outline.hidden
     # Without rings to go by, a person still needs a transect on the longest side.
     ringed = outline.ringed if outline.ringed.any() else outline.reach > 0
-    # Beside the exposed field the rings break up, so a transect keeps clear of it if it can.
-    clear = ringed & ~ndimage.maximum_filter1d(outline.ringless, _FAN_STEP + 1, mode="wrap")
-    ringed = clear if clear.any() else ringed
     usable = np.minimum(radii, radii[ringed].max())
     smoothed = ndimage.gaussian_filter1d(usable, 3, mode="wrap")
     return int(np.argmax(np.where(ringed, smoothed, 0)))
@@ -42,7 +40,7 @@ def longest_angle(outline: Outline) -> int:
 
 def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) -> list[Line]:
     """The named transects; by default the longest, and the nearest four that reach the edge."""
-    outline, spacing = scale.outline, scale.ridges.spacing
+    outline = scale.outline
     longest = longest_angle(outline)
     if names is None:
         turns = (side * _FAN_STEP * step for step in range(1, 10) for side in (1, -1))
@@ -50,14 +48,47 @@ def lay_lines(scale: Scale, size: tuple[int, int], names: Sequence[str] | None) 
         unsure = outline.cut | outline.unfinished
         others.sort(key=lambda angle: (not outline.ringed[angle], unsure[angle]))
         names = [LONGEST, *map(str, sorted(others[: _FAN_TRANSECTS - 1]))]
-    lines = []
-    for name in names:
-        angle = longest if name == LONGEST else int(name)
-        length = round(outline.reach[angle % 360] + _STRIP_OVERRUN * spacing)
-        border = length_to_border(size, scale.focus.centre, angle)
-        width = max(4, round(_STRIP_WIDTH * spacing))
-        lines.append(Line(name, scale.focus.centre, angle, width, min(length, border)))
-    return lines
+    return [_line(scale, size, name, longest if name == LONGEST else int(name)) for name in names]
+
+
+def _line(scale: Scale, size: tuple[int, int], name: str, angle: int) -> Line:
+    spacing = scale.ridges.spacing
+    length = round(scale.outline.reach[angle % 360] + _STRIP_OVERRUN * spacing)
+    border = length_to_border(size, scale.focus.centre, angle)
+    width = max(4, round(_STRIP_WIDTH * spacing))
+    return Line(name, scale.focus.centre, angle, width, min(length, border))
+
+
+def read_lines(
+    grey: Array,
+    scale: Scale,
+    lines: Sequence[Line],
+    model: Model,
+    threshold: float,
+    most: int | None,
+) -> list[Transect]:
+    """The circuli and the edge on each line. `longest` may turn a little to find its edge."""
+
+    def read(lines: Sequence[Line]) -> list[Transect]:
+        strips = [strip_of(grey, line) for line in lines]
+        detected = detect(model, [255 - x for x in strips] if scale.ridges.bright else strips)
+        return [
+            read_transect(grey, scale, line, found, threshold, most)
+            for line, found in zip(lines, detected, strict=True)
+        ]
+
+    def with_edge(longest: Transect) -> Transect:
+        # It often runs into a corner of the rings, where the last circuli are hard to see.
+        reach, size = scale.outline.reach, (grey.shape[1], grey.shape[0])
+        angles = [(longest.line.angle + turn) % 360 for turn in _TURNS]
+        as_long = [angle for angle in angles if reach[angle] > 0.96 * reach[longest.line.angle]]
+        turned = read([_line(scale, size, LONGEST, angle) for angle in as_long]) if as_long else []
+        return next((each for each in turned if each.edge is not None), longest)
+
+    return [
+        with_edge(each) if each.line.name == LONGEST and Flag.DOUBTFUL_EDGE in each.flags else each
+        for each in read(lines)
+    ]
 
 
 def strip_of(grey: Array, line: Line) -> Array:
@@ -99,7 +130,8 @@ def read_transect(
     # What follows the last ring in the ringless field is texture, not a ring that was missed.
     limit = reach + (0 if Flag.RINGLESS_FIELD in flags else _EDGE_TOLERANCE * spacing)
     if scale.outline.is_grainy and not flags:
-        if (last := last_ring(grey, scale, line.angle)) is None:
+        last = last_ring(grey, line.focus, scale.ridges, scale.outline, line.angle)
+        if last is None:
             flags = [Flag.DOUBTFUL_EDGE]
         else:
             reach = limit = last + spacing / 2

@@ -3,12 +3,15 @@
 There the outline may be a few spacings too long, and a detector takes specks for circuli.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 
 from sclerobench.core.arrays import Array, Bools, Floats
-from sclerobench.datasets.transects import cut_transect
-from sclerobench.zoo.rings.scales import Scale
+from sclerobench.datasets.transects import Point, cut_transect
+from sclerobench.zoo.rings.outline import DEGREES, Outline
+from sclerobench.zoo.rings.ridges import Ridges
 
 _STEPS = 8
 """Samples in one spacing."""
@@ -18,23 +21,37 @@ _INSIDE = (_PLACES > -16) & (_PLACES < -6)
 _SEARCHED = (_PLACES >= -10) & (_PLACES < 2)
 
 
-def last_ring(grey: Array, scale: Scale, angle: int) -> float | None:
+def trimmed(grey: Array, focus: Point, ridges: Ridges, outline: Outline) -> Outline:
+    """The outline drawn in to the last circuli. Neighbouring rays outvote one that is fooled."""
+    angles = DEGREES[::3]
+    found = (last_ring(grey, focus, ridges, outline, angle) for angle in angles.tolist())
+    last = np.array(
+        [each or outline.reach[angle] for each, angle in zip(found, angles, strict=True)]
+    )
+    reach = np.interp(DEGREES, angles, ndimage.median_filter(last, 3, mode="wrap"), period=360)
+    return replace(outline, reach=np.where(outline.ringed, reach, outline.reach))
+
+
+def last_ring(
+    grey: Array, focus: Point, ridges: Ridges, outline: Outline, angle: int
+) -> float | None:
     """Its distance from the focus in pixels, or None if the rings have no plain end."""
-    spacing, degree = scale.ridges.spacing, angle % 360
-    if not scale.outline.ringed[degree]:
+    spacing, degree = ridges.spacing, angle % 360
+    is_inside = all(0 <= at <= side for at, side in zip(focus, grey.shape[::-1], strict=True))
+    if not (is_inside and outline.ringed[degree]):
         return None  # Rings that are weak or slanted cannot be told from the grain.
-    distances = scale.outline.reach[degree] + _PLACES * spacing
+    distances = outline.reach[degree] + _PLACES * spacing
     width, length = 2 * round(2 * spacing), round(distances[-1])
-    strip = cut_transect(grey, scale.focus.centre, angle, width, length).astype(np.float32)
+    strip = cut_transect(grey, focus, angle, width, length).astype(np.float32)
     fine, coarse = (ndimage.gaussian_filter1d(strip, share * spacing) for share in (0.1, 0.4))
 
     # Each place is tried as a short line at several slants. A speck does not fill such a line.
     rows = np.arange(width)
-    slopes = np.tan(scale.outline.slant[degree]).clip(-1, 1) + np.linspace(-0.4, 0.4, 13)
+    slopes = np.tan(outline.slant[degree]).clip(-1, 1) + np.linspace(-0.4, 0.4, 13)
     columns = distances[:, None, None] + np.outer(slopes, width / 2 - 0.5 - rows)
     columns = columns.astype(int).clip(0, length - 1)
-    ridges = fine - coarse if scale.ridges.bright else coarse - fine
-    depth = np.median(ridges[rows, columns], axis=2).max(axis=1)
+    relief = fine - coarse if ridges.bright else coarse - fine
+    depth = np.median(relief[rows, columns], axis=2).max(axis=1)
     usual = float(np.percentile(depth[_INSIDE], 85))
     tone = np.median(coarse[rows, columns[:, len(slopes) // 2]], axis=1)
 

@@ -12,6 +12,7 @@ from sclerobench.datasets.transects import Point
 from sclerobench.zoo.pixels import with_channels
 from sclerobench.zoo.rings.convergence import Convergence, convergence
 from sclerobench.zoo.rings.focus import Focus, candidates, refine
+from sclerobench.zoo.rings.margin import trimmed
 from sclerobench.zoo.rings.outline import DEGREES, Outline, trace_outline
 from sclerobench.zoo.rings.ridges import (
     Ridges,
@@ -185,7 +186,10 @@ class _Search:
         rings = ring_field(
             self.grey, self.white, spacing, self.field.box_around(region, focus.centre)
         )
-        return Scale(focus, ridges, trace_outline(rings, focus.centre, spacing, grooved))
+        outline = trace_outline(rings, focus.centre, spacing, grooved)
+        if outline.is_grainy and ridges.rings:
+            outline = trimmed(self.grey, focus.centre, ridges, outline)
+        return Scale(focus, ridges, outline)
 
 
 def _if_ringed(scale: Scale, whole: Convergence | None = None) -> Scale | None:
