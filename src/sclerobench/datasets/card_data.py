@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import msgspec
@@ -14,43 +15,94 @@ from sclerobench.catalog.lookup import dataset_card, named_module
 from sclerobench.core.codec import decode_annotations, encode
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
-from sclerobench.core.files import hash_bytes, list_files, write_file
+from sclerobench.core.files import hash_bytes, list_files, replacing, write_file
 from sclerobench.core.progress import notify, track
 from sclerobench.core.settings import cache_folder, data_folder, locked
+
+if TYPE_CHECKING:
+    from requests import Session
+    from urllib3 import BaseHTTPResponse
+
+_RETRIES = 5
+_TIMEOUT_SECONDS = 30
+_LONGEST_WAIT_SECONDS = 300
+_CHUNK_BYTES = 2**16
 
 
 def fetch(name: str) -> Path:
     """Download the files of a data set that are missing, and return its folder."""
-    import pooch
-
     card = dataset_card(dataset_card(name).files_of or name)
     if not (card.files and card.base_url):
         why = "is simulated on first use" if card.simulator else "has no files to download"
         raise InputError(f"{card.name} {why}.")
     folder = data_folder() / card.name
-    pooch.get_logger().setLevel("WARNING")
-    for file in track(card.files, f"Fetching {card.name}"):
-        path = folder / file.path
-        if not path.resolve().is_relative_to(folder.resolve()):
-            raise InputError(f"The card of {card.name} has a path outside its folder: {file.path}")
-        if path.exists():
-            if not _is_intact(file, folder):
+    with _session() as session:
+        for file in track(card.files, f"Fetching {card.name}"):
+            path = folder / file.path
+            if not path.resolve().is_relative_to(folder.resolve()):
+                raise InputError(
+                    f"The card of {card.name} has a path outside its folder: {file.path}"
+                )
+            if not path.exists():
+                url = f"{card.base_url.rstrip('/')}/{quote(file.remote or file.path)}"
+                _download(session, url, path, file)
+            elif not _is_intact(file, path):
                 raise InputError(f"{path} is not the published file. Move it, and fetch again.")
-            continue
-        url = f"{card.base_url.rstrip('/')}/{quote(file.remote or file.path)}"
-        try:
-            pooch.retrieve(url, f"sha256:{file.sha256}", fname=path.name, path=path.parent)
-        except ValueError as error:
-            raise InputError(
-                f"{url} does not have the card's checksum, so it was not kept."
-            ) from error
-        except OSError as error:
-            raise InputError(
-                f"Cannot download {url} ({type(error).__name__}). Check the connection and run "
-                "the command again: finished files are kept."
-            ) from error
     notify(f"Licence: {card.licence}. Please cite: {card.citation}")
     return folder
+
+
+def _session() -> "Session":
+    """It keeps its connection open, and tries again when the server is busy."""
+    from requests import Session
+    from requests.adapters import HTTPAdapter, Retry
+
+    class Patient(Retry):
+        def sleep_for_retry(self, response: "BaseHTTPResponse") -> bool:
+            wait = self.get_retry_after(response) or 0
+            status = f"{response.status} {response.reason}"
+            if wait > _LONGEST_WAIT_SECONDS:
+                raise InputError(
+                    f"The server answers {status}, and asks us to wait {wait / 60:.0f} minutes. "
+                    "Run the command again after that: finished files are kept."
+                )
+            if wait:
+                notify(f"The server answers {status}. Waiting {wait:.0f} s, as it asks.")
+            return super().sleep_for_retry(response)
+
+    busy = (429, 500, 502, 503, 504)
+    retry = Patient(
+        _RETRIES, connect=1, status_forcelist=busy, backoff_factor=1, raise_on_status=False
+    )
+    session = Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    return session
+
+
+def _download(session: "Session", url: str, path: Path, file: Download) -> None:
+    from requests import HTTPError, RequestException
+
+    again = "run the command again: finished files are kept"
+    try:
+        with session.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as answer:
+            answer.raise_for_status()
+            with replacing(path) as partial:
+                with partial.open("wb") as content:
+                    content.writelines(answer.iter_content(_CHUNK_BYTES))
+                if not _is_intact(file, partial):
+                    raise InputError(
+                        f"{url} does not have the card's checksum, so it was not kept."
+                    )
+    except HTTPError as error:
+        raise InputError(
+            f"Cannot download {url}: the server answers {answer.status_code} {answer.reason}. "
+            f"You can wait and {again}."
+        ) from error
+    except RequestException as error:
+        raise InputError(
+            f"Cannot download {url} ({type(error).__name__}). Check the connection and {again}."
+        ) from error
 
 
 def is_exact_copy(card: DatasetCard, folder: Path) -> bool:
@@ -59,12 +111,12 @@ def is_exact_copy(card: DatasetCard, folder: Path) -> bool:
     return (
         bool(present)
         and present == {file.path for file in card.files}
-        and all(_is_intact(file, folder) for file in card.files)
+        and all(_is_intact(file, folder / file.path) for file in card.files)
     )
 
 
-def _is_intact(file: Download, folder: Path) -> bool:
-    with (folder / file.path).open("rb") as content:
+def _is_intact(file: Download, path: Path) -> bool:
+    with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest() == file.sha256
 
 
