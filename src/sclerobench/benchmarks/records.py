@@ -21,13 +21,12 @@ from sclerobench.core.codec import decode, decode_annotations, encode
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence
 from sclerobench.core.files import existing, list_files, read_bytes, require_apart, write_file
-from sclerobench.core.provenance import ModelInfo
+from sclerobench.core.provenance import ModelInfo, library_versions
 from sclerobench.core.settings import shipped_folder
 from sclerobench.tasks.task import evaluator_module
 
 FORMAT = "sclerobench-runs"
 FORMAT_VERSION = 2
-_LIBRARIES = ("sclerobench", "numpy", "torch", "mmdet", "mmsegmentation", "mmengine")
 
 
 class Provenance(msgspec.Struct, frozen=True, kw_only=True):
@@ -70,7 +69,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     model: ModelInfo
     packed_evidence: dict[str, Any] = msgspec.field(name="evidence")
     predictions: dict[str, Any] | None
-    """None for predictions that someone else published."""
+    """None for predictions that someone else published, and in the records of the wheel."""
     input_hashes: dict[str, tuple[str, ...]] = {}
     unlisted: tuple[str, ...] = ()
 
@@ -145,7 +144,7 @@ def record(scored: Scored) -> Run:
         result=msgspec.structs.replace(scored.result, notices=()),
         provenance=Provenance(
             time=datetime.now(UTC).isoformat(timespec="seconds"),
-            versions=_versions(),
+            versions={"python": platform.python_version()} | library_versions(),
             commit=_commit(),
             hardware=_hardware(),
             card_versions={name: each.version for name, each in cards.items() if each},
@@ -187,6 +186,8 @@ def save_runs(scored: Sequence[Scored], path: Path, *, overwrite: bool = False) 
         for file in files:
             require_apart(file, *inputs, read_back=False)
     for file, held in files.items():
+        if overwrite and _holds_the_same(file, held):
+            continue
         content = msgspec.json.encode(_File(FORMAT, FORMAT_VERSION, held))
         write_file(file, content + b"\n", overwrite=overwrite)
     return list(files)
@@ -218,6 +219,23 @@ def read_folder(folder: Path) -> list[Run]:
     if not files:
         raise InputError(f"{folder} holds no run records. Make some with `bench run --save`.")
     return [each for file in files for each in read_runs(file)]
+
+
+def _holds_the_same(file: Path, runs: Sequence[Run]) -> bool:
+    """Whether only the time and the machine differ, which is no reason to write it again."""
+    try:
+        earlier = read_runs(file) if is_record(file) else []
+    except InputError:
+        return False
+    # As they would be read back, which turns some integers into floats.
+    later = msgspec.json.decode(msgspec.json.encode(runs), type=list[Run])
+    return list(map(_findings, earlier)) == list(map(_findings, later))
+
+
+def _findings(run: Run) -> bytes:
+    inputs = (run.provenance.card_versions, run.provenance.truth_hash)
+    fields = msgspec.structs.asdict(run) | {"provenance": inputs, "seconds_per_image": None}
+    return msgspec.json.encode(fields, order="sorted")
 
 
 def _from_version_1(run: dict[str, Any]) -> dict[str, Any]:
@@ -258,12 +276,6 @@ def _hardware() -> str:
     if threads := os.environ.get("OMP_NUM_THREADS"):
         parts.append(f"OMP_NUM_THREADS={threads}")
     return ", ".join(parts)
-
-
-def _versions() -> dict[str, str]:
-    from importlib.metadata import version
-
-    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
 def _commit() -> str | None:

@@ -1,8 +1,9 @@
 """Where a result came from: the model, its training data, and the version of our code."""
 
 import re
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,10 @@ _COMPUTING = ("core", "stats", "datasets", "tasks", "zoo", "measure")
 _PROSE = re.compile(
     rb'''\n *""".*?"""|#[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')''', re.DOTALL
 )
-_LIBRARIES = ("sclerobench", "mmdet", "mmsegmentation", "numpy", "scipy", "timm", "torch")
+_LIBRARIES = (
+    *("sclerobench", "numpy", "scipy", "onnxruntime"),
+    *("torch", "timm", "mmdet", "mmsegmentation", "mmengine"),
+)
 
 
 class TrainingData(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -52,7 +56,17 @@ def code_version() -> str:
     """Changes with our code, our version and the libraries', but not with comments."""
     files = (file for name in _COMPUTING for file in sorted((_PACKAGE / name).rglob("*.py")))
     code = (_without_comments(file.read_bytes()) for file in files)
-    return hash_bytes(*code, *map(version, _LIBRARIES))
+    return hash_bytes(*code, repr(library_versions()))
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Ours, and those of the libraries that a result depends on. A light install has fewer."""
+    found = {}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
 
 
 def _without_comments(source: bytes) -> bytes:
