@@ -1,12 +1,15 @@
 """Assembles the commands, and turns errors into one line and an exit status."""
 
 import gc
+import glob
 import io
 import os
 import pkgutil
 import sys
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from itertools import pairwise
 from types import ModuleType
 from typing import Annotated
 
@@ -17,6 +20,21 @@ from sclerobench.cli.output import Status
 from sclerobench.core.errors import BenchError
 
 _ORDER = ("list", "run", "score", "train", "compare", "gate", "agree", "report", "leaderboard")
+_LIBRARY_SETTINGS = {
+    # We name each damaged image ourselves, and OpenCV's remarks on a TIFF's tags are no news.
+    "OPENCV_LOG_LEVEL": "SILENT",
+    # A thread that spins while it waits takes the core from one that has work. Beside other busy
+    # programs, that makes two threads slower than one.
+    "GOMP_SPINCOUNT": "1000",
+    "KMP_BLOCKTIME": "0",
+    "OPENBLAS_THREAD_TIMEOUT": "16",
+    "OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN": "0",
+    "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",
+}
+_ONLY_IN_FULL_INSTALL = {
+    *("torch", "torchvision", "timm", "mmcv", "mmdet", "mmengine", "mmseg"),
+    *("pandas", "sklearn"),
+}
 
 
 def _typer(module: ModuleType) -> typer.Typer:
@@ -72,12 +90,20 @@ def program() -> None:
     # A console that lacks a letter of the user's text must not cost them the result.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # We name each damaged image ourselves, and its remarks on a TIFF's tags are no news.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    for name, value in _LIBRARY_SETTINGS.items():
+        os.environ.setdefault(name, value)
     try:
-        main()
+        main(list(_with_wildcards(sys.argv[1:])) if os.name == "nt" else None)
     finally:
         gc.freeze()
+
+
+def _with_wildcards(arguments: list[str]) -> Iterator[str]:
+    """Windows' shells leave `*` and `?` to the program. Brackets there are only part of a name."""
+    for flag, argument in pairwise(["", *arguments]):
+        is_wild = flag != "--specimen" and ("*" in argument or "?" in argument)
+        found = glob.glob(argument.replace("[", "[[]")) if is_wild else []  # noqa: PTH207
+        yield from sorted(found) or [argument]
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -119,6 +145,11 @@ def _cause(error: Exception) -> str:
     message = " ".join(str(error).splitlines())
     if isinstance(error, BenchError):
         return message
+    if isinstance(error, ModuleNotFoundError) and error.name in _ONLY_IN_FULL_INSTALL:
+        return (
+            f"This needs {error.name}, which the light install leaves out. Make a new environment, "
+            "and run `pip install .` in sclerobench's folder."
+        )
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else message
     return f"unexpected {type(error).__name__}: {message} (--debug shows where)."

@@ -1,7 +1,9 @@
 """Where networks run, and how they are made fast."""
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -11,19 +13,41 @@ from torch.nn.utils import fuse_conv_bn_eval
 from torch.utils._pytree import tree_map_only
 
 from sclerobench.core.errors import InputError
+from sclerobench.core.progress import notify
 from sclerobench.core.settings import current_settings
 
 
 def device() -> torch.device:
     """The one asked for, else CUDA, else the CPU. Apple's GPU lacks operators, so is opt-in."""
-    name = current_settings().device or ("cuda" if torch.cuda.is_available() else "cpu")
+    asked = current_settings().device
+    name = asked or ("cuda" if torch.cuda.is_available() else "cpu")
     # torchrun starts one process for each GPU.
     chosen = torch.device(f"cuda:{os.getenv('LOCAL_RANK', '0')}" if name == "cuda" else name)
     if (chosen.type == "mps" and not torch.backends.mps.is_available()) or (
         chosen.type == "cuda" and chosen.index >= torch.cuda.device_count()
     ):
         raise InputError(f"PyTorch finds no device '{chosen}' here. Use --device cpu.")
+    if chosen.type == "cuda" and (fault := _fault_of(chosen)):
+        if asked:
+            raise InputError(f"{fault} Use --device cpu.")
+        _notify_once(f"{fault} The CPU is used instead.")
+        return torch.device("cpu")
     return chosen
+
+
+_notify_once = cache(notify)
+
+
+@cache
+def _fault_of(gpu: torch.device) -> str | None:
+    """torch also lists a GPU that is too old or too new for it to compute on."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=gpu).add(1).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        return f"This build of PyTorch cannot compute on the GPU {gpu} ({cause})."
+    return None
 
 
 def training_precision() -> torch.dtype:

@@ -104,7 +104,7 @@ class TimmClassifier(BaseModel):
 
     @cached_property
     def _identity(self) -> str:
-        sums = [each.double().sum().item() for each in self.frozen.state_dict().values()]
+        sums = [each.cpu().double().sum().item() for each in self.frozen.state_dict().values()]
         return hash_bytes(str(len(self.frozen)), np.array(sums, np.float32).tobytes())
 
 

@@ -25,6 +25,7 @@ def install() -> None:
     _stand_in_for_compiled_operators()
     _find_packaged_configs()
     _never_unpickle_code()
+    _index_on_any_device()
 
 
 @contextmanager
@@ -90,6 +91,18 @@ def _find_packaged_configs() -> None:
 
     config.is_installed = lambda package: folder(package) is not None
     config.get_installed_path = folder
+
+
+def _index_on_any_device() -> None:
+    """mmengine selects instances only by a tensor on the CPU or on CUDA, and asserts on Apple's."""
+    from mmengine.structures import InstanceData
+
+    stock = InstanceData.__getitem__
+
+    def select(self: object, index: Any) -> Any:
+        return stock(self, index.cpu() if getattr(index, "is_mps", False) else index)
+
+    InstanceData.__getitem__ = select
 
 
 def _never_unpickle_code() -> None:

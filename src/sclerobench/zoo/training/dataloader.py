@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections.abc import Iterator, Sequence
+from multiprocessing import parent_process
 from typing import Any
 
 import numpy as np
@@ -146,7 +147,9 @@ class SeededSampler(data.Sampler[tuple[int, int]]):
 
 
 def loader(examples: SeededDataset, draws: SeededSampler, settings: Any) -> data.DataLoader[Any]:
-    workers, batch = settings.get("num_workers", 0), settings["batch_size"]
+    # A worker of --jobs or --cluster cannot start processes, and has only its share of the cores.
+    workers = 0 if parent_process() else settings.get("num_workers", 0)
+    batch = settings["batch_size"]
     if batch % draws.processes:
         raise InputError(
             f"A batch of {batch} images cannot be shared equally among {draws.processes} "

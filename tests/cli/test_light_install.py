@@ -1,0 +1,82 @@
+"""What the light install promises, in processes that cannot import the rest."""
+
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sclerobench.datasets.simulators.scale import simulate_scale
+from sclerobench.datasets.simulators.skeletons import simulate_slice
+
+WITHOUT_THE_REST = """
+import sys
+from sclerobench.cli import main
+
+class Absent:
+    def find_spec(self, name, *_):
+        if name in main._ONLY_IN_FULL_INSTALL:
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Absent())
+main.program()
+"""
+LEFT_OUT = ("mm", "pandas", "regex", "scikit-learn", "setuptools", "timm", "torch")
+
+
+@pytest.fixture(scope="module")
+def light(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("light")
+    Image.fromarray(simulate_scale(3, size=(960, 687)).render()).save(folder / "scale.png")
+    Image.fromarray(simulate_slice(np.random.default_rng(0), 256).image).save(folder / "slice.png")
+    boxes = [f"{n}.png,{x},0,{x + 8},20" for n in range(40) for x in range(10, 90, 20)]
+    (folder / "truth.csv").write_text("\n".join(["image,xmin,ymin,xmax,ymax", *boxes]))
+    found = [f"{each},0.9" for each in boxes]
+    (folder / "found.csv").write_text("\n".join(["image,xmin,ymin,xmax,ymax,score", *found]))
+    (folder / "ages.csv").write_text("a,b\n" + "2,2\n3,4\n5,5\n" * 5)
+    (folder / "circuli.csv").write_text(
+        "\n".join(["id," + ",".join(f"c{n}" for n in range(1, 61))])
+        + "\nfish,"
+        + ",".join(f"{0.03 * n:.2f}" for n in range(1, 61))
+    )
+
+    def run(line):
+        command = [sys.executable, "-c", WITHOUT_THE_REST, *line.split()]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+    return run
+
+
+def test_its_libraries_are_those_of_the_full_install():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
+    kept = {each for each in project["project"]["dependencies"] if not each.startswith(LEFT_OUT)}
+    light = project["dependency-groups"]["light"]
+    assert {each for each in light if not each.startswith("opencv-python-headless")} == kept
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "score circuli --data truth.csv --predictions found.csv --save run.json",
+        "compare circuli found.csv found.csv --data truth.csv --specimen image",
+        "gate circuli --baseline found.csv --candidate found.csv --data truth.csv --specimen image",
+        "agree ages.csv --columns a,b",
+        "measure scales scale.png --out scales --species atlantic-salmon",
+        "measure annuli circuli.csv --out annuli --species atlantic-salmon",
+        "measure coral slice.png --out coral --voxel-mm 0.1",
+    ],
+    ids=lambda line: " ".join(line.split()[:2]),
+)
+def test_it_runs(light, line):
+    done = light(line)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_rest_says_what_to_install(light):
+    done = light("measure scales scale.png --out gpu --device cuda")
+    assert done.returncode == 2
+    assert "This needs torch" in done.stderr
+    assert "pip install ." in done.stderr
