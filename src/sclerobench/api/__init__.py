@@ -29,6 +29,7 @@ from sclerobench.api.measuring import (
     measure_origin,
     measure_scales,
 )
+from sclerobench.api.reading_page import review
 from sclerobench.benchmarks.curation import audit, convert, split
 from sclerobench.core.errors import BenchError
 from sclerobench.core.workers import workers
@@ -72,6 +73,7 @@ __all__ = [
     "model",
     "pairs",
     "report",
+    "review",
     "run",
     "run_all",
     "score",

@@ -12,6 +12,8 @@ from sclerobench.benchmarks.agreement.tables import read_readings, tables_of_rea
 from sclerobench.benchmarks.options import Options
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.in_memory import DataFrame, Images, PathLike, accepts_frames
+from sclerobench.benchmarks.agreement.folders import study_folder
+from sclerobench.datasets.readings import ReadingStore
 from sclerobench.reports.agreement import Agreements
 
 
@@ -56,6 +58,9 @@ def agree(
 
 def _study(sources: Sequence[str], for_tables: TableOptions, for_marks: Options) -> Study:
     told = bool(for_tables.columns or for_tables.kind or for_tables.key or for_tables.reader)
+    store = ReadingStore(Path(sources[0]).expanduser())
+    if len(sources) == 1 and not told and store.exists():
+        return study_folder(store, for_marks)
     if for_marks.evaluator and not told:
         return study_marks(sources, for_marks)
     found = [tables_of_readings(Path(source).expanduser(), told) for source in sources]

@@ -75,6 +75,27 @@ def cut_transect(
     )
 
 
+def along_line(line: ArrayLike, along: ArrayLike, across: ArrayLike = 0.0) -> Floats:
+    """As `strip_to_image`, for a line with bends. `line` is its points, from the focus."""
+    points, along = np.asarray(line, dtype=np.float64), np.asarray(along, dtype=np.float64)
+    steps = np.diff(points, axis=0)
+    lengths = np.hypot(*steps.T)
+    starts = np.cumsum(lengths) - lengths
+    part = np.maximum(np.searchsorted(starts, along, side="right") - 1, 0)
+    outward = (steps / np.maximum(lengths, 1e-9)[:, None])[part]
+    sideways = outward[..., ::-1] * [-1, 1]
+    found: Floats = points[part] + (along - starts[part])[..., None] * outward
+    return found + np.asarray(across)[..., None] * sideways
+
+
+def cut_along(image: Array, line: ArrayLike, width: int) -> Array:
+    """As `cut_transect`, but the strip is straightened at each bend."""
+    length = max(1, round(np.hypot(*np.diff(np.asarray(line), axis=0).T).sum()))
+    across = np.arange(width)[:, None] + 0.5 - width / 2
+    places = (along_line(line, np.arange(length) + 0.5, across) - 0.5).astype(np.float32)
+    return cv2.remap(image, *places.transpose(2, 0, 1), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
 def _axes(angle_degrees: float) -> Floats:
     """The strip's x and y directions in the image, exact at right angles."""
     angle = math.radians(angle_degrees)

@@ -13,12 +13,18 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.files import replacing
 from sclerobench.core.progress import notify
 
+STATE = ".sclerobench"
 _MARKER = ".written-by-sclerobench"
 
 
 def is_generated(folder: Path) -> bool:
     """Whether a run made this folder, so that its pictures are not taken for input."""
     return (folder / _MARKER).exists()
+
+
+def make_generated(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class OutputFolder:
     @property
     def state(self) -> Path:
         """Where finished images are recorded."""
-        return self.root / ".sclerobench"
+        return self.root / STATE
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
@@ -56,8 +62,7 @@ class OutputFolder:
     def _make_folder_for(self, path: Path) -> None:
         top = self.root / path.relative_to(self.root).parts[0]
         if top != path and not is_generated(top):
-            top.mkdir(exist_ok=True)
-            (top / _MARKER).touch()
+            make_generated(top)
         path.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -1,7 +1,8 @@
 """The runner of every `measure` command.
 
 A `Kind` measures one image and names its tables. The runner records each image as it finishes, so
-that a rerun carries on, and writes the tables with the user's columns, and `method.json`.
+that a rerun carries on, and writes the tables with the user's columns, and `method.json`. What
+people read in `bench review` is applied to the record, which keeps the model's result too.
 """
 
 import json
@@ -13,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
 
@@ -24,8 +25,10 @@ from sclerobench.core.progress import notify, track
 from sclerobench.core.provenance import code_version
 from sclerobench.core.workers import spread
 from sclerobench.datasets.table_writer import write_table
+from sclerobench.datasets.readings import ImageReadings, ReadingStore
+from sclerobench.measure.index import IndexedImage, RunIndex, from_folder, write_index
 from sclerobench.measure.inputs import user_columns
-from sclerobench.measure.output import OutputFolder, output_folder
+from sclerobench.measure.output import STATE, OutputFolder, output_folder
 from sclerobench.zoo.model import Model, ModelSource
 
 Result = TypeVar("Result")
@@ -118,6 +121,25 @@ class Kind(ABC, Generic[Result]):
         """Sentences to show under the tables."""
         return ()
 
+    def pages(self, sample: Sample) -> Sequence[tuple[Path, int]]:
+        """The files, and the pages in them, whose mean is the picture that was measured."""
+        return [(sample.path, 0)] if sample.path else []
+
+    def for_tables(self) -> dict[str, Any] | None:
+        """What `restored` needs, as JSON values. None if the tables do not follow readings."""
+        return None
+
+    @classmethod
+    def restored(cls, out: Path, for_tables: Mapping[str, Any]) -> Self:
+        """A kind that can revise results and write tables, though it may not measure."""
+        raise NotImplementedError
+
+    def revised(
+        self, sample: Sample, result: Result | None, readings: ImageReadings
+    ) -> Measured[Result] | None:
+        """The result with people's readings in it. It is None where the image failed."""
+        return None
+
     @cached_property
     def loaded(self) -> dict[str, Model]:
         return {role: source.load() for role, source in self.models().items()}
@@ -130,6 +152,12 @@ class _Record(msgspec.Struct):
     error: str | None = None
     files: list[str] = []
     drafts: list[str] = []
+    revised: "_Record | None" = None
+    """With people's readings. Its key changes with their files."""
+
+    @property
+    def all_files(self) -> set[str]:
+        return {*self.files, *(self.revised.files if self.revised else ())}
 
 
 @dataclass
@@ -181,9 +209,10 @@ class Run(Generic[Result]):
     def _outcomes(self) -> Iterator[tuple[Sample, Any, str | None]]:
         decoder = msgspec.msgpack.Decoder(self.kind.result_type)
         for sample in self.samples:
-            record = self._held.get(sample.id) or _read_record(self.folder, sample)
+            record = self._held.get(sample.id) or _read_record(self.folder.root, sample.id)
             if record is None:
                 raise InputError(f"{self.folder.state} was changed during the run. Run it again.")
+            record = record.revised or record
             yield sample, None if record.error else decoder.decode(record.result), record.error
 
 
@@ -207,12 +236,53 @@ def run(
                 notify(f"{sample.id}: {record.error}")
             if record and not kind.resumable:
                 done._held[sample.id] = record
-        for table in done.tables:
-            done.write_table(table.name, done.columns(table), done.rows(table))
-        done.counts.update(row["status"] for row in done.rows())
-        done.method = _method(kind) | dict(kind.finish(done) or {})
+        done.method = _method(kind) | _write_tables(done)
         folder.write(_METHOD, json.dumps(done.method, indent=2).encode() + b"\n")
     return done
+
+
+def follow_readings(kind: Kind[Result], samples: Sequence[Sample], folder: OutputFolder) -> None:
+    """Write a finished run's tables again, with the readings as they are now. No model runs."""
+    for sample in track(samples, "Taking in the readings"):
+        if earlier := _read_record(folder.root, sample.id):
+            _store(folder, sample, earlier, *_revise(kind, folder, sample, earlier))
+    _write_tables(Run(kind, samples, folder))
+
+
+def model_result(out: Path, sample_id: str, result_type: type[Result]) -> Result | None:
+    """What a run found on one image, before any reading. None if it failed."""
+    record = _read_record(out, sample_id)
+    try:
+        return msgspec.msgpack.decode(record.result, type=result_type) if record else None
+    except msgspec.DecodeError:
+        return None
+
+
+def _write_tables(done: Run[Any]) -> dict[str, object]:
+    kind, root, first = done.kind, done.folder.root, done.tables[0]
+    for table in done.tables:
+        done.write_table(table.name, done.columns(table), done.rows(table))
+    states = {}
+    for row in done.rows():
+        done.counts[row["status"]] += 1
+        states[row[first.columns[0]]] = row["status"], row["flags"] or ""
+    extras = dict(kind.finish(done) or {})
+    if kind.resumable:
+        write_index(root, RunIndex(kind.name, _indexed(done, states), kind.for_tables()))
+    return extras
+
+
+def _indexed(done: Run[Any], states: Mapping[str, tuple[str, str]]) -> list[IndexedImage]:
+    return [
+        IndexedImage(
+            each.id,
+            each.file,
+            [(from_folder(done.folder.root, path), page) for path, page in done.kind.pages(each)],
+            each.strata,
+            *states.get(each.id, ("", "")),
+        )
+        for each in done.samples
+    ]
 
 
 def holds_a_run(out: Path) -> bool:
@@ -247,20 +317,61 @@ def _bring_up_to_date(
     kind: Kind[Any], run_key: str, folder: OutputFolder, sample: Sample
 ) -> tuple[bool, _Record | None]:
     """Whether an earlier record still stands, and else the new one."""
-    earlier = _read_record(folder, sample) if kind.resumable else None
-    record, files = _attempt(kind, run_key, folder, sample, earlier)
+    if not kind.resumable:
+        record, files = _attempt(kind, run_key, folder, sample, None)
+        for name, content in files.items():
+            folder.write(name, content)
+        return False, record
+    earlier = _read_record(folder.root, sample.id)
+    measured, files = _attempt(kind, run_key, folder, sample, earlier)
+    record, redrawn = _revise(kind, folder, sample, measured)
+    _store(folder, sample, earlier, record, {**files, **redrawn})
+    return measured is earlier, None if record is earlier else record.revised or record
+
+
+def _store(
+    folder: OutputFolder,
+    sample: Sample,
+    earlier: _Record | None,
+    record: _Record,
+    files: Mapping[str, bytes],
+) -> None:
     if record is earlier:
-        return True, None
+        return
+    path = _record_path(folder.root, sample.id)
     # The record goes first and returns last, so it never vouches for another run's files.
     if earlier:
-        _record_path(folder, sample).unlink()
-        for name in set(earlier.files) - set(files):
+        path.unlink()
+        for name in earlier.all_files - record.all_files:
             folder.set_aside(name)
     for name, content in files.items():
         folder.write(name, content)
-    if kind.resumable:
-        write_file(_record_path(folder, sample), msgspec.msgpack.encode(record), overwrite=True)
-    return False, record
+    write_file(path, msgspec.msgpack.encode(record), overwrite=True)
+
+
+def _revise(
+    kind: Kind[Any], folder: OutputFolder, sample: Sample, record: _Record
+) -> tuple[_Record, Mapping[str, bytes]]:
+    store = ReadingStore(folder.root)
+    paths = store.files_of(sample.id)
+    # Without its image, a result is revised but its pictures are not.
+    image = sample.path if paths and sample.path and sample.path.exists() else None
+    key = hash_bytes(str(bool(image)), *map(hash_file, paths)) if paths else None
+    if key == (record.revised and record.revised.key):
+        return record, {}
+    result = None if record.error else msgspec.msgpack.decode(record.result, type=kind.result_type)
+    try:
+        readings = store.finished(paths)
+        if readings.final and image:
+            readings.final.require_made_on(content_hash(image))
+        measured = kind.revised(sample, result, readings)
+    except (InputError, OSError) as error:
+        return msgspec.structs.replace(record, revised=_failure(sample, error)), {}
+    if measured is None:
+        return msgspec.structs.replace(record, revised=None) if record.revised else record, {}
+    encoded, names = msgspec.msgpack.encode(measured.result), [*measured.files]
+    revised = _Record(_RECORD_VERSION, key, encoded, None, names) if key else None
+    return msgspec.structs.replace(record, revised=revised), measured.files
 
 
 def _attempt(
@@ -302,14 +413,14 @@ def _failure(sample: Sample, error: Exception) -> _Record:
     return _Record(_RECORD_VERSION, key="", error=" ".join(cause.split()))
 
 
-def _record_path(folder: OutputFolder, sample: Sample) -> Path:
-    name = hash_bytes(sample.id)
-    return folder.state / name[:2] / f"{name}.msgpack"
+def _record_path(out: Path, sample_id: str) -> Path:
+    name = hash_bytes(sample_id)
+    return out / STATE / name[:2] / f"{name}.msgpack"
 
 
-def _read_record(folder: OutputFolder, sample: Sample) -> _Record | None:
+def _read_record(out: Path, sample_id: str) -> _Record | None:
     try:
-        record = msgspec.msgpack.decode(_record_path(folder, sample).read_bytes(), type=_Record)
+        record = msgspec.msgpack.decode(_record_path(out, sample_id).read_bytes(), type=_Record)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
     return record if record.version == _RECORD_VERSION else None

@@ -28,6 +28,7 @@ from sclerobench.datasets.audit import Audit, Finding, audit
 from sclerobench.datasets.formats import FORMATS
 from sclerobench.datasets.manifest import LABELLERS, own_manifest
 from sclerobench.datasets.reader import read_annotations, read_dataset
+from sclerobench.datasets.readings import ReadingStore, SavedReading, readings_dataset
 from sclerobench.datasets.splits import with_splits
 from sclerobench.datasets.table_columns import Columns
 
@@ -97,6 +98,10 @@ class Task(ABC, Generic[Truth, Marks]):
         return read_annotations(
             path, format=format, images=images, columns=columns, like=truth, by_person=by_person
         )
+
+    def from_reading(self, store: ReadingStore, reading: SavedReading) -> Truth | None:
+        """What a person checked on the reading page. None if nothing of this task's."""
+        raise InputError(f"{store.root} holds readings along a line, which {self.name} cannot use.")
 
     def marks_format(self, truth_format: str | None) -> str | None:
         """The format to expect of predictions, where only the truth's is named."""
@@ -282,6 +287,8 @@ def task_of(annotations: Annotations) -> AnyTask:
 
 def load_dataset(path: Path, reading: Reading, task: str | None = None) -> Dataset:
     """The labels at a path. With no task named, the format or the files say which they are for."""
+    if reading.format is None and (store := ReadingStore(path)).exists():
+        return readings_dataset(store, task_named(task or "detection").from_reading)
     manifest = own_manifest(path)
     reading = reading._replace(format=reading.format or manifest.format)
     if task := _task_that_reads(reading.format) or task:

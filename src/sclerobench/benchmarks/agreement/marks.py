@@ -40,14 +40,20 @@ def study_marks(sources: Sequence[str], options: Options) -> Study:
     # Neither reader is the truth, so neither's doubts may take a mark out of the count.
     evaluation = evaluation_on(sources[0], None, replace(options, split=split, difficult="count"))
     readers = _readers(sources, evaluation)
+    name = evaluation.dataset.name if len(sources) == 1 else ", ".join(readers)
+    return study_readers(name, readers, evaluation)
+
+
+def study_readers(name: str, readers: dict[str, Annotations], evaluation: Evaluation) -> Study:
     notices = [x for marks in readers.values() for x in marks.notices]
     task = evaluation.task
     if any(task.name != marks.TASK for marks in readers.values()):
         raise InputError("The readers' files hold different kinds of labels. Give one kind.")
     if task.answers(evaluation.dataset.truth) is not None:
         return study_readings(_as_readings(readers, evaluation, notices))
-    for name, marks in readers.items():
-        readers[name] = task.as_a_readers(replace(marks, notices=()), name, options.threshold)
+    threshold = evaluation.options.threshold
+    for reader, marks in readers.items():
+        readers[reader] = task.as_a_readers(replace(marks, notices=()), reader, threshold)
     scored = {}
     for first, second in combinations(readers, 2):
         if pair := _pair(evaluation, readers[first], readers[second], second):
@@ -64,7 +70,6 @@ def study_marks(sources: Sequence[str], options: Options) -> Study:
             f"Some readers have not marked every image. Images missing: {some_of(gaps, 20)}. "
             "Each pair is compared on the images that both have."
         )
-    name = evaluation.dataset.name if len(sources) == 1 else ", ".join(readers)
     pairs = [_agreement(name, pair, [each], missing) for pair, each in scored.items()]
     several = len(readers) > 2
     return Study(

@@ -40,11 +40,11 @@ def with_annuli(reading: Reading, usual: Sequence[Transect], ager: Ager, scale_i
 
     # A person's annuli on one transect are a better guess for the rest than the model's.
     first = reviewed[0]
-    ageing = Ageing(annuli=tuple(first.annuli), first_marine=first.first_marine)
+    ageing = Ageing.by_person(first.annuli, first.first_marine, len(first.annuli))
     transects = [_marked(each, first, ageing, on_circuli=False) for each in transects]
     differ = len({len(each.annuli) for each in reviewed}) > 1
     flags = [*reading.flags, *([Flag.ANNULI_DIFFER] if differ else [])]
-    return replace(reading, transects=transects, ageing=_counted(ageing), flags=flags)
+    return replace(reading, transects=transects, ageing=ageing, flags=flags)
 
 
 def _suggested(
@@ -76,13 +76,3 @@ def _marked(
     if transect.annuli_status == "reviewed" or ageing.annuli is None:
         return transect
     return replace(transect, annuli=list(map(moved, ageing.annuli)), annuli_status="suggested")
-
-
-def _counted(ageing: Ageing) -> Ageing:
-    """A person may leave the river winters unmarked, and then the whole age is not known."""
-    count, river = len(ageing.annuli or ()), len(ageing.river_annuli)
-    if ageing.first_marine is None:
-        return replace(ageing, age=count)
-    return replace(
-        ageing, age=count if river else None, river_age=river or None, sea_age=count - river
-    )

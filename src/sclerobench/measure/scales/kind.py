@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -21,12 +22,19 @@ from sclerobench.measure.scales.annuli import with_annuli
 from sclerobench.measure.scales.overlay import draw_overlay
 from sclerobench.measure.scales.reading import ADVICE, Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
+from sclerobench.datasets.readings import ImageReadings
+from sclerobench.measure.scales.by_person import with_reading
+from sclerobench.zoo.sources import trained_source
 from sclerobench.zoo.model import ModelSource
 from sclerobench.zoo.rings.scales import CLEAR_FOCUS, Scale, find_scales
 
 _FINEST_USABLE_SPACING = 7
 _MOST_DEGREES_CUT = 20
 _SAME_FOCUS = 0.5
+_FOR_TABLES = (
+    *("threshold", "angles", "main", "max_circuli"),
+    *("exports", "separate_files", "figure_format"),
+)
 _SPACING_MM = (0.005, 0.25)
 """Circuli lie some tens of micrometres apart, so a calibration ten times off falls outside."""
 
@@ -91,6 +99,35 @@ class Scales(Kind[Reading]):
 
     def remarks(self, run: Run[Reading]) -> Iterator[str]:
         return self.ager.remarks()
+
+    def for_tables(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in _FOR_TABLES}
+        return own | {"fish": self.ager.fish, "intercept": self.ager.intercept}
+
+    @classmethod
+    def restored(cls, out: Path, for_tables: Mapping[str, Any]) -> Self:
+        return cls(
+            source=trained_source("circuli", None),
+            foci={},
+            calibrations={},
+            out=out,
+            ager=Ager(fish=for_tables["fish"], intercept=for_tables["intercept"]),
+            **{name: for_tables[name] for name in _FOR_TABLES},
+        )
+
+    def revised(
+        self, sample: Sample, result: Reading | None, readings: ImageReadings
+    ) -> Measured[Reading] | None:
+        if final := readings.final:
+            result = with_reading(result or Reading(size=final.image.size), readings)
+            if final.mm_per_pixel:
+                result = _calibrated(result, Calibration(final.mm_per_pixel, "scale bar"))
+        if result is None:
+            return None
+        if not (self.figure_format and sample.path and sample.path.exists()):
+            return Measured(result)
+        grey = eight_bit(read_image(sample.path, grey=True))
+        return Measured(result, self._pictures(sample.id, grey, result))
 
     def read(
         self,

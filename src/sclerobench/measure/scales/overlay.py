@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -102,10 +103,11 @@ def _draw_transect(canvas: _Canvas, transect: Transect) -> None:
     line, distances = transect.line, transect.distances
     end = transect.edge or max([line.width, *distances])
     colour = _WARNING if transect.flags else _LINE
-    canvas.line(line.points(0.0), line.points(end), colour, 1)
-    across = (line.points(1.0) - line.focus)[::-1] * [1, -1] / canvas.zoom
+    for ends in pairwise(line.points(np.linspace(0, end, 100 if line.path else 2))):
+        canvas.line(*ends, colour, 1)
     bars = [(at, 34, _ANNULUS, 4) for at in transect.annuli]
     for at, half, ink, weight in bars + [(end, 16, colour, 2)] * (transect.edge is not None):
+        across = (line.points(at + 1) - line.points(at))[::-1] * [1, -1] / canvas.zoom
         canvas.line(line.points(at) - half * across, line.points(at) + half * across, ink, weight)
     if len(distances):
         gaps = np.diff(distances, prepend=max(0, 2 * distances[0] - distances[:2][-1]))

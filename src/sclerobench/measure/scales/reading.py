@@ -8,7 +8,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Floats
 from sclerobench.core.images import Calibration
-from sclerobench.datasets.transects import Point, strip_to_image
+from sclerobench.datasets.transects import Point, along_line, strip_to_image
 from sclerobench.measure import growth
 from sclerobench.tasks.series.annotations import Ageing
 from sclerobench.zoo.annuli.model import Doubt
@@ -38,6 +38,8 @@ class Flag(StrEnum):
     UNUSUAL_LENGTH = Doubt.UNUSUAL_LENGTH
     ANNULI_DIFFER = "annuli_differ"
     DOUBTFUL_CALIBRATION = "doubtful_calibration"
+    UNREADABLE = "unreadable"
+    READERS_DIFFER = "readers_differ"
 
 
 ADVICE: dict[str, str] = {
@@ -53,12 +55,15 @@ ADVICE: dict[str, str] = {
     Flag.NOT_AGED: "No transect was read to the edge, so there is no age. Mark the edge.",
     **growth.ADVICE,
     Flag.ANNULI_DIFFER: "The reviewed transects have different numbers of annuli. Choose one.",
+    Flag.UNREADABLE: "The reader gave the grade AQ3, so there is no age. Use another scale.",
+    Flag.READERS_DIFFER: "The readers gave different ages, and this is the first reader's. Settle "
+    "it with `bench review --consensus`.",
     Flag.DOUBTFUL_CALIBRATION: "No scale has rings of this size, so the millimetres are left "
     "empty. Check the calibration and its unit.",
 }
 
 
-class Line(msgspec.Struct, frozen=True):
+class Line(msgspec.Struct, frozen=True, omit_defaults=True):
     """Where a transect's strip lies."""
 
     name: str
@@ -67,9 +72,13 @@ class Line(msgspec.Struct, frozen=True):
     angle: int
     width: int
     length: int
+    path: tuple[Point, ...] = ()
+    """The points of a line that a reader drew. Its angle is then only the nearest whole degree."""
 
     def points(self, distances: Floats | list[float] | float) -> Floats:
         """Image points at these distances from the focus."""
+        if self.path:
+            return along_line(self.path, distances)
         return strip_to_image(self.focus, self.angle, distances)
 
 
@@ -109,6 +118,15 @@ class Smooth(msgspec.Struct, frozen=True):
     high: list[float]
 
 
+class Person(msgspec.Struct, frozen=True):
+    """Who accepted the scale in `bench review`, and what they said of it."""
+
+    reader: str
+    readability: str
+    note: str
+    gave_age: bool
+
+
 class Reading(msgspec.Struct, frozen=True, kw_only=True):
     size: tuple[int, int]
     flags: list[Flag] = []
@@ -130,6 +148,7 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     """The scale's age. Each transect has its own marks: see `ageing_on`."""
     calibration: Calibration | None = None
     """None where there is none, or where it cannot be right."""
+    person: Person | None = None
 
     def mm(self, pixels: float | None) -> float | None:
         if pixels is None or self.calibration is None:
@@ -139,7 +158,9 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def all_flags(self) -> list[str]:
         """The scale's, then its transects' as 'flag:angle'."""
-        named = (f"{flag}:{each.line.name}" for each in self.transects for flag in each.flags)
+        # Once a person has accepted the main transect, the model's others raise no doubt about it.
+        counted = [x for x in self.transects if not self.person or x.line.name == self.main]
+        named = (f"{flag}:{each.line.name}" for each in counted for flag in each.flags)
         return [*map(str, self.flags), *named]
 
     @property
@@ -156,7 +177,10 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def annuli_status(self) -> str | None:
-        return "reviewed" if self.aged_by_person() else "suggested" if self.ageing else None
+        if self.ageing is None:
+            return None
+        by_person = self.aged_by_person() or (self.person and self.person.gave_age)
+        return "reviewed" if by_person else "suggested"
 
     @property
     def annulus_count(self) -> int | None:

@@ -18,7 +18,7 @@ _SUMMARY = (
     *("scale_id", "file", "status", "flags", "message", "focus_x", "focus_y", "focus_source"),
     *("focus_clarity", "main_transect", "angle", "circuli", "radius_px", "radius_mm"),
     *("river_zone_px", "annuli", "annuli_status", *_UNITS, *AGES, "river_zone_mm"),
-    *("plus_growth_px", "plus_growth_mm", "smolt_length"),
+    *("plus_growth_px", "plus_growth_mm", "smolt_length", "reader", "readability", "note"),
 )
 _SHOWN = {
     "scale_id": "Scale",
@@ -56,8 +56,12 @@ def detection_rows(scale_id: str, transect: Transect) -> Iterator[dict[str, Any]
 def _summary_rows(ager: Ager, sample: Sample, reading: Reading) -> Iterator[Row]:
     row = {"scale_id": sample.id, "file": sample.file}
     row |= status_cells(reading.all_flags, reading.failure)
+    if person := reading.person:
+        row |= {"reader": person.reader, "readability": person.readability, "note": person.note}
     if (main := reading.main_transect) is None:
-        yield row
+        # An age may be typed for an image that has no line.
+        ages = ager.growth(sample, reading.ageing, None).summary(partial(_in_units, reading))
+        yield ages | row | {"annuli_status": reading.annuli_status}
         return
     growth = ager.growth(sample, reading.ageing_on(main), main.edge)
     yield (
@@ -68,7 +72,7 @@ def _summary_rows(ager: Ager, sample: Sample, reading: Reading) -> Iterator[Row]
             "focus_x": round(main.line.focus[0], 1),
             "focus_y": round(main.line.focus[1], 1),
             "focus_source": reading.focus_source,
-            "focus_clarity": round(reading.focus_clarity or 0, 2),
+            "focus_clarity": reading.focus_clarity and round(reading.focus_clarity, 2),
             "main_transect": main.line.name,
             "annuli": reading.annulus_count,
             "annuli_status": reading.annuli_status,
@@ -92,7 +96,7 @@ def _transect_cells(sample: Sample, reading: Reading, transect: Transect) -> dic
         "status": transect.status,
         "flags": reading.flags_on(transect),
         "width_px": transect.line.width,
-        "circuli": len(transect.boxes),
+        "circuli": len(transect.boxes) if transect.boxes or not transect.line.path else None,
         "annuli": len(transect.annuli) if is_read else None,
         "radius_px": transect.edge,
         "radius_mm": reading.mm(transect.edge),
@@ -131,6 +135,7 @@ def _annulus_rows(ager: Ager, sample: Sample, reading: Reading) -> Iterator[Row]
     for each in reading.transects:
         growth = ager.growth(sample, reading.ageing_on(each), each.edge)
         for cells in growth.annuli(each.distances.round(2), partial(_in_units, reading)):
+            cells |= {} if each.boxes else {"circuli_within": None}
             yield _transect_cells(sample, reading, each) | cells | {"status": each.annuli_status}
 
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.core.errors import InputError
 from sclerobench.core.opencv import cv2
-from sclerobench.datasets.transects import cut_transect, length_to_border
+from sclerobench.datasets.transects import cut_along, cut_transect, length_to_border
 from sclerobench.measure.scales.reading import LONGEST, Flag, Line, Transect
 from sclerobench.zoo.model import Detections, Model
 from sclerobench.zoo.rings.margin import last_ring
@@ -92,6 +92,8 @@ def read_lines(
 
 
 def strip_of(grey: Array, line: Line) -> Array:
+    if line.path:
+        return cut_along(grey, line.path, line.width)
     return cut_transect(grey, line.focus, line.angle, line.width, line.length)
 
 

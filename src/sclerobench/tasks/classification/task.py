@@ -13,6 +13,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence, Threshold
 from sclerobench.tasks.classification.ages import true_ages
+from sclerobench.datasets.readings import ReadingStore, SavedReading
 from sclerobench.tasks.classification.annotations import (
     Labels,
     are_probabilities,
@@ -41,6 +42,12 @@ class Classification(Task[Labels, Labels]):
         format, columns = reading.format, reading.columns
         labelled = read_labels(path, format, None, truth, columns, by_person=by_person)
         return (labelled or cropped(super().read_truth(path, reading._replace(images=None)))).truth
+
+    def from_reading(self, store: ReadingStore, reading: SavedReading) -> Labels | None:
+        if (age := reading.checked_age) is None:
+            return None
+        labels = Labels.from_names([store.sample_of(reading)], [str(age)])
+        return labels.with_notices("The classes are the ages that the readers gave.")
 
     def marks_format(self, truth_format: str | None) -> None:
         """The truth's format may name its column, which holds no predictions."""

@@ -31,6 +31,8 @@ class Shape(IntEnum):
     POINT = 1
     LINE = 2
     REGION = 3
+    CENTRE = 4
+    """A place along a strip. Its box is ours, for training, so only its middle is scored."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -30,7 +30,7 @@ def check_boxes(boxes: Boxes, sizes: Sequence[tuple[int, int] | None]) -> Iterat
     )
     flat = (far <= near).any(axis=1)
     if boxes.shape is not None:
-        flat &= np.isin(boxes.shape, (Shape.BOX, Shape.REGION))
+        flat &= np.isin(boxes.shape, (Shape.BOX, Shape.REGION, Shape.CENTRE))
     remedy = "No detection can match such a box. Remove them."
     yield from finding(
         "empty-box", "fault", "box", "with no width or no height", named(flat), remedy

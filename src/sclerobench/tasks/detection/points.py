@@ -58,7 +58,8 @@ def _segments(marks: Boxes, along_transect: bool) -> Floats:
     ends = np.stack([marks.centres, marks.centres], axis=1)
     shape = np.full(len(marks), Shape.BOX) if marks.shape is None else marks.shape
     # A ring's box spans the transect, and a click anywhere up its middle is on the ring.
-    ends[shape == Shape.BOX, :, 1] = marks.xyxy[shape == Shape.BOX, 1::2]
+    spans = np.isin(shape, (Shape.BOX, Shape.CENTRE))
+    ends[spans, :, 1] = marks.xyxy[spans, 1::2]
     for row in np.flatnonzero(shape == Shape.LINE):
         text = None if marks.outline is None else marks.outline[row]
         path = msgspec.json.decode(text)[0] if text else marks.xyxy[row]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
+import msgspec
 import numpy as np
 
 from sclerobench.catalog.cards import BenchmarkCard, Difficult
@@ -17,7 +18,9 @@ from sclerobench.core.names import fold
 from sclerobench.datasets.adapters.coco import results_json
 from sclerobench.datasets.audit import Finding
 from sclerobench.tasks.detection import fit
-from sclerobench.tasks.detection.annotations import Boxes, Category
+from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
+from sclerobench.tasks.detection.centres import boxes_around, sized_like
+from sclerobench.datasets.readings import ReadingStore, SavedReading
 from sclerobench.tasks.detection.audit import check_boxes
 from sclerobench.tasks.detection.evidence import FALSE, HIT, IGNORED, DetectionEvidence
 from sclerobench.tasks.task import Rules, Task
@@ -29,6 +32,21 @@ class Detection(Task[Boxes, Boxes]):
     convert_to = split_to = "coco"
     tunes_threshold = True
     unlisted_counts_as = "finding nothing there"
+
+    def from_reading(self, store: ReadingStore, reading: SavedReading) -> Boxes | None:
+        """The circuli, on the straightened strip."""
+        if (circuli := reading.checked_circuli) is None:
+            return None
+        strip, name = store.strip_path(reading), f"{reading.image.id}_read"
+        sample = msgspec.structs.replace(
+            store.sample_of(reading),
+            id=name,
+            file=f"{name}.png",
+            size=(round(reading.length), reading.width),
+            path=strip if strip.exists() else None,
+        )
+        boxes = Boxes.from_images([sample], [boxes_around(circuli, reading.width)], "circulus")
+        return replace(boxes, shape=np.full(len(boxes), Shape.CENTRE))
 
     def prepare_truth(self, truth: Boxes, rules: Rules) -> Boxes:
         truth = _of_classes(super().prepare_truth(truth, rules), rules.benchmark)
@@ -110,11 +128,12 @@ class Detection(Task[Boxes, Boxes]):
     ) -> tuple[Boxes, Boxes]:
         truth = fit.without_repeats(truth, "the truth")
         if from_model:
-            return truth, marks
+            return truth, sized_like(truth, marks)
         # Again, since classes that a file only numbers get their names in the join.
         marks = fit.without_repeats(_without_other_classes(marks, truth, benchmark), name)
         fit.check_one_run(marks, name)
-        return truth, marks.with_notices(*fit.check_coordinates(truth, marks, name))
+        notices = fit.check_coordinates(truth, marks, name)
+        return truth, sized_like(truth, marks).with_notices(*notices)
 
     def check_result(
         self, truth: Boxes, marks: Boxes, evidence: Evidence, name: str, threshold: Threshold

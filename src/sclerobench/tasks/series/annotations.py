@@ -46,6 +46,25 @@ class Ageing(
     """A model's probability that its age is right."""
     flags: tuple[str, ...] = ()
 
+    @classmethod
+    def by_person(
+        cls, annuli: Sequence[float] | None, first_marine: float | None, count: int
+    ) -> "Ageing":
+        """`count` is the winters that they read, with any at the edge that has no annulus.
+
+        A person may leave the river winters unmarked, and then the whole age is not known.
+        """
+        marks = cls(annuli=None if annuli is None else tuple(annuli), first_marine=first_marine)
+        if first_marine is None:
+            return msgspec.structs.replace(marks, age=count)
+        river = len(marks.river_annuli)
+        return msgspec.structs.replace(
+            marks,
+            age=count if river else None,
+            river_age=river or None,
+            sea_age=max(count - river, 0),
+        )
+
     @property
     def river_annuli(self) -> tuple[float, ...]:
         return tuple(at for at in self.annuli or () if at <= (self.first_marine or 0))

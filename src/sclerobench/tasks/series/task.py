@@ -11,11 +11,12 @@ import numpy as np
 from sclerobench.catalog.cards import BenchmarkCard
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError
+from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import hash_bytes
 from sclerobench.tasks.series import readers
-from sclerobench.tasks.series.annotations import Ageing, Series
-from sclerobench.tasks.task import Input, Reading, Task
+from sclerobench.tasks.series.annotations import FEWEST_CIRCULI, Ageing, Circuli, Series
+from sclerobench.datasets.readings import ReadingStore, SavedReading
+from sclerobench.tasks.task import Input, Reading, Rules, Task
 
 
 class Annuli(Task[Series, Series]):
@@ -32,6 +33,24 @@ class Annuli(Task[Series, Series]):
         self, path: Path, reading: Reading, truth: Series, *, by_person: bool = False
     ) -> Series:
         return readers.read_marks(path, reading.columns, truth)
+
+    def from_reading(self, store: ReadingStore, reading: SavedReading) -> Series | None:
+        """The circuli are only what a model is shown, so they need not have been checked."""
+        if (age := reading.checked_age) is None:
+            return None
+        ageing = Ageing.by_person(reading.checked_annuli, reading.first_marine, age)
+        if ageing.fault(np.empty(0)):
+            ageing = msgspec.structs.replace(ageing, annuli=None)
+        sample = msgspec.structs.replace(store.sample_of(reading), path=None)
+        return Series.of([sample], [ageing], [Circuli(np.array(reading.circuli))])
+
+    def prepare_truth(self, truth: Series, rules: Rules) -> Series:
+        """A reader may give an age where there are no circuli for a model to read."""
+        kept = [i for i, each in enumerate(truth.positions) if len(each) >= FEWEST_CIRCULI]
+        if kept and (bare := len(truth.samples) - len(kept)):
+            notice = f"Left out {counted(bare, 'scale')} with no circuli."
+            truth = truth.select(kept).with_notices(notice)
+        return super().prepare_truth(truth, rules)
 
     def inputs(self, truth: Series) -> list[Input]:
         return [Input(each, partial(truth.circuli, i)) for i, each in enumerate(truth.samples)]

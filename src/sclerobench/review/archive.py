@@ -1,0 +1,152 @@
+"""The images that there are to read: those of a `measure` folder, or a folder of plain images."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from PIL import ExifTags
+
+from sclerobench.core.arrays import Array
+from sclerobench.core.bit_depth import eight_bit, standard_depth
+from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.files import file_stamp
+from sclerobench.core.images import is_tiff, opened, read_grey_values, read_image
+from sclerobench.core.names import fold
+from sclerobench.datasets.tables import read_table
+from sclerobench.measure.index import IndexedImage, RunIndex, from_folder, read_index
+from sclerobench.measure.inputs import find_images, with_user_columns
+from sclerobench.measure.runner import holds_a_run
+
+_FIRST_TABLES = {"scales": "summary.csv", "coral": "slices.csv"}
+_JPEG_QUALITY = 97
+
+
+@dataclass(frozen=True)
+class Archive:
+    root: Path
+    """Where the readings go. The images' paths start here."""
+    kind: str | None
+    """The `measure` command that made the folder. None for plain images."""
+    images: Sequence[IndexedImage]
+    for_tables: dict[str, Any] | None = field(default=None, repr=False)
+
+    def path(self, image: IndexedImage) -> Path:
+        path = self.root / image.pages[0][0]
+        if not path.is_file():
+            raise InputError(
+                f"{image.file} is no longer there. Give the folder that holds it with --images."
+            )
+        return path
+
+    def grey(self, image: IndexedImage) -> Array:
+        """Eight bits, as a model is shown it."""
+        return _grey(file_stamp(self.path(image)), self._pages(image))
+
+    def for_browser(self, image: IndexedImage) -> tuple[bytes, str]:
+        """At full resolution, with its media type. A plain JPEG or PNG is sent as it is."""
+        path = self.path(image)
+        if not is_tiff(path):
+            with opened(path) as header:
+                # Browsers differ in which formats they turn.
+                turned = "exif" in header.info and header.getexif().get(ExifTags.Base.Orientation)
+                is_plain = header.mode in ("L", "RGB") and turned in (None, False, 1)
+                if is_plain and header.format in ("JPEG", "PNG"):
+                    return path.read_bytes(), f"image/{header.format.lower()}"
+        from sclerobench.core.opencv import cv2
+
+        pixels = eight_bit(read_image(path)) if _is_whole(image.pages) else self.grey(image)
+        stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        encoded = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+        return encoded.tobytes(), "image/jpeg"
+
+    def _pages(self, image: IndexedImage) -> tuple[tuple[Path, int], ...]:
+        return tuple((self.root / name, page) for name, page in image.pages)
+
+
+def _is_whole(pages: Sequence[tuple[object, int]]) -> bool:
+    return len(pages) == 1 and pages[0][1] == 0
+
+
+@lru_cache(maxsize=2)
+def _grey(_stamp: object, pages: tuple[tuple[Path, int], ...]) -> Array:
+    if _is_whole(pages):
+        return eight_bit(read_image(pages[0][0], grey=True))
+    mean = sum(read_grey_values(*page).astype(np.float32) for page in pages) / len(pages)
+    return eight_bit(standard_depth(np.asarray(mean)))
+
+
+def open_archive(
+    folder: Path, out: Path | None, images: Path | None, metadata: Path | None
+) -> Archive:
+    """`images` is where a run's images are now, if they were moved."""
+    if not holds_a_run(folder):
+        if images:
+            raise InputError(f"--images is for a `bench measure` folder, and {folder} is not one.")
+        root = out or (folder if folder.is_dir() else folder.parent)
+        listed = [
+            IndexedImage(each.id, each.file, [(from_folder(root, each.path), 0)], each.strata)
+            for each in with_user_columns(find_images([folder]), metadata)
+            if each.path
+        ]
+        return Archive(root, None, listed)
+    if out or metadata:
+        raise InputError(
+            f"--out and --metadata are for plain images. {folder} holds a run, so it keeps the "
+            "readings, and has the columns that `bench measure` was given."
+        )
+    index = read_index(folder) or _index_of_first_release(folder)
+    listed = _found_in(images, folder, index.images) if images else index.images
+    if not any((folder / each.pages[0][0]).is_file() for each in listed if each.pages):
+        raise InputError(
+            f"The images of {folder} were not found ({some_of((x.file for x in listed), 2)}). "
+            "Give the folder that holds them with --images."
+        )
+    return Archive(folder, index.kind, listed, index.for_tables)
+
+
+def _found_in(images: Path, root: Path, listed: Sequence[IndexedImage]) -> list[IndexedImage]:
+    by_name = defaultdict(list)
+    for sample in find_images([images]):
+        assert sample.path is not None
+        by_name[fold(sample.path.name)].append(sample.path)
+
+    def moved(name: str) -> str:
+        """Of namesakes, the one that lies in folders of the same names."""
+        parts = Path(name).parts
+        found = by_name[fold(parts[-1])]
+        for depth in range(2, len(parts) + 1):
+            if len(found) > 1:
+                found = [path for path in found if path.parts[-depth:] == parts[-depth:]]
+        return from_folder(root, found[0]) if len(found) == 1 else name
+
+    return [
+        msgspec.structs.replace(each, pages=[(moved(name), page) for name, page in each.pages])
+        for each in listed
+    ]
+
+
+def _index_of_first_release(folder: Path) -> RunIndex:
+    """Its table names each file from wherever the command was run."""
+    kind = next((k for k, name in _FIRST_TABLES.items() if (folder / name).exists()), None)
+    if kind is None:
+        raise InputError(f"{folder} holds no scales or coral. Give the folder of the images.")
+    table = read_table(folder / _FIRST_TABLES[kind])
+    files, blank = table.texts("file"), [""] * len(table)
+    states = (table.texts(x) if table.find(x) is not None else blank for x in ("status", "flags"))
+    starts = [*folder.resolve().parents, Path.cwd()]
+    start = next((x for x in starts if any((x / file).is_file() for file in files[:20])), folder)
+    # A page of a stack is not named in the table, and the first page must not pass for it.
+    whole = {file for file, count in Counter(files).items() if count == 1}
+    return RunIndex(
+        kind,
+        [
+            IndexedImage(name, file, [(from_folder(folder, start / file), 0)], {}, status, flags)
+            for name, file, status, flags in zip(table.texts(0), files, *states, strict=True)
+            if file in whole
+        ],
+    )

@@ -1,0 +1,175 @@
+"""The marks that a reader begins with, and a model's marks along a line that they have drawn."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from sclerobench.catalog.lookup import benchmark_card
+from sclerobench.core.files import read_bytes
+from sclerobench.core.images import read_stored, stated_calibration
+from sclerobench.datasets.readings import Marking
+from sclerobench.datasets.transects import along_line, cut_along
+from sclerobench.measure.index import IndexedImage
+from sclerobench.measure.runner import model_result
+from sclerobench.review.archive import Archive
+from sclerobench.zoo.model import Model, ModelSource
+from sclerobench.zoo.sources import trained_source
+
+
+class Suggestion(NamedTuple):
+    marking: Marking | None
+    mm_per_pixel: float | None
+    advice: list[str]
+    """Why the image is doubtful."""
+
+
+@dataclass
+class Suggester:
+    """Plain images, such as otoliths, have no suggestions."""
+
+    archive: Archive
+    words: ClassVar[Mapping[str, str]] = {}
+    """What the page calls its marks, where that is not as on a scale."""
+
+    @property
+    def can_mark(self) -> bool:
+        return False
+
+    def first(self, image: IndexedImage) -> Suggestion:
+        stated = stated_calibration(self.archive.path(image))
+        return Suggestion(None, stated.mm_per_pixel if stated else None, [])
+
+    def along(self, image: IndexedImage, drawn: Marking) -> Marking:
+        """`drawn` has only its line and width."""
+        return drawn
+
+    @cached_property
+    def method(self) -> dict[str, Any]:
+        path = self.archive.root / "method.json"
+        return msgspec.json.decode(read_bytes(path), type=dict) if self.archive.kind else {}
+
+
+@dataclass
+class ScaleSuggester(Suggester):
+    model: str | None = None
+    annuli_model: str | None = None
+    _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def can_mark(self) -> bool:
+        return True
+
+    def first(self, image: IndexedImage) -> Suggestion:
+        from sclerobench.measure.scales.by_person import as_marking
+        from sclerobench.measure.scales.reading import Reading
+
+        if (reading := model_result(self.archive.root, image.id, Reading)) is None:
+            return super().first(image)
+        size = reading.calibration.mm_per_pixel if reading.calibration else None
+        if (main := reading.main_transect) is None:
+            return Suggestion(None, size, [*reading.flags])
+        marking = as_marking(main, reading.ageing_on(main), self.method.get("model"))
+        return Suggestion(marking, size, [*dict.fromkeys([*reading.flags, *main.flags])])
+
+    def along(self, image: IndexedImage, drawn: Marking) -> Marking:
+        from sclerobench.measure.scales.by_person import as_marking, marked_along
+
+        with self._one_at_a_time:
+            source, model, threshold = self._detector
+            grey = self.archive.grey(image)
+            transect, ageing = marked_along(grey, drawn, model, threshold, self._ager, image.id)
+        return as_marking(transect, ageing, source.info.name if transect.boxes else None)
+
+    @cached_property
+    def _detector(self) -> tuple[ModelSource, Model, float]:
+        # A folder may come from anyone, so nothing in it says which file is loaded as a model.
+        source = trained_source("circuli", self.model)
+        same = source.info.weights_hash == self.method.get("weights_hash")
+        usual = (source.info.threshold, benchmark_card("circuli").threshold)
+        thresholds = (self.method.get("threshold") if same else None, *usual)
+        return source, source.load(), next(each for each in thresholds if each is not None)
+
+    @cached_property
+    def _ager(self) -> Any:
+        from sclerobench.measure.growth import Ager, species_source
+
+        fish = (self.archive.for_tables or {}).get("fish", {})
+        if self.annuli_model:
+            return Ager(trained_source("annuli", self.annuli_model), None, fish)
+        species = self.method.get("species")
+        return Ager(species_source(species) if species else None, species, fish)
+
+
+class _Slice(msgspec.Struct):
+    voxel_mm: float | None
+    crossings: list[tuple[float, float]]
+
+
+class CoralSuggester(Suggester):
+    """The run's boundaries, where a line crosses them. Every second one starts a year."""
+
+    words: ClassVar[Mapping[str, str]] = {
+        "circulus": "Boundary",
+        "circuli": "Boundaries",
+        "annulus": "Year mark",
+        "annuli": "Year marks",
+        "edge": "Surface",
+        "focus": "Oldest end",
+        "age": "Year marks counted",
+    }
+    _WIDTH = 40
+
+    @property
+    def can_mark(self) -> bool:
+        return True
+
+    def first(self, image: IndexedImage) -> Suggestion:
+        found = model_result(self.archive.root, image.id, _Slice)
+        if found is None or len(found.crossings) < 2:
+            return Suggestion(None, found.voxel_mm if found else None, image.flags.split())
+        points = np.array(found.crossings) + 0.5
+        length, spare = np.hypot(*(points[-1] - points[0])), np.hypot(*(points[1] - points[0])) / 2
+        ends = along_line(points[[0, -1]], [-spare, length + spare])
+        height, width = self._boundaries(image).shape
+        line = tuple(map(tuple, np.clip(ends, 0, (width, height)).round(2).tolist()))
+        marking = self.along(image, Marking(line=line, width=self._WIDTH))
+        return Suggestion(marking, found.voxel_mm, image.flags.split())
+
+    def along(self, image: IndexedImage, drawn: Marking) -> Marking:
+        # Three rows, or the line could slip between two pixels that touch at a corner.
+        crossed = cut_along(self._boundaries(image), drawn.line, 3).max(axis=0) > 64
+        changes = np.flatnonzero(np.diff(crossed, prepend=False, append=False))
+        places = tuple(changes.reshape(-1, 2).mean(axis=1).tolist())
+        years = places[::-2][::-1]
+        return replace(
+            drawn,
+            circuli=places,
+            scores=(1.0,) * len(places),
+            annuli=years,
+            age=len(years) or None,
+            model=self.method.get("model") if places else None,
+        )
+
+    def _boundaries(self, image: IndexedImage) -> Any:
+        path = self.archive.root / "boundaries" / f"{image.id}.png"
+        if not path.exists():
+            return np.zeros_like(self.archive.grey(image))
+        stored = read_stored(path)
+        return ((stored if stored.ndim == 2 else stored[..., 0]) > 0) * np.uint8(255)
+
+
+def suggester_for(archive: Archive, model: str | None, annuli_model: str | None) -> Suggester:
+    if archive.kind == "coral":
+        return CoralSuggester(archive)
+    if archive.kind == "scales" or model:
+        for benchmark, given in (("circuli", model), ("annuli", annuli_model)):
+            if given:
+                trained_source(benchmark, given)
+        return ScaleSuggester(archive, model, annuli_model)
+    return Suggester(archive)
