@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
+from sclerobench.benchmarks.agreement.folders import study_folder
 from sclerobench.benchmarks.agreement.marks import study_marks
 from sclerobench.benchmarks.agreement.study import Kind, Study, TableOptions, study_readings
 from sclerobench.benchmarks.agreement.tables import read_readings, tables_of_readings
 from sclerobench.benchmarks.options import Options
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.in_memory import DataFrame, Images, PathLike, accepts_frames
-from sclerobench.benchmarks.agreement.folders import study_folder
 from sclerobench.datasets.readings import ReadingStore
 from sclerobench.reports.agreement import Agreements
 

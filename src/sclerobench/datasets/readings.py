@@ -203,12 +203,12 @@ class ReadingStore:
 
     def save(self, reader: str | None, reading: SavedReading) -> None:
         encoded = msgspec.json.encode(reading, order="deterministic")
-        with replacing(self.path(reader, reading.image.id)) as temporary:
-            with temporary.open("wb") as file:
-                file.write(encoded + b"\n")
-                file.flush()
-                # Or a power cut could leave an empty file in the place of the last good one.
-                os.fsync(file.fileno())
+        path = self.path(reader, reading.image.id)
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            file.write(encoded + b"\n")
+            file.flush()
+            # Or a power cut could leave an empty file in the place of the last good one.
+            os.fsync(file.fileno())
 
     def files_of(self, image_id: str) -> list[Path]:
         paths = (folder / f"{image_id}.json" for folder in self._folders())

@@ -84,8 +84,9 @@ def along_line(line: ArrayLike, along: ArrayLike, across: ArrayLike = 0.0) -> Fl
     part = np.maximum(np.searchsorted(starts, along, side="right") - 1, 0)
     outward = (steps / np.maximum(lengths, 1e-9)[:, None])[part]
     sideways = outward[..., ::-1] * [-1, 1]
-    found: Floats = points[part] + (along - starts[part])[..., None] * outward
-    return found + np.asarray(across)[..., None] * sideways
+    on_line = points[part] + (along - starts[part])[..., None] * outward
+    found: Floats = on_line + np.asarray(across)[..., None] * sideways
+    return found
 
 
 def cut_along(image: Array, line: ArrayLike, width: int) -> Array:
@@ -93,7 +94,7 @@ def cut_along(image: Array, line: ArrayLike, width: int) -> Array:
     length = max(1, round(np.hypot(*np.diff(np.asarray(line), axis=0).T).sum()))
     across = np.arange(width)[:, None] + 0.5 - width / 2
     places = (along_line(line, np.arange(length) + 0.5, across) - 0.5).astype(np.float32)
-    return cv2.remap(image, *places.transpose(2, 0, 1), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _axes(angle_degrees: float) -> Floats:

@@ -24,8 +24,8 @@ from sclerobench.core.files import file_stamp, hash_bytes, hash_file, write_file
 from sclerobench.core.progress import notify, track
 from sclerobench.core.provenance import code_version
 from sclerobench.core.workers import spread
-from sclerobench.datasets.table_writer import write_table
 from sclerobench.datasets.readings import ImageReadings, ReadingStore
+from sclerobench.datasets.table_writer import write_table
 from sclerobench.measure.index import IndexedImage, RunIndex, from_folder, write_index
 from sclerobench.measure.inputs import user_columns
 from sclerobench.measure.output import STATE, OutputFolder, output_folder

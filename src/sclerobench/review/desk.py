@@ -93,7 +93,7 @@ class Desk:
         others = self._others(readings)
         for each in filter(None, [own, *others]):
             each.require_made_on(content_hash(path))
-        suggested, mm_per_pixel, flags = self.suggester.first(image)
+        suggested, mm_per_pixel = self.suggester.first(image)
         if suggested is None or suggested.fault(size):
             suggested = Marking(width=min(max(8, max(size) // 60), 200))
         columns = image.columns.items()
@@ -104,8 +104,10 @@ class Desk:
             "marking": own.marking if own else self._start(suggested, others),
             "line_is_fixed": blind and any(each.line for each in others[:1]),
             "mm_per_pixel": mm_per_pixel,
-            "flags": [] if blind else flags,
-            "columns": [x for x in columns if not blind or _WHEN_CAUGHT.fullmatch(column_key(x[0]))],
+            "flags": [] if blind else image.flags.split(),
+            "columns": [
+                x for x in columns if not blind or _WHEN_CAUGHT.fullmatch(column_key(x[0]))
+            ],
             "others": [] if blind else list(map(_as_shown, others)),
         }
 
@@ -197,7 +199,7 @@ class Desk:
         )
 
     def _write_strip(self, image: IndexedImage, reading: SavedReading) -> None:
-        """What a detector is scored and trained on. It expects dark rings, as `measure` gives it."""
+        """For scoring and training a detector, which expects dark rings, as in `measure`."""
         circuli, path = reading.checked_circuli, self.store.strip_path(reading)
         if not (reading.finished and circuli) or path.exists():
             return

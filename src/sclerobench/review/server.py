@@ -20,7 +20,12 @@ _LOOPBACK = "127.0.0.1"
 _PORTS = range(20_000, 30_000)
 _PAGE = Path(__file__).with_name("page")
 # Windows may have other types registered, and a browser refuses a module of the wrong one.
-_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'",

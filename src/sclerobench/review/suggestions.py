@@ -25,8 +25,6 @@ from sclerobench.zoo.sources import trained_source
 class Suggestion(NamedTuple):
     marking: Marking | None
     mm_per_pixel: float | None
-    advice: list[str]
-    """Why the image is doubtful."""
 
 
 @dataclass
@@ -43,7 +41,7 @@ class Suggester:
 
     def first(self, image: IndexedImage) -> Suggestion:
         stated = stated_calibration(self.archive.path(image))
-        return Suggestion(None, stated.mm_per_pixel if stated else None, [])
+        return Suggestion(None, stated.mm_per_pixel if stated else None)
 
     def along(self, image: IndexedImage, drawn: Marking) -> Marking:
         """`drawn` has only its line and width."""
@@ -73,9 +71,9 @@ class ScaleSuggester(Suggester):
             return super().first(image)
         size = reading.calibration.mm_per_pixel if reading.calibration else None
         if (main := reading.main_transect) is None:
-            return Suggestion(None, size, [*reading.flags])
+            return Suggestion(None, size)
         marking = as_marking(main, reading.ageing_on(main), self.method.get("model"))
-        return Suggestion(marking, size, [*dict.fromkeys([*reading.flags, *main.flags])])
+        return Suggestion(marking, size)
 
     def along(self, image: IndexedImage, drawn: Marking) -> Marking:
         from sclerobench.measure.scales.by_person import as_marking, marked_along
@@ -132,14 +130,14 @@ class CoralSuggester(Suggester):
     def first(self, image: IndexedImage) -> Suggestion:
         found = model_result(self.archive.root, image.id, _Slice)
         if found is None or len(found.crossings) < 2:
-            return Suggestion(None, found.voxel_mm if found else None, image.flags.split())
+            return Suggestion(None, found.voxel_mm if found else None)
         points = np.array(found.crossings) + 0.5
         length, spare = np.hypot(*(points[-1] - points[0])), np.hypot(*(points[1] - points[0])) / 2
         ends = along_line(points[[0, -1]], [-spare, length + spare])
         height, width = self._boundaries(image).shape
         line = tuple(map(tuple, np.clip(ends, 0, (width, height)).round(2).tolist()))
         marking = self.along(image, Marking(line=line, width=self._WIDTH))
-        return Suggestion(marking, found.voxel_mm, image.flags.split())
+        return Suggestion(marking, found.voxel_mm)
 
     def along(self, image: IndexedImage, drawn: Marking) -> Marking:
         # Three rows, or the line could slip between two pixels that touch at a corner.

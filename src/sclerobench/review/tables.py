@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import counted
 from sclerobench.datasets.readings import FOLDER, ImageReadings, ReadingStore, SavedReading
 from sclerobench.datasets.table_writer import write_table
@@ -52,7 +53,7 @@ def write_tables(archive: Archive) -> str:
             cells = (
                 [
                     *map(row.get, _COLUMNS[name]),
-                    *map(samples[image].strata.get if image in samples else {}.get, theirs),
+                    *map(samples.get(image, Sample(image)).strata.get, theirs),
                 ]
                 for image, readings in found.items()
                 for row in rows(readings)

@@ -6,7 +6,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from sclerobench.core.arrays import Array
-from sclerobench.zoo.model import Model
 from sclerobench.datasets.readings import ImageReadings, Marking
 from sclerobench.measure import growth
 from sclerobench.measure.growth import Ager
@@ -14,6 +13,7 @@ from sclerobench.measure.scales.annuli import smooth_spacings, with_annuli
 from sclerobench.measure.scales.reading import Flag, Line, Person, Reading, Transect
 from sclerobench.tasks.detection.centres import boxes_around
 from sclerobench.tasks.series.annotations import Ageing
+from sclerobench.zoo.model import Model
 
 BY_HAND = "read"
 """The name of a transect that a reader drew or moved."""
@@ -171,6 +171,8 @@ def marked_along(
         centres = found.xyxy[:, ::2].mean(axis=1)
         kept = (found.scores >= threshold) & (centres > 0) & (centres < drawn.length)
         boxes = list(map(tuple, found.xyxy[kept].astype(float).tolist()))
-        return Transect(line, boxes, found.scores[kept].astype(float).round(4).tolist(), None), Ageing()
+        return Transect(
+            line, boxes, found.scores[kept].astype(float).round(4).tolist(), None
+        ), Ageing()
     reading = with_annuli(Reading(size=size, transects=[transect]), [transect], ager, scale_id)
     return reading.transects[0], reading.ageing_on(reading.transects[0])

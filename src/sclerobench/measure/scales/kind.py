@@ -14,19 +14,19 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.bit_depth import eight_bit
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import Calibration, read_image, stated_calibration
+from sclerobench.datasets.readings import ImageReadings
 from sclerobench.datasets.transects import Point
 from sclerobench.measure.growth import Ager
 from sclerobench.measure.runner import Kind, Measured, Run, Table, content_hash
 from sclerobench.measure.scales import exports, marks, tables, transects
 from sclerobench.measure.scales.annuli import with_annuli
+from sclerobench.measure.scales.by_person import with_reading
 from sclerobench.measure.scales.overlay import draw_overlay
 from sclerobench.measure.scales.reading import ADVICE, Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
-from sclerobench.datasets.readings import ImageReadings
-from sclerobench.measure.scales.by_person import with_reading
-from sclerobench.zoo.sources import trained_source
 from sclerobench.zoo.model import ModelSource
 from sclerobench.zoo.rings.scales import CLEAR_FOCUS, Scale, find_scales
+from sclerobench.zoo.sources import trained_source
 
 _FINEST_USABLE_SPACING = 7
 _MOST_DEGREES_CUT = 20

@@ -12,8 +12,8 @@ from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence, Threshold
-from sclerobench.tasks.classification.ages import true_ages
 from sclerobench.datasets.readings import ReadingStore, SavedReading
+from sclerobench.tasks.classification.ages import true_ages
 from sclerobench.tasks.classification.annotations import (
     Labels,
     are_probabilities,

@@ -17,11 +17,11 @@ from sclerobench.core.images import Size
 from sclerobench.core.names import fold
 from sclerobench.datasets.adapters.coco import results_json
 from sclerobench.datasets.audit import Finding
+from sclerobench.datasets.readings import ReadingStore, SavedReading
 from sclerobench.tasks.detection import fit
 from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
-from sclerobench.tasks.detection.centres import boxes_around, sized_like
-from sclerobench.datasets.readings import ReadingStore, SavedReading
 from sclerobench.tasks.detection.audit import check_boxes
+from sclerobench.tasks.detection.centres import boxes_around, sized_like
 from sclerobench.tasks.detection.evidence import FALSE, HIT, IGNORED, DetectionEvidence
 from sclerobench.tasks.task import Rules, Task
 

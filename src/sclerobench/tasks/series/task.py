@@ -13,9 +13,9 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import hash_bytes
+from sclerobench.datasets.readings import ReadingStore, SavedReading
 from sclerobench.tasks.series import readers
 from sclerobench.tasks.series.annotations import FEWEST_CIRCULI, Ageing, Circuli, Series
-from sclerobench.datasets.readings import ReadingStore, SavedReading
 from sclerobench.tasks.task import Input, Reading, Rules, Task
 
 
