@@ -19,7 +19,18 @@ from sclerobench.cli import commands
 from sclerobench.cli.output import Status
 from sclerobench.core.errors import BenchError
 
-_ORDER = ("list", "run", "score", "train", "compare", "gate", "agree", "review", "report", "leaderboard")
+_ORDER = (
+    "list",
+    "run",
+    "score",
+    "train",
+    "compare",
+    "gate",
+    "agree",
+    "review",
+    "report",
+    "leaderboard",
+)
 _LIBRARY_SETTINGS = {
     # We name each damaged image ourselves, and OpenCV's remarks on a TIFF's tags are no news.
     "OPENCV_LOG_LEVEL": "SILENT",

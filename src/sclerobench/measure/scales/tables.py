@@ -18,7 +18,7 @@ _SUMMARY = (
     *("scale_id", "file", "status", "flags", "message", "focus_x", "focus_y", "focus_source"),
     *("focus_clarity", "main_transect", "angle", "circuli", "radius_px", "radius_mm"),
     *("river_zone_px", "annuli", "annuli_status", *_UNITS, *AGES, "river_zone_mm"),
-    *("plus_growth_px", "plus_growth_mm", "smolt_length", "reader", "readability", "note"),
+    *("plus_growth_px", "plus_growth_mm", "smolt_length", "read_by", "readability", "reader_note"),
 )
 _SHOWN = {
     "scale_id": "Scale",
@@ -57,7 +57,11 @@ def _summary_rows(ager: Ager, sample: Sample, reading: Reading) -> Iterator[Row]
     row = {"scale_id": sample.id, "file": sample.file}
     row |= status_cells(reading.all_flags, reading.failure)
     if person := reading.person:
-        row |= {"reader": person.reader, "readability": person.readability, "note": person.note}
+        row |= {
+            "read_by": person.reader,
+            "readability": person.readability,
+            "reader_note": person.note,
+        }
     if (main := reading.main_transect) is None:
         # An age may be typed for an image that has no line.
         ages = ager.growth(sample, reading.ageing, None).summary(partial(_in_units, reading))
