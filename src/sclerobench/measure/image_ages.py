@@ -30,7 +30,7 @@ _COLUMNS = (
     *("picture", "message"),
 )
 _SHOWN = {"image": "Image", "status": "Status", "age": "Age", "age_low": "From", "age_high": "To"}
-_ERRORS = {"reader_age": "Reader's age", "images": "Images", "mean_age": "Model's mean age"}
+_ERRORS = {"reader_age": "Training fish aged", "images": "Images", "mean_age": "Model's mean age"}
 _ERRORS |= {"agreement": "Exact", "within_one": "Within a year"}
 _ADVICE = {
     "unfamiliar": "The image is unlike the training images, so it has no age. Read it by eye.",
