@@ -31,7 +31,7 @@ def lines(text):
         "Fish ID;Annulus 1;C5;C4;C3;C2;C1;C6\na;3;8;7;4,5;3;1;NA\n",
         "id,annulus_distance_1,w1,w2,w3,w4,w5,w6\na,4.5,1,2,1.5,2.5,1,0\n",
         "id,z1,w1,z2,w2,z3,w3,z4,w4,z5,w5\na,1,1,1,2,1,1.5,P,2.5,,1\n",
-        "id,distance,annulus\na,7,0\na,1,0\na,4.5,1\na,8,0\na,3,0\na,3,0\n",
+        "id,distance,annulus\na,8,0\na,7,0\na,4.5,1\na,3,0\na,3,0\na,1,0\nMean,4,\n",
         "id,circulus,width,zone\na,2,2,1\na,1,1,1\na,3,1.5,1\na,5,1,\na,4,2.5,\n",
     ],
 )
@@ -92,6 +92,8 @@ def test_a_faulty_row_is_named_and_spoils_no_other(row, fault):
     ("text", "message"),
     [
         ("id,age,c1,c2,c3,c4\na,1,5,2,3,1\n", "--column width=c1"),
+        ("id,age,distance\na,1,5\na,1,2\na,1,3\na,1,1\na,1,4\n", "--column width=distance"),
+        ("id,age,circulus,distance\na,1,1,5\na,1,2,2\na,1,3,3\n", "--column width=distance"),
         ("id,age,c1,c2,c4,c5\na,1,1,2,3,4\n", "no number missing"),
         ("id,age,c1,c2,c3,c4\na,1,1,2,x,4\n", "line 2, 'c3'"),
         ("id,age,c1,c2,pos1,pos2\na,1,1,2,3,4\n", "mean the same"),

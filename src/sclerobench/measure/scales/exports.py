@@ -50,16 +50,15 @@ def _write_reviewed(run: Run[Reading]) -> None:
     def rows() -> Iterator[tuple[Sample, Row]]:
         for sample, reading in run:
             for each in reading.aged_by_person():
-                circuli, ageing = each.distances.round(2), reading.ageing_on(each)
+                circuli, marine = each.distances.round(2), each.first_marine
                 annuli = nearest_circuli(circuli, each.annuli) if len(circuli) else []
                 fish = {"scale_id": sample.id, "transect": each.line.name}
-                fish_ages = {"sea_age": len(annuli) if ageing.age is None else None}
                 for index, distance in enumerate(circuli.tolist()):
                     own = {"distance_px": distance, "annulus": int(index in annuli)}
-                    yield sample, {**fish, **own, **fish_ages}
+                    yield sample, {**fish, **own, "first_marine_distance": marine}
 
     if next(rows(), None):
-        columns = ("scale_id", "transect", "distance_px", "annulus", "sea_age")
+        columns = ("scale_id", "transect", "distance_px", "annulus", "first_marine_distance")
         write_with_user_columns(run, REVIEWED.removesuffix(".csv"), columns, rows())
     else:
         run.folder.set_aside(REVIEWED)

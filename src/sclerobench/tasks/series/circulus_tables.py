@@ -80,7 +80,6 @@ class _FaultError(Exception):
 
 def read_lines(table: Table, columns: Columns | None, *, marks: bool, truth: bool) -> CirculusTable:
     """Without `marks`, any annuli and ages are just more of the user's columns."""
-    table = table.select(i for i, row in enumerate(table.rows) if not is_summary(row[0]))
     if not len(table):
         raise InputError(f"{table.path} has no rows below its header.")
     # The length and the site may come from another table, so they stay among the user's columns.
@@ -117,7 +116,7 @@ class _Reader:
     def __init__(self, roles: Roles, marks: bool) -> None:
         self.roles, self.table, self.marks = roles, roles.table, marks
         self.notices: list[str] = []
-        self._numbers: dict[int, Floats] = {}
+        self._numbers: dict[str, Floats] = {}
         # Each role's columns: a run across a row, one down a line's rows, or one value for a line.
         self.wide: dict[str, list[int]] = {}
         self.long: dict[str, int] = {}
@@ -135,7 +134,7 @@ class _Reader:
     def _find_circuli_and_marks(self) -> None:
         wanted = [role for role in _NUMBERED if self.marks or role in ("position", "width")]
         self.wide = {role: found for role in wanted if (found := self._numbered(role))}
-        if not self.wide:
+        if not {"position", "width"} & self.wide.keys():
             self.long = self._found(position=[_POSITION, ["xcenter"]], width=[_WIDTH])
         if self.long:
             self.long |= self._found(circulus=[_ORDER])
@@ -187,14 +186,22 @@ class _Reader:
         splits = self.roles.splits() if self.marks else [None] * len(self.table)
         groups: dict[tuple[str, str], list[int]] = defaultdict(list)
         for row, key in enumerate(zip(scales, transects, strict=True)):
-            groups[key].append(row)
+            if is_summary(key[0] or self.table.rows[row][0]):
+                self.notices.append(
+                    f"{self.table.place(row)}: skipped, since it sums up the table."
+                )
+            elif not key[0]:
+                raise InputError(f"{self.table.place(row)}: it has no id. Fix or remove the row.")
+            else:
+                groups[key].append(row)
         unit = self._unit()
         self._require_right_kind(list(groups.values()))
         others = self._user_columns(list(groups.values()))
         lines = []
         for (scale, transect), rows in groups.items():
-            cells, name = self.table.rows[rows[0]], f"{scale}_{transect}" if transect else scale
-            strata = {self.table.header[i]: cells[i] for i in others if _is_filled(cells[i])}
+            cells = ((column, self.table.rows[row][column]) for column in others for row in rows)
+            strata = {self.table.header[i]: cell for i, cell in cells if _is_filled(cell)}
+            name = f"{scale}_{transect}" if transect else scale
             specimen = specimens[rows[0]] or scale
             sample = Sample(name, name, specimen=specimen, split=splits[rows[0]], strata=strata)
             line = Line(sample, scale, transect, Circuli(np.empty(0)))
@@ -216,7 +223,6 @@ class _Reader:
             self.notices.append(f"{table.path.name}: the ids are in '{table.header[column]}'.")
             roles.take([column])
         names, transects = table.texts(column), roles.texts("transect", ["transect"], ["angle"])
-        table.refuse([not name for name in names], "it has no id")
         parts = [found for name in names if (found := _SSCD_NAME.fullmatch(name))]
         of_sscd = without_unit(table.header[column]) == "imgid" and self.long
         if of_sscd and len(parts) == len(names):
@@ -242,19 +248,33 @@ class _Reader:
         """Some laboratories head widths c1, c2, and others distances from the focus."""
         if self.kind is None:
             return
+        # A long table's rows may come in any order, but its circuli's numbers say which is next.
+        if "circulus" in self.long:
+            groups = [[x[i] for i in np.argsort(self._values("circulus", x))] for x in groups]
         steps = [np.diff(self._values(self.kind, rows)) for rows in groups]
         rises, falls = (sum(int((sign * x > 0).sum()) for x in steps) for sign in (1, -1))
         first = self.table.header[(self.wide.get(self.kind) or [self.long[self.kind]])[0]]
-        if self.kind == "position" and self.wide and falls > 0.25 * (rises + falls):
+        path, flag = self.table.path, self.roles.flag
+        if self.kind == "width":
+            if rises > 10 and falls < 0.02 * rises:
+                raise InputError(
+                    f"{path}: the values of '{first}' only rise, so they are not widths. If they "
+                    f"are distances from the focus, pass {flag} position={first}."
+                )
+        elif self.long and "circulus" not in self.long:
+            is_stated = "position" in self.roles.named or without_unit(first) == "xcenter"
+            if min(rises, falls) > 0.25 * (rises + falls) and not is_stated:
+                raise InputError(
+                    f"{path}: the values of '{first}' rise and fall. If they are widths, pass "
+                    f"{flag} width={first}. If they are distances from the focus in mixed order, "
+                    f"pass {flag} position={first}."
+                )
+        elif falls > 10 and rises < 0.02 * falls:
+            raise InputError(f"{path}: the values only fall. Number the circuli from the focus.")
+        elif falls > 0.25 * (rises + falls):
             raise InputError(
-                f"{self.table.path}: the values from '{first}' on do not rise, so they are not "
-                f"distances from the focus. If they are widths, pass {self.roles.flag} "
-                f"width={first}."
-            )
-        if self.kind == "width" and rises > 10 and falls < 0.02 * rises:
-            raise InputError(
-                f"{self.table.path}: the values of '{first}' only rise, so they are not widths. If "
-                f"they are distances from the focus, pass {self.roles.flag} position={first}."
+                f"{path}: the values from '{first}' on do not rise, so they are not distances from "
+                f"the focus. If they are widths, pass {flag} width={first}."
             )
 
     def _user_columns(self, groups: Sequence[list[int]]) -> list[int]:
@@ -270,23 +290,24 @@ class _Reader:
             )
         ]
 
-    def _column(self, column: int) -> Floats:
-        if column not in self._numbers:
-            table = self.table
-            if column in (*self.wide.get("zone", ()), self.long.get("zone")):
-                cells = [("" if fold(x) in _PLUS_GROWTH else x,) for x in table.texts(column)]
-                table = replace(table, header=(table.header[column],), rows=cells)
-            self._numbers[column] = table.numbers(column if table is self.table else 0)
-        return self._numbers[column]
+    def _matrix(self, role: str) -> Floats:
+        """The numbers of a role's columns, with a row for each of the table's."""
+        if role not in self._numbers:
+            table, columns = self.table, self.wide.get(role) or [(self.long | self.single)[role]]
+            if role == "zone":
+                rows = [[x * (fold(x) not in _PLUS_GROWTH) for x in row] for row in table.rows]
+                table = replace(table, rows=rows)
+            self._numbers[role] = np.column_stack(list(map(table.numbers, columns)))
+        return self._numbers[role]
 
     def _values(self, role: str, rows: Sequence[int]) -> Floats:
         """Across a wide table's row, or down a long table's rows."""
         if role in self.wide:
-            return np.array([self._column(column)[rows[0]] for column in self.wide[role]])
-        return self._column(self.long[role])[rows] if role in self.long else np.empty(0)
+            return self._matrix(role)[rows[0], :]
+        return self._matrix(role)[rows, 0] if role in self.long else np.empty(0)
 
     def _value(self, role: str, rows: Sequence[int]) -> float | None:
-        found = self._column(self.single[role])[rows] if role in self.single else np.empty(0)
+        found = self._matrix(role)[rows, 0] if role in self.single else np.empty(0)
         if len(values := set(_known(found).tolist())) > 1:
             raise _FaultError(f"its rows differ in '{self.table.header[self.single[role]]}'")
         return next(iter(values), None)

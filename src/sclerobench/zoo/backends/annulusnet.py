@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from sclerobench.catalog.cards import ModelCard
-from sclerobench.core.errors import InputError, counted
+from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.progress import notify
 from sclerobench.tasks.series.annotations import Series
 from sclerobench.zoo.annuli.examples import Example
@@ -27,6 +27,15 @@ def train(job: TrainingJob) -> None:
     # Its own folds do the work of a validation split, so that split is learnt from too.
     parts = [part.truth_as(Series) for part in (job.training, job.validation) if part]
     series = Series.concatenate(parts)
+    at_sea = [x.first_marine is not None or x.sea_age is not None for x in series.ageings]
+    if any(at_sea) and not all(at_sea):
+        # Their annuli may be of the river or of the sea.
+        names = [x.id for x, known in zip(series.samples, at_sea, strict=True) if not known]
+        notify(
+            f"The model will learn sea ages, so it leaves out {counted(len(names), 'scale')} with "
+            f"no sea age and no first marine circulus: {some_of(names, 3)}."
+        )
+        series = series.select([row for row, known in enumerate(at_sea) if known])
     specimens = [each.specimen or each.id for each in series.samples]
     if (count := len(set(specimens))) < _FEWEST_FISH:
         raise InputError(
@@ -37,7 +46,7 @@ def train(job: TrainingJob) -> None:
         [Example.of(series.circuli(row), each) for row, each in enumerate(series.ageings)],
         specimens,
         msgspec.convert(runpy.run_path(str(job.config_path)), Settings),
-        at_sea=any(x.first_marine is not None or x.sea_age is not None for x in series.ageings),
+        at_sea=any(at_sea),
         seed=job.seed,
         start=Annulusnet.read(job.init) if job.init else None,
     )

@@ -119,8 +119,8 @@ def tagged_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -
             np.linspace(0, 1, count), np.linspace(0, 1, len(stage.profile)), stage.profile
         )
         parts.append(logs + rng.normal(0, stage.level_sd) + rng.normal(0, stage.noise_sd, count))
-    gaps = TAGGED_SEA_SPACING_MM[0] * rng.lognormal(0, TAGGED_SEA_SPACING_MM[1])
-    gaps = gaps * np.exp(np.concatenate(parts))
+    sea_spacing = TAGGED_SEA_SPACING_MM[0] * rng.lognormal(0, TAGGED_SEA_SPACING_MM[1])
+    gaps = sea_spacing * np.exp(np.concatenate(parts))
     ends = np.cumsum([len(each) for each in parts]) - 1
     return measured_growth(np.cumsum(gaps) + rng.uniform(0.03, 0.06), ends[0], ends[1:-1].tolist())
 
