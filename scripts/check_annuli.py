@@ -60,7 +60,6 @@ def salmon():
     evidence = show("As measured", truth, model, lambda fish: fish)
     print("  true and predicted sea ages:", dict(Counter(map(tuple, evidence.ages.tolist()))))
     print("  last winters with no annulus:", int((evidence.counts < evidence.ages)[:, 0].sum()))
-    show("At 370 times the size", truth, model, lambda fish: Circuli(fish.positions * 370))
     for share in (0.05, 0.15):
         rng = np.random.default_rng(0)
 
