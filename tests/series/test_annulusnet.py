@@ -70,6 +70,12 @@ def test_what_is_no_salmon_is_never_ok(model, salmon):
     assert np.mean(["unfamiliar_fish" in each.flags for each in read]) > 0.9
 
 
+@given(st.lists(st.floats(0.01, 100), min_size=4, max_size=300))
+def test_any_circuli_get_marks_that_fit_their_age(model, gaps):
+    positions = np.cumsum(gaps)
+    assert model.predict([Circuli(positions)])[0].fault(positions) is None
+
+
 def test_a_transect_that_speaks_against_the_age_raises_a_doubt(model, salmon):
     read = model.predict([Circuli(positions) for positions, *_ in salmon])
     sure = sorted(range(40), key=lambda index: -read[index].confidence)

@@ -192,13 +192,14 @@ class Annulusnet:
         marine = -1
         if network.FIRST_MARINE in facts.marks:
             marine = int(near[network.FIRST_MARINE].argmax())
-        annuli, marked = None, max(0, winters - int(outputs.unmarked > 0))
+        annuli, no_room = None, False
+        marked = max(0, winters - int(outputs.unmarked > 0))
         if network.ANNULUS in facts.marks:
             later = _peaks(near[network.ANNULUS], marked, facts.shortest_year, marine + 1)
-            marked -= len(later)
+            no_room = len(later) < marked
             if network.RIVER_ANNULUS in facts.marks and marine > 0:
                 later += _peaks(near[network.RIVER_ANNULUS][:marine], river_age or 0, 3)
-            annuli = tuple(positions[sorted(later)].tolist())
+            annuli = None if no_room else tuple(positions[sorted(later)].tolist())
 
         helped = fish.length and facts.covariates.usual_length(fish.length)
         record = (facts.record_with_length if helped else None) or facts.record
@@ -206,7 +207,7 @@ class Annulusnet:
         disputed = any(softmax(each.winters)[winters] < _DISPUTED for each in transects)
         raised = {
             Doubt.UNFAMILIAR: outputs.foreign > facts.most_foreign or not self._is_usual(positions),
-            Doubt.DOUBTFUL: unsure or disputed or (annuli is not None and marked),
+            Doubt.DOUBTFUL: unsure or disputed or no_room,
             Doubt.UNTESTED: winters not in facts.tested_ages,
             Doubt.UNUSUAL_LENGTH: fish.length and not helped,
         }
