@@ -31,8 +31,9 @@ def load(card: ModelCard, weights: Path | None) -> Dips:
 
 
 def _ageing(positions: Floats) -> Ageing:
+    """The last position is taken for the scale's edge."""
     edge = float(positions[-1])
-    spacings = normalised_spacings(positions, edge)
+    spacings = normalised_spacings(positions[:-1], edge)
     if (pattern := common_pattern([spacings])) is None:
         return Ageing()
     grid, curve = pattern
