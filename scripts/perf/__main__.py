@@ -1,33 +1,55 @@
-"""Time every command and its Python function, beside the peers. Run it on an idle machine.
+"""Time sclerobench beside its peers, on simulated inputs. Run it on an idle machine.
 
-python scripts/perf [peers] [classes] [commands] [archive] [papers]
-
-Inputs are made from a fresh seed each time. It prints Markdown, and needs Linux or macOS.
+It prints the tables of docs/methods/performance.md, and needs Linux or macOS.
 """
 
+import argparse
+import logging
 import os
 import platform
 import secrets
 import sys
 import tempfile
+import time
+from importlib import import_module
 from pathlib import Path
 
-import commands
-import peers
+from timing import Harness
 
 from sclerobench.reports.document import to_markdown
 
-SECTIONS = {
-    "peers": peers.beside_peers,
-    "classes": peers.many_classes,
-    "commands": commands.every_command,
-    "archive": commands.archive,
-    "papers": commands.paper_recipes,
+# Each is imported when its turn comes, so that torch is not loaded while files are scored.
+PARTS = {
+    "scoring": "scoring.scoring",
+    "comparing": "scoring.comparing",
+    "formats": "scoring.formats",
+    "scales": "commands.scales",
+    "busy": "commands.beside_busy_programs",
+    "commands": "commands.every_command",
+    "papers": "papers.beside_papers",
 }
 
-seed = secrets.randbelow(2**31)
-print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, seed {seed}\n")
-for name in sys.argv[1:] or SECTIONS:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["SCLEROBENCH_CACHE"] = str(Path(folder, "cache"))
-        print(to_markdown(SECTIONS[name](Path(folder), seed)), flush=True)
+parser = argparse.ArgumentParser(prog="python scripts/perf", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.join(PARTS)}")
+parser.add_argument("--cpu", action="store_true", help="count processor time, not elapsed time")
+parser.add_argument("--against", type=Path, help="a checkout of another version, for `scales`")
+parser.add_argument("--seed", type=int, default=secrets.randbelow(2**30), help="of the inputs")
+asked = parser.parse_args()
+if unknown := set(asked.parts) - PARTS.keys():
+    parser.error(f"there is no part called {unknown.pop()}")
+
+logging.getLogger("sclerobench").setLevel(logging.ERROR)
+print(
+    f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, seed {asked.seed}, "
+    f"{'processor' if asked.cpu else 'elapsed'} time\n"
+)
+with tempfile.TemporaryDirectory() as folder:
+    os.environ["SCLEROBENCH_CACHE"] = str(Path(folder, "cache"))
+    harness = Harness(
+        Path(folder), asked.seed, asked.cpu, asked.against and asked.against.resolve()
+    )
+    for part in asked.parts or PARTS:
+        module, function = PARTS[part].split(".")
+        start = time.perf_counter()
+        print(to_markdown(getattr(import_module(module), function)(harness)), flush=True)
+        print(f"({part} took {time.perf_counter() - start:.0f} s)\n", file=sys.stderr)

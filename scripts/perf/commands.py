@@ -1,35 +1,16 @@
-"""Each command and its Python function, in a process of its own, at two sizes."""
+"""Whole commands and their Python functions, each in a process of its own."""
 
 import os
-import shlex
-import shutil
 import subprocess
 import sys
-import time
-from pathlib import Path
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import inputs
 
-from sclerobench.core.workers import THREAD_SETTINGS
 from sclerobench.reports.document import Code, Heading, Table
 
-# A child inherits its parent's peak memory, so a small parent stands between and reports.
-LAUNCHER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
-seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-if done.returncode == 2 or "Traceback" in done.stderr:
-    sys.exit(done.stderr)
-print(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), done.stdout[-20:])
-"""
-CALL = """
-import time, sclerobench.api as bench
-start = time.perf_counter()
-bench.{}
-print(" ", time.perf_counter() - start)
-"""
+BATCH = 64
 
 
 class Case(NamedTuple):
@@ -37,7 +18,6 @@ class Case(NamedTuple):
     call: str
 
 
-TASKS = ("scales", "coral", "classification", "identity", "reading")
 WITHOUT_INPUT = [
     Case("--help", ""),
     Case("list", "catalogue()"),
@@ -80,28 +60,40 @@ GROUPS = {
     (inputs.write_scales, 4, "scales"): [
         Case("measure scales images --out out", "measure('scales', 'images', 'out')")
     ],
-    (inputs.write_slices, 4, "slices"): [
+    (inputs.write_circuli, 200, "fish"): [
+        Case(
+            "measure annuli circuli.csv --species atlantic-salmon --out out",
+            "measure('annuli', 'circuli.csv', 'out', species='atlantic-salmon')",
+        )
+    ],
+    (inputs.write_otoliths, 3, "otoliths"): [
+        Case(
+            "measure age images --model model.safetensors --out out",
+            "measure('age', 'images', 'out', model='model.safetensors')",
+        )
+    ],
+    (inputs.write_slices, 2, "slices"): [
         Case("measure coral images --out out", "measure('coral', 'images', 'out')")
     ],
-    (inputs.write_eggs, 100, "eggs"): [
+    (inputs.write_eggs, 50, "eggs"): [
         Case(
             "train egg-hatch --data images --specimen image --out out",
             "train('egg-hatch', data='images', specimen='image', out='out')",
         )
     ],
-    (inputs.write_new_eggs, 100, "eggs"): [
+    (inputs.write_new_eggs, 30, "eggs"): [
         Case(
-            "measure eggs images --model linear.safetensors --out out",
-            "measure('eggs', 'images', 'out', model='linear.safetensors')",
+            "measure eggs images --model model.safetensors --out out",
+            "measure('eggs', 'images', 'out', model='model.safetensors')",
         )
     ],
-    (inputs.write_origins, 10, "scales"): [
+    (inputs.write_origins, 4, "scales"): [
         Case(
-            "measure origin images --model combined.safetensors --out out",
-            "measure('origin', 'images', 'out', model='combined.safetensors')",
+            "measure origin images --model model.safetensors --out out",
+            "measure('origin', 'images', 'out', model='model.safetensors')",
         )
     ],
-    (inputs.write_trout, 100, "known images"): [
+    (inputs.write_trout, 50, "known images"): [
         Case(
             "measure identity images --gallery gallery --out out",
             "measure('identity', 'images', 'out', gallery='gallery')",
@@ -111,75 +103,79 @@ GROUPS = {
 }
 
 
-def launched(folder, *arguments, threads=None):
-    """Seconds, peak megabytes, and the last word printed."""
-    for earlier_work in ("out", "cache"):
-        shutil.rmtree(folder / earlier_work, ignore_errors=True)
-    settings = {"SCLEROBENCH_CACHE": str(folder / "cache")} | dict.fromkeys(
-        THREAD_SETTINGS if threads else (), str(threads)
-    )
-    line = [sys.executable, "-c", LAUNCHER, sys.executable, *arguments]
-    words = subprocess.check_output(line, cwd=folder, env=os.environ | settings, text=True).split()
-    return float(words[0]), float(words[1]), words[-1]
-
-
-def bench(folder, line, threads=None):
-    return launched(folder, "-m", "sclerobench", *shlex.split(line), threads=threads)[:2]
-
-
-def every_command(folder, seed):
+def every_command(harness):
     rows = []
     for line, call in WITHOUT_INPUT:
-        seconds, peak = min(bench(folder, line) for _ in range(3))
-        called = call and f"{float(launched(folder, '-c', CALL.format(call))[2]):.2f}"
-        rows.append([Code(line.split()[0]), "", f"{seconds:.2f}", called, f"{peak:.0f}"])
+        cost = harness.command(harness.folder, line, repeats=2)
+        called = call and f"{harness.function(harness.folder, call):.2f}"
+        rows.append([name_of(line), "", f"{cost.seconds:.2f}", called, f"{cost.megabytes:.0f}"])
     for (write, usual, noun), cases in GROUPS.items():
-        homes = [folder / f"{write.__name__}{size}" for size in (usual, 10 * usual)]
-        for home, size in zip(homes, (usual, 10 * usual), strict=True):
-            home.mkdir()
-            write(home, size, seed)
-        for case in cases:
-            (small, low), (large, high) = (bench(home, case.line) for home in homes)
-            calls = [float(launched(home, "-c", CALL.format(case.call))[2]) for home in homes]
-            words = case.line.split()
+        homes = [harness.inputs(write, size) for size in (usual, 10 * usual)]
+        for line, call in cases:
+            small, large = (harness.command(home, line) for home in homes)
             rows.append(
                 [
-                    Code(" ".join(words[: 2 if words[0] in ("data", "measure") else 1])),
+                    name_of(line),
                     f"{usual:,} / {10 * usual:,} {noun}",
-                    growth(small, large),
-                    growth(*calls),
-                    f"{low:.0f} / {high:.0f}",
+                    growth(small.seconds, large.seconds),
+                    growth(*(harness.function(home, call) for home in homes)),
+                    f"{small.megabytes:.0f} / {large.megabytes:.0f}",
                 ]
             )
     header = ["Command", "Inputs", "Command, s", "Python function, s", "Peak memory, MB"]
-    return [Heading("Every command"), Table(header, rows)]
+    return [Heading("Commands"), Table(header, rows)]
+
+
+def name_of(line):
+    words = line.split()
+    return Code(" ".join(words[: 2 if words[0] in ("catalogue", "data", "measure") else 1]))
 
 
 def growth(small, large):
     return f"{small:.2f} / {large:.2f} ({large / small:.1f}x)"
 
 
-def archive(folder, seed):
-    rows, tables = [], []
-    for count, jobs in ((200, 1), (2000, 1), (2000, 2)):
-        home = folder / str(count)
-        if not home.exists():
-            inputs.write_scales(home, count, seed, size=(960, 687))
-        line = f"measure scales images --out out --no-pictures --angles longest --jobs {jobs}"
-        seconds, peak = bench(home, line, threads=1)
-        rows.append([f"{count:,}", str(jobs), f"{count / seconds:.1f}", f"{peak:.0f}"])
-        tables.append([path.read_bytes() for path in sorted((home / "out").glob("*.csv"))])
-    return [
-        Heading("An archive, at one thread a worker"),
-        Table(["Scales", "Workers", "Scales a second", "Peak memory of a process, MB"], rows),
-        f"One worker and two give {'the same' if tables[1] == tables[2] else 'DIFFERENT'} tables.",
-    ]
+def scales(harness):
+    rows = []
+    for count, flags, one_thread in (
+        (1, "", False),
+        (1, "--no-pictures", False),
+        (BATCH, "", False),
+        (BATCH, "--no-pictures", False),
+        (BATCH, "--no-pictures", True),
+    ):
+        home = harness.inputs(inputs.write_scales, count)
+        line, repeats = f"measure scales images --out out {flags}", 3 if count == 1 else 1
+        costs = [
+            harness.command(home, line, repeats, one_thread=one_thread, checkout=checkout)
+            for checkout in dict.fromkeys([None, harness.against])
+        ]
+        ours = costs[0]
+        row = [str(count), "no" if flags else "yes", "one" if one_thread else "all"]
+        row += [f"{ours.seconds:.2f}", f"{ours.megabytes:.0f}"]
+        for other in costs[1:]:
+            row.append(f"{other.seconds:.2f} ({other.seconds / ours.seconds:.1f}x)")
+            row.append(f"{other.megabytes:.0f} ({other.megabytes / ours.megabytes:.1f}x)")
+        rows.append(row)
+    header = ["Scales", "Pictures", "Cores", "Seconds", "MB"]
+    header += ["Other version, s", "Other version, MB"] if harness.against else []
+    return [Heading("Measuring scales"), Table(header, rows)]
 
 
-def paper_recipes(folder, seed):
-    """Each task's own script times it beside its paper's recipe."""
-    for script in (Path(__file__).parents[1] / f"time_{task}.py" for task in TASKS):
-        start = time.perf_counter()
-        done = subprocess.run([sys.executable, script], stdout=subprocess.PIPE, text=True)
-        yield Heading(f"{script.name} ({time.perf_counter() - start:.0f} s)")
-        yield from done.stdout.splitlines()
+def beside_busy_programs(harness):
+    """With a spinning process on every core."""
+    jobs = {
+        "measure scales images --out out": (inputs.write_scales, 8),
+        "measure coral images --out out": (inputs.write_slices, 4),
+        "measure eggs images --model model.safetensors --out out": (inputs.write_new_eggs, 30),
+    }
+    homes, rows = [harness.inputs(*each) for each in jobs.values()], []
+    with ExitStack() as stack:
+        for _ in range(os.cpu_count()):
+            busy = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(busy.kill)
+        for line, home in zip(jobs, homes, strict=True):
+            usual, one = (harness.command(home, line, one_thread=x).seconds for x in (False, True))
+            rows.append([name_of(line), f"{usual:.1f}", f"{one:.1f}", f"{usual / one:.2f}"])
+    header = ["Command", "By default, s", "At one thread, s", "Ratio"]
+    return [Heading("Beside busy programs"), Table(header, rows)]

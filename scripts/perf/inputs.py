@@ -1,21 +1,28 @@
 """Simulated inputs of any size."""
 
 import json
+from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from pycocotools import mask as coco_mask
 
 from sclerobench import api
+from sclerobench.core.settings import cache_folder
 from sclerobench.datasets.simulators import trout
 from sclerobench.datasets.simulators.egg import photograph, simulate_egg
 from sclerobench.datasets.simulators.origins import growth_of
+from sclerobench.datasets.simulators.otoliths import otolith
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.skeletons import simulate_slice
+from sclerobench.datasets.table_writer import write_table
 
 DISTINCT = 4
 TAUGHT = 40
 """Images for the checkpoint that a command needs."""
+_CIRCLE = (1 + np.exp(2j * np.pi * np.arange(24) / 24).view(float).reshape(-1, 2)) / 2
 
 
 def write_transects(folder: Path, transects: int, seed: int) -> tuple[Path, ...]:
@@ -45,34 +52,63 @@ def write_transects(folder: Path, transects: int, seed: int) -> tuple[Path, ...]
     return _write_coco(folder, images, ["circulus"], rings, *results)
 
 
-def write_photographs(folder: Path, classes: int, seed: int) -> tuple[Path, ...]:
-    """3,000 images with 21,000 objects of mixed sizes, and three detections near each object."""
-    rng, count = np.random.default_rng(seed), 21_000
-    images = [
-        {"id": n, "file_name": f"{n:012d}.jpg", "width": 640, "height": 480} for n in range(3000)
-    ]
-    sides = np.exp(rng.uniform(2.3, 5.5, (count, 1))) * rng.uniform(0.7, 1.3, (count, 2))
-    boxes = np.hstack([rng.random((count, 2)) * ([640, 480] - sides), sides]).round(2)
-    objects, found = [], []
-    for number, (image, box) in enumerate(
-        zip(np.sort(rng.choice(3000, count)), boxes, strict=True)
-    ):
-        place = {"image_id": int(image), "category_id": int(rng.integers(classes)) + 1}
-        facts = {"id": number + 1, "area": box[2] * box[3], "iscrowd": int(rng.random() < 0.01)}
-        objects.append(place | facts | {"bbox": box.tolist()})
-        for noise, highest in ((0.04, 1), (0.1, 0.7), (0.35, 0.4)):
+def write_dishes(folder: Path, dishes: int, seed: int) -> tuple[Path, ...]:
+    """Dishes of 400 eggs that touch each other, so that most detections overlap several."""
+    rng = np.random.default_rng(seed)
+    grid = 45 * np.indices((20, 20)).reshape(2, -1).T + 20
+    corners = np.tile(grid, (dishes, 1)) + rng.uniform(-12, 12, (dishes * len(grid), 2))
+    boxes = np.hstack([corners, rng.uniform(45, 60, corners.shape)])
+    images = np.repeat(np.arange(dishes), len(grid))
+    return _write_objects(folder, rng, (1000, 1000), images, boxes, classes=1)
+
+
+def write_photographs(
+    folder: Path, count: int, seed: int, classes: int = 1, outlines: bool = False
+) -> tuple[Path, ...]:
+    """Ordinary COCO data: about seven objects of mixed sizes on an image, and a few crowds."""
+    rng, objects = np.random.default_rng(seed), 7 * count
+    sides = np.exp(rng.uniform(2.3, 5.5, (objects, 1))) * rng.uniform(0.7, 1.3, (objects, 2))
+    boxes = np.hstack([rng.random((objects, 2)) * ([640, 480] - sides), sides])
+    images = np.sort(rng.choice(count, objects))
+    return _write_objects(folder, rng, (640, 480), images, boxes, classes, 0.01, outlines)
+
+
+def _write_objects(folder, rng, size, images, boxes, classes, crowds=0.0, outlines=False):
+    """The truth, and two models' results, with three detections near each object.
+
+    With `outlines`, the truth has polygons and the results have masks, as Mask R-CNN gives them.
+    """
+    objects, results = [], ([], [])
+    for image, box in zip(images.tolist(), boxes.round(2), strict=True):
+        place = {"image_id": image + 1, "category_id": int(rng.integers(classes)) + 1}
+        facts = {"id": len(objects) + 1, "iscrowd": int(rng.random() < crowds)}
+        objects.append(place | facts | {"bbox": box.tolist(), "area": box[2] * box[3]})
+        if outlines:
+            objects[-1]["segmentation"] = _ellipse(box)
+        for found, (noise, highest) in product(results, ((0.04, 1), (0.1, 0.7), (0.35, 0.4))):
             moved = np.abs(box + rng.normal(0, noise, 4) * np.tile(box[2:], 2)).round(2)
             found.append(
                 place | {"bbox": moved.tolist(), "score": round(rng.random() * highest, 5)}
             )
-    return _write_coco(folder, images, [f"class {n}" for n in range(classes)], objects, found)
+            if outlines:
+                (mask,) = coco_mask.frPyObjects(_ellipse(moved), *size[::-1])
+                found[-1]["segmentation"] = mask | {"counts": mask["counts"].decode()}
+    listed = [
+        {"id": n, "file_name": f"{n:012d}.jpg", "width": size[0], "height": size[1]}
+        for n in range(1, images.max() + 2)
+    ]
+    return _write_coco(folder, listed, [f"class {n}" for n in range(classes)], objects, *results)
+
+
+def _ellipse(box: np.ndarray) -> list[list[float]]:
+    return [(box[:2] + box[2:] * _CIRCLE).round(2).ravel().tolist()]
 
 
 def _write_coco(folder: Path, images, classes, objects, *results) -> tuple[Path, ...]:
     categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
     truth = {"info": {}, "images": images, "annotations": objects, "categories": categories}
     folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"{name}.json" for name in ("truth", "first", "second")[: 1 + len(results)]]
+    paths = [folder / f"{name}.json" for name in ("truth", "first", "second")]
     for path, content in zip(paths, (truth, *results), strict=True):
         path.write_text(json.dumps(content))
     return tuple(paths)
@@ -84,9 +120,22 @@ def write_ages(folder: Path, fish: int, seed: int) -> None:
     (folder / "ages.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in ages))
 
 
-def write_scales(folder: Path, count: int, seed: int, size: tuple[int, int] = (1920, 1374)) -> None:
-    drawn = [simulate_scale(seed + each, size=size).render() for each in range(DISTINCT)]
-    _write_copies(folder / "images", drawn, count, ".jpg")
+def write_circuli(folder: Path, fish: int, seed: int) -> None:
+    """A row of distances from the focus for each fish, with a narrow band every 25 circuli."""
+    rng = np.random.default_rng(seed)
+    gaps = (0.04 + 0.015 * np.cos(np.arange(70) / 4)) * rng.lognormal(0, 0.15, (fish, 70))
+    rows = [["id", *(f"c{n}" for n in range(1, 71))]]
+    rows += [[f"fish{n}", *each] for n, each in enumerate(gaps.cumsum(axis=1).round(4).tolist())]
+    write_table(folder / "circuli.csv", rows[0], rows[1:])
+
+
+def write_scales(folder: Path, count: int, seed: int) -> None:
+    _write_copies(folder / "images", _scales(seed), count, ".jpg")
+
+
+@cache
+def _scales(seed: int) -> list[np.ndarray]:
+    return [simulate_scale(seed + each, size=(1920, 1374)).render() for each in range(DISTINCT)]
 
 
 def write_slices(folder: Path, count: int, seed: int) -> None:
@@ -114,18 +163,38 @@ def write_eggs(folder: Path, count: int, seed: int) -> None:
 
 def write_new_eggs(folder: Path, count: int, seed: int) -> None:
     write_eggs(folder, count, seed)
-    write_eggs(folder / "labelled", TAUGHT, seed + count)
-    api.train("egg-hatch", data=folder / "labelled/images", specimen="image", out=folder)
+    (folder / "model.safetensors").hardlink_to(checkpoint("egg-hatch", seed))
 
 
 def write_origins(folder: Path, count: int, seed: int) -> None:
     write_scales(folder, count, seed)
-    for fish, life in enumerate(["wild", "farmed"] * (TAUGHT // 2), seed):
-        (home := folder / "labelled" / life).mkdir(parents=True, exist_ok=True)
-        growth = growth_of(life, np.random.default_rng(fish))
-        scale = simulate_scale(fish, size=(1024, 768), growth=growth)
-        Image.fromarray(scale.render()).save(home / f"{fish}.jpg", quality=92)
-    api.train("origin", data=folder / "labelled", specimen="image", out=folder)
+    (folder / "model.safetensors").hardlink_to(checkpoint("origin", seed))
+
+
+def write_otoliths(folder: Path, count: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    _write_copies(folder / "images", [otolith(2 + n, rng) for n in range(DISTINCT)], count, ".png")
+    (folder / "model.safetensors").hardlink_to(checkpoint("age", seed))
+
+
+@cache
+def checkpoint(benchmark: str, seed: int) -> Path:
+    """The recommended model of a benchmark that ships no weights, trained on a few images."""
+    folder, rng = cache_folder() / "taught" / benchmark, np.random.default_rng(seed)
+    for number in range(TAUGHT):
+        if benchmark == "egg-hatch":
+            egg = simulate_egg(seed + 10**6 + number)
+            label = "hatched" if egg.hatches else "not hatched"
+            image = photograph(egg, "contour").image
+        elif benchmark == "origin":
+            label = ("wild", "farmed")[number % 2]
+            growth = growth_of(label, rng)
+            image = simulate_scale(seed + number, size=(1024, 768), growth=growth).render()
+        else:
+            label, image = str(1 + number % 5), otolith(1 + number % 5, rng)
+        (home := folder / "images" / label).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(home / f"{number}.jpg", quality=92)
+    return Path(api.train(benchmark, data=folder / "images", specimen="image", out=folder))
 
 
 def write_trout(folder: Path, count: int, seed: int) -> None:

@@ -1,12 +1,11 @@
-"""Measures the audit: its time, the edited copies that it finds, and its false alarms.
+"""Measures the audit: the edited copies that it finds, and its false alarms.
 
-Run: python scripts/time_audit.py simulated-transects herring-otoliths
+Run: python scripts/check_audit.py simulated-transects herring-otoliths
 Each data set is compared within itself, together with edited JPEG copies of 50 of its images.
 """
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from sclerobench.benchmarks.curation import load
 from sclerobench.core.annotations import Sample
-from sclerobench.datasets.audit import audit, compare_images
+from sclerobench.datasets.audit import compare_images
 
 COPIES = 50
 EDITS = [
@@ -28,9 +27,6 @@ EDITS = [
 
 def measure(name, folder):
     dataset = load(name)
-    start = time.process_time()
-    audit(dataset)
-    seconds = time.process_time() - start
     samples = list(dataset.samples)
     sides = [each.specimen or each.id.partition(".rf.")[0] for each in samples]
     originals = np.random.default_rng(0).permutation(len(samples))[:COPIES].tolist()
@@ -45,8 +41,8 @@ def measure(name, folder):
     found = {j for i, j in pairs if source[i] == source[j]}
     false = [(samples[i].id, samples[j].id) for i, j in pairs if source[i] != source[j]]
     print(
-        f"{name}: {len(sides):,} images audited in {seconds:.1f} s of CPU; found {len(found)} of "
-        f"{len(originals)} copies; pairs across specimens: {false or 'none'}"
+        f"{name}: {len(sides):,} images; found {len(found)} of {len(originals)} copies; "
+        f"pairs across specimens: {false or 'none'}"
     )
 
 
