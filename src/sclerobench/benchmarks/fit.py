@@ -56,7 +56,9 @@ def _check_names(
 ) -> None:
     """An image that seems to have no predictions, where they are only under a longer name."""
     unlisted = {_words(ours[index].id): ours[index] for index in np.flatnonzero(sources < 0)}
-    if not unlisted:
+    # A bare number is part of too many other names.
+    telling = {words for words in unlisted if not "".join(words).isdecimal()}
+    if not telling:
         return
     joined = {_words(each.id) for each in ours}
     extra = [
@@ -66,8 +68,7 @@ def _check_names(
     for each in extra:
         words = _words(each.id)
         for start, end in combinations(range(len(words) + 1), 2):
-            # A bare number is part of too many other names.
-            if (part := words[start:end]) in unlisted and not "".join(part).isdecimal():
+            if (part := words[start:end]) in telling:
                 renamed[unlisted[part].id] = each.id
     if renamed and 2 * len(renamed) >= min(len(unlisted), len(extra)):
         pairs = (f"{other} for {own}" for own, other in renamed.items())

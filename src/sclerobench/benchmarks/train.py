@@ -131,7 +131,10 @@ def weights_for(
     if card and card.simulator and not leave_out:
         usual = card.name == recipe.benchmark.training_data
         path = recipe.cached("" if usual else simulation_key(card))
-        return path if path.exists() else _trained(recipe, load("train"), load("val"), path)
+        if path.exists():
+            return path
+        _trainer(recipe.card)  # A library that is missing shows now, and not after simulating.
+        return _trained(recipe, load("train"), load("val"), path)
     dataset = load("train")
     has_splits = any(sample.split for sample in dataset.samples)
     dataset = _with_test_specimens(dataset, set(leave_out))

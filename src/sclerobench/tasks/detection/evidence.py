@@ -16,7 +16,7 @@ from sclerobench.tasks.detection.matching import UNMATCHED
 
 HIT, FALSE, IGNORED = 1, 0, -1
 Outcomes = NDArray[np.int8]
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -255,7 +255,8 @@ def _summed_ap(ranked: _Ranked, weights: Floats, truths: Floats, levels: int | N
     def counts_in_class(stops: Ints, labels: Ints, group: Ints) -> Iterator[Floats]:
         (earlier,) = _counts_before(np.searchsorted(labels, classes), group, weights, len(classes))
         for index, counts in enumerate(_counts_before(np.append(stops, 0), group, weights, step)):
-            yield counts - earlier[:, ::-1].take(label[index * step :][: step + 1], axis=1)
+            counts -= _columns(earlier[:, ::-1], label[index * step :][: step + 1])
+            yield counts
 
     area, best = np.zeros((2, len(weights)))
     found = counts_in_class(last + 1, hit_label, hit_group)
@@ -266,12 +267,17 @@ def _summed_ap(ranked: _Ranked, weights: Floats, truths: Floats, levels: int | N
         lift = label[0] - block[:-1]
         precision = true[:, :-1] / np.maximum(every[:, :-1], 1e-12) + lift
         precision[:, 0] = np.maximum(precision[:, 0], best)
-        envelope = np.maximum.accumulate(precision, axis=1)
-        covered = _share_covered(true / np.maximum(truths, 1e-12).take(block, axis=1), levels)
+        envelope = np.maximum.accumulate(precision, axis=1, out=precision)
+        covered = _share_covered(true / _columns(np.maximum(truths, 1e-12), block), levels)
         gained = covered[:, :-1] - covered[:, 1:] * (block[:-1] == block[1:])
         area += np.einsum("kr,kr->k", envelope - lift, gained)
         best = envelope[:, -1]
     return area
+
+
+def _columns(values: Floats, labels: Ints) -> Floats:
+    """The column for each of these sorted labels; just one, to broadcast, where they are alike."""
+    return values.take(labels[:1] if labels[0] == labels[-1] else labels, axis=1)
 
 
 def _counts_before(stops: Ints, group: Ints, weights: Floats, step: int) -> Iterator[Floats]:
@@ -285,14 +291,17 @@ def _counts_before(stops: Ints, group: Ints, weights: Floats, step: int) -> Iter
     if count == 1:
         yield from (weights * block for block in blocks)
         return
-    total = weights @ np.bincount(group[: stops[0]], minlength=count)
+    leaves_one_out = np.array_equal(weights, 1 - np.eye(count + 1, count, k=-1))
+    total = np.bincount(group[: stops[0]], minlength=count)
     for block in blocks:
-        size = len(block) - 1
-        column = np.repeat(np.arange(size)[::-1], np.diff(block[::-1]))
-        cells = np.bincount(group[block[-1] : block[0]] * size + column, minlength=count * size)
-        counts = np.cumsum(np.column_stack([total, -weights @ cells.reshape(count, size)]), axis=1)
-        total = counts[:, -1]
-        yield counts
+        size = len(block)
+        column = np.repeat(np.arange(size - 1, 0, -1), np.diff(block[::-1]))
+        cells = np.zeros((count + 1, size), np.int64)
+        np.subtract.at(cells[1:].reshape(-1), group[block[-1] : block[0]] * size + column, 1)
+        cells[1:, 0] = total
+        total = np.cumsum(cells, axis=1, out=cells)[1:, -1]
+        # The jackknife's rows are the whole less one group, which is far quicker than a product.
+        yield np.subtract(block, cells, dtype=np.float64) if leaves_one_out else weights @ cells[1:]
 
 
 def _share_covered(recall: Floats, levels: int | None) -> Floats:
