@@ -10,5 +10,5 @@ recommended: zones
 metrics: [mae, agreement, within_one, acv, mean_difference]
 margins: {mae: 0.1}
 specimen_noun: fish
-columns: {label: [age, label, truth]}
+columns: {label: [age, label, truth, age (years), age (yrs), age (yr)]}
 citation: The readers' ages come from the SmartDots exchanges of ICES.

@@ -51,8 +51,8 @@ def convergence(field: RidgeField, region: Bools) -> Convergence:
         (_search(normals * region, starts, width) for normals in (field.octaves[0], field.normals)),
         key=lambda found: found[0],
     )
-    # Ridges that reach much of the frame are partly the background's, and could make any pattern.
-    fan = _fan(field, region, centre, width) if border(region).mean() < 0.2 else 0
+    # Ridges that reach most of the frame are partly the background's, and could make any pattern.
+    fan = _fan(field, region, centre, width) if border(region).mean() < 0.55 else 0
     found = Convergence(
         _in_pixels(centre, field), 1.25 * math.sqrt(region.sum()) * field.cell, sharpness, fan
     )

@@ -127,7 +127,10 @@ class _Rays:
         if not grooved and (around := self._around(np.abs(self.normals) > plain)).any():
             grain, energy = np.abs(self.normals[around]), self.energy[around]
         else:
+            # A closely cropped scale may cover half of the border.
             grain, energy = border(bands), border(field.energy)
+            is_quiet = energy <= np.median(energy)
+            grain, energy = grain[is_quiet], energy[is_quiet]
         self.least_coherence = float(np.clip(np.median(grain) + 0.27, _COHERENT[0], plain))
         self.background = float(np.percentile(energy, 75)) + 1e-7
         # Dust is strong but scattered, and a camera's noise may be coherent but is weak.
@@ -145,7 +148,11 @@ class _Rays:
         usual = np.percentile(
             self.energy[self.energy >= min(self.background, self.energy.max())], 75
         )
-        return np.asarray(self.energy > max(3 * self.background, 0.02 * usual))
+        detailed = self.energy > max(3 * self.background, 0.02 * usual)
+        # A scale bar or a label may lie close by, but it does not touch the scale.
+        patches = ndimage.label(detailed)[0]
+        size = np.bincount(patches[detailed], minlength=1)
+        return np.asarray(detailed & (size > 0.1 * size.max())[patches])
 
     def strong(self, ringed: Bools) -> Bools:
         """The ringed cells, without those that are about as weak as the background."""

@@ -138,6 +138,8 @@ class _Search:
         if (ridges := self._ridges(known, _FEWEST_RINGS_ABOUT_A_KNOWN_FOCUS)) is None:
             return []
         focus = refine(self.grey, known, ridges.spacing, self.white)._replace(centre=known)
+        if ridges.rings < _FEWEST_RINGS and focus.clarity < CLEAR_FOCUS:
+            return []  # So few lines are a young fish's rings only if they surround the focus.
         region = self.field.region_at(known, _NEARBY_RINGS * ridges.spacing)
         unclear = region.any() and focus.clarity < _PLAIN_FOCUS
         grooved = unclear and convergence(self.field, region).is_grooved
@@ -198,7 +200,7 @@ def _if_ringed(scale: Scale, whole: Convergence | None = None) -> Scale | None:
     if whole and whole.is_grooved:
         # Lone lines can make a fan, but they leave no rings on both sides of it.
         opposite = ndimage.maximum_filter1d(np.roll(ringed, 180), 90, mode="wrap")
-        return scale if (ringed & opposite).any() else None
+        return scale if (ringed & opposite).any() and scale.outline.cut.sum() < 120 else None
     # The sides of a long scale are nearly parallel, but its pattern still spreads from one point.
     is_curved = scale.outline.straightness < _STRAIGHTEST or (whole and whole.sharpness > 0.4)
     # In degrees. Ridges that do not spread from one point must show the more rings.
