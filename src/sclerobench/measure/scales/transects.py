@@ -31,8 +31,7 @@ _FAN_TRANSECTS = 5
 def longest_angle(outline: Outline) -> int:
     # If the longest radius runs out of the frame, a shorter one must not pass for it.
     radii = outline.reach + outline.hidden
-    # Without rings to go by, a person still needs a transect on the longest side.
-    ringed = outline.ringed if outline.ringed.any() else outline.reach > 0
+    ringed = ~outline.ringless if outline.is_grooved else outline.ringed
     usable = np.minimum(radii, radii[ringed].max())
     smoothed = ndimage.gaussian_filter1d(usable, 3, mode="wrap")
     return int(np.argmax(np.where(ringed, smoothed, 0)))
@@ -136,7 +135,7 @@ def read_transect(
         if last is None:
             flags = [Flag.DOUBTFUL_EDGE]
         else:
-            reach = limit = last + spacing / 2
+            reach = limit = min(last, reach + spacing) + spacing / 2
     on_rings = (centres > _BARE_FOCUS * scale.focus.radius) & (centres <= limit)
     # Where no rings can be made out, the detector's marks are cracks and noise.
     kept = np.flatnonzero((found.scores >= threshold) & on_rings & (scale.ridges.rings > 0))

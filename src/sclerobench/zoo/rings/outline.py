@@ -40,6 +40,8 @@ class Outline:
     slant: Floats
     """Radians from the ray to those rings' normal, clockwise. 0 where they cross it squarely."""
 
+    is_grooved: bool
+    """Whether it follows the whole scale, because grooves may hide its rings."""
     is_grainy: bool
     """Whether the background has a texture of its own, as acetate does."""
 
@@ -99,6 +101,7 @@ def trace_outline(field: RidgeField, focus: Point, spacing: float, grooved: bool
         unfinished=rays.goes_on(reach),
         cover=(ringed & inside).sum(1) / np.maximum(inside.sum(1), 1),
         slant=np.angle(slant).astype(np.float64) / 2,
+        is_grooved=grooved,
         is_grainy=rays.is_grainy,
     )
 
