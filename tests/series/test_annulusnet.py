@@ -116,3 +116,36 @@ def test_it_learns_another_species_and_uses_the_length(tmp_path):
     # Sixty fish cannot show that 99% are right.
     assert all("doubtful_annuli" in each.flags for each in read)
     assert "unusual_length" in model.predict([new[0]._replace(length=9)])[0].flags
+
+
+@pytest.mark.parametrize("known", ["marks", "ages", "river and sea"])
+def test_bench_train_makes_a_model_for_measure(bench, write, aged, table, monkeypatch, known):
+    brief = {"members": 2, "width": 32, "steps": 20, "batch": 8, "learning_rate": 0.001}
+    brief |= {"detected_share": 0.2, "covariates": True}
+    monkeypatch.setattr("runpy.run_path", lambda path: brief)
+    if known != "marks":
+        ages = [{"age": 1 + n % 2} for n in range(40)]
+        if known == "river and sea":
+            ages = [{"sea_age": 1 + n % 2, "river_age": 2} for n in range(40)]
+        circuli = [{k: v for k, v in row.items() if k[0] in "ic"} for row in aged]
+        aged = [row | age for row, age in zip(circuli, ages, strict=True)]
+    done = bench("train", "annuli", "--data", write("fish.csv", aged), "--out", "m")
+    assert "a person must check them all" in done.err
+    flags = ("--annuli-model", "m/annulusnet.safetensors", "--out", "out")
+    assert bench("measure", "annuli", "fish.csv", *flags).status == 0
+    rows = table("out/summary.csv")
+    filled = {x for row in rows for x in ("annuli", "age", "river_age", "sea_age") if row[x]}
+    assert {row["status"] for row in rows} == {"check"}
+    assert (
+        filled
+        == {
+            "marks": {"annuli", "sea_age"},
+            "ages": {"age"},
+            "river and sea": {"age", "river_age", "sea_age"},
+        }[known]
+    )
+
+
+def test_too_few_fish_are_refused(bench, write, aged):
+    done = bench("train", "annuli", "--data", write("fish.csv", aged[:9]), "--out", "m")
+    assert (done.status, "has 9 fish with an age" in done.err) == (2, True)

@@ -98,7 +98,9 @@ class Scales(Kind[Reading]):
         return self.ager.method()
 
     def remarks(self, run: Run[Reading]) -> Iterator[str]:
-        return self.ager.remarks()
+        yield from self.ager.remarks()
+        if self.ager.species:
+            yield "No real photograph has tested these ages, so read some of the ok scales too."
 
     def for_tables(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in _FOR_TABLES}
