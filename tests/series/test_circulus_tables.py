@@ -27,7 +27,7 @@ def lines(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "id,annulus_1,c1,c2,c3,c4,c5\na,3,1,3,4.5,7,8\n",
+        "id,annulus_1,c1,c2,c3,c4,c5,c6\na,3,1,3,4.5,7,8,NaN\n",
         "Fish ID;Annulus 1;C5;C4;C3;C2;C1;C6\na;3;8;7;4,5;3;1;NA\n",
         "id,annulus_distance_1,w1,w2,w3,w4,w5,w6\na,4.5,1,2,1.5,2.5,1,0\n",
         "id,z1,w1,z2,w2,z3,w3,z4,w4,z5,w5\na,1,1,1,2,1,1.5,P,2.5,,1\n",
@@ -57,6 +57,13 @@ def test_the_user_names_a_run_of_columns_by_its_first():
     text = "tag,M1_c,M2_c,FL,D1,D2,D3,D4\nx,2,4,510,3,2,4,1\n"
     series = truth(text, id="tag", width="D1", annulus="M1_c", length="FL")
     assert (series.ageings[0].annuli, series.lengths) == ((5, 10), (510,))
+
+
+def test_a_length_that_differs_within_one_scale_is_left_out_there_only():
+    rows = [f"{name},1,{x},{500 + x * (name == 'c')}" for name in "abc" for x in range(1, 5)]
+    series = truth("\n".join(["id,age,distance,length", *rows]))
+    assert series.lengths == (500, 500, None)
+    assert "'length' differs within 1 scale" in series.notices[0]
 
 
 def test_sscds_transects_belong_to_one_scale():

@@ -44,10 +44,7 @@ _SHOWN = {
     "age_confidence": "Confidence",
 }
 # What `measure scales` says about a transect or its circuli, which is no column of the user's.
-_OF_THE_TRANSECT = {
-    *("imgid", "classname", "angle", "status", "flags", "umperpixel", "calibration", "ymin"),
-    *("ymax", "ycenter", "imagex", "imagey"),
-}
+_OF_THE_TRANSECT = ("imgid", "classname", "angle", "status", "flags", "umperpixel", "calibration")
 
 
 @dataclass(frozen=True)

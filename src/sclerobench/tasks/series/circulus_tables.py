@@ -45,6 +45,8 @@ ROLES = (
     *("first_marine", "first_marine_distance", *_AGES),
 )
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
+_OF_BOXES = ("ymin", "ymax", "ycenter", "imagex", "imagey")
+_NAN = ("NaN", "nan")
 _PLUS_GROWTH = ("p", "plus", "+")
 _SSCD_NAME = re.compile(r"(.+)_(\d{1,3})")
 
@@ -82,6 +84,8 @@ def read_lines(table: Table, columns: Columns | None, *, marks: bool, truth: boo
     """Without `marks`, any annuli and ages are just more of the user's columns."""
     if not len(table):
         raise InputError(f"{table.path} has no rows below its header.")
+    # NumPy and MATLAB pad short rows with NaN.
+    table = replace(table, rows=[[x * (x not in _NAN) for x in row] for row in table.rows])
     # The length and the site may come from another table, so they stay among the user's columns.
     own = {role: each for role, each in (columns or {}).items() if fold(role) not in FISH_ROLES}
     return _Reader(Roles(table, own, ROLES, truth=truth), marks).read()
@@ -196,11 +200,9 @@ class _Reader:
                 groups[key].append(row)
         unit = self._unit()
         self._require_right_kind(list(groups.values()))
-        others = self._user_columns(list(groups.values()))
+        all_strata = self._user_cells(list(groups.values()))
         lines = []
-        for (scale, transect), rows in groups.items():
-            cells = ((column, self.table.rows[row][column]) for column in others for row in rows)
-            strata = {self.table.header[i]: cell for i, cell in cells if _is_filled(cell)}
+        for ((scale, transect), rows), strata in zip(groups.items(), all_strata, strict=True):
             name = f"{scale}_{transect}" if transect else scale
             specimen = specimens[rows[0]] or scale
             sample = Sample(name, name, specimen=specimen, split=splits[rows[0]], strata=strata)
@@ -277,18 +279,24 @@ class _Reader:
                 f"the focus. If they are widths, pass {flag} width={first}."
             )
 
-    def _user_columns(self, groups: Sequence[list[int]]) -> list[int]:
-        """Those that describe a whole line. A long table's others are about single circuli."""
-        rows = self.table.rows
-        return [
-            column
-            for column in self.roles.unused()
-            if self.table.header[column]
-            and (
-                not self.long
-                or all(len({rows[row][column] for row in each} - {""}) < 2 for each in groups)
-            )
-        ]
+    def _user_cells(self, groups: Sequence[list[int]]) -> list[dict[str, str]]:
+        """Each line's other cells. A column that mostly varies is about single circuli."""
+        strata: list[dict[str, str]] = [{} for _ in groups]
+        for column in self.roles.unused():
+            heading, cells = self.table.header[column], self.table.texts(column)
+            values = [set(filter(_is_filled, {cells[row] for row in rows})) for rows in groups]
+            mixed = [rows[0] for rows, each in zip(groups, values, strict=True) if len(each) > 1]
+            if not heading or 2 * len(mixed) > len(groups) or without_unit(heading) in _OF_BOXES:
+                continue
+            if mixed:
+                self.notices.append(
+                    f"{self.table.path.name}: '{heading}' differs within "
+                    f"{counted(len(mixed), 'scale')}, where it is left empty. The first starts on "
+                    f"line {self.table.lines[mixed[0]]}."
+                )
+            for own, each in zip(strata, values, strict=True):
+                own |= {heading: each.pop()} if len(each) == 1 else {}
+        return strata
 
     def _matrix(self, role: str) -> Floats:
         """The numbers of a role's columns, with a row for each of the table's."""
