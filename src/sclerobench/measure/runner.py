@@ -279,7 +279,7 @@ def _indexed(done: Run[Any], states: Mapping[str, tuple[str, str]]) -> list[Inde
             each.file,
             [(from_folder(done.folder.root, path), page) for path, page in done.kind.pages(each)],
             each.strata,
-            *states.get(each.id, ("", "")),
+            *(states.get(each.id) or states.get(each.file or "", ("", ""))),
         )
         for each in done.samples
     ]
