@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from contextlib import ExitStack, chdir
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,8 +17,21 @@ from sclerobench.core.files import hash_bytes
 from sclerobench.datasets.simulators.scale import simulate_scale
 
 
+class OneWinter:
+    """An annulus model whose answers do not change with the shipped weights."""
+
+    def predict(self, fish):
+        return [{"annuli": [0.6 * each.positions[-1]], "confidence": 0.99} for each in fish]
+
+
 @pytest.fixture(scope="session")
-def measured(tmp_path_factory):
+def measure():
+    usual = {"angles": ["longest", 45], "um_per_pixel": 3, "pictures": False}
+    return partial(api.measure_scales, "photos", "growth", annuli_model=OneWinter(), **usual)
+
+
+@pytest.fixture(scope="session")
+def measured(measure, tmp_path_factory):
     folder = tmp_path_factory.mktemp("measured")
     with chdir(folder):
         Path("photos").mkdir()
@@ -27,15 +41,7 @@ def measured(tmp_path_factory):
             )
             Image.fromarray(scale.render()).convert("L").save(f"photos/{name}.jpg", quality=92)
         Path("fish.csv").write_text("image,length,date\na,611,2020-05-01\nb,640,\nc,580,\n")
-        api.measure_scales(
-            "photos",
-            "growth",
-            angles=["longest", 45],
-            species="atlantic-salmon",
-            metadata="fish.csv",
-            um_per_pixel=3,
-            pictures=False,
-        )
+        measure(metadata="fish.csv")
     return folder
 
 

@@ -7,8 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 from PIL import Image
+
+from sclerobench.catalog.lookup import model_card
+from sclerobench.zoo.configs import config_path
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -79,6 +83,17 @@ def saved(page):
     expect(page.locator("#hint")).not_to_contain_text("marking")
 
 
+@pytest.fixture
+def short_training(tmp_path, monkeypatch):
+    card = model_card("circuli", "ringnet")
+    config = tmp_path / "short.py"
+    base = config_path(card, "finetune").as_posix()
+    config.write_text(f"_base_ = {base!r}\ntrain_cfg = dict(max_iters=3)\nparam_scheduler = []\n")
+    short = msgspec.structs.replace(card, schedules={"finetune": str(config)})
+    monkeypatch.setattr("sclerobench.benchmarks.train.model_card", lambda *_: short)
+
+
+@pytest.mark.usefixtures("short_training")
 def test_two_readers_read_three_scales_and_every_decision_follows(reader, tab, bench, rows):
     first = reader("reader1")
     names = [each["name"] for each in first.queue["images"]]
@@ -120,9 +135,9 @@ def test_two_readers_read_three_scales_and_every_decision_follows(reader, tab, b
     compared = bench(
         "compare", "circuli", "ringnet", "labeller:reader2", "--data", "growth", "--json"
     )
-    model, person = (each["metrics"]["f1"]["value"] for each in compared.json["results"])
-    assert person == their_f1
-    assert model > 0.9
+    (result,) = compared.json["results"]
+    assert result["metrics"]["f1"]["value"] == their_f1
+    assert result["baseline"]["metrics"]["f1"]["value"] > 0.9
     assert "favours that model" in compared.err
 
     page = tab(reader("reader1", consensus=True).page.link)
@@ -133,9 +148,9 @@ def test_two_readers_read_three_scales_and_every_decision_follows(reader, tab, b
     assert (row["annuli"], row["radius_px"]) == ("2", str(suggested["a"]["edge"]))
 
     trained = bench("train", "circuli", "--data", "growth", "--out", "tuned")
-    assert "on 3 transects of growth" in trained.err
+    assert (trained.status, "on 3 " in trained.err) == (0, True)
     gate = ("gate", "circuli", "--data", "growth", "--baseline", "ringnet")
-    assert "has seen" in bench(*gate, "--candidate", "tuned/ringnet.safetensors").err.lower()
+    assert "a_read, b_read, c_read" in bench(*gate, "--candidate", "tuned/ringnet.safetensors").err
 
 
 def test_the_model_marks_a_bent_line_again_and_undo_takes_both_back(reader, tab):

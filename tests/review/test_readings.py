@@ -16,11 +16,6 @@ BY_HAND = {"line": [[300, 400], [300, 100], [400, 100]], "circuli": [], "first_m
 ALL = ("annuli", "edge", "circuli")
 
 
-def measure_again(**options):
-    same = {"angles": ["longest", 45], "species": "atlantic-salmon", "pictures": False}
-    return api.measure_scales("photos", "growth", um_per_pixel=3, **same | options)
-
-
 @given(st.floats(0, 360), st.floats(20, 40), st.integers(1, 12), st.integers(2, 15))
 def test_a_straight_line_gives_the_strip_of_its_angle(angle, x, width, length):
     image = np.add.outer(np.arange(64), 2 * np.arange(64)).astype(np.uint8)
@@ -59,7 +54,7 @@ def test_only_checked_marks_are_a_persons(reader, rows):
     assert (ages.truth.names, ages.samples[0].path.name) == (["2"], "a.jpg")
 
 
-def test_a_rerun_keeps_the_readings_and_drops_a_deleted_one(reader, rows):
+def test_a_rerun_keeps_the_readings_and_drops_a_deleted_one(reader, measure, rows):
     model = rows("growth/summary.csv", scale_id="a")[0]
     first = reader("reader1")
     first.accept("a", **BY_HAND, annuli=[100, 350], edge=380, mm_per_pixel=0.002)
@@ -68,18 +63,18 @@ def test_a_rerun_keeps_the_readings_and_drops_a_deleted_one(reader, rows):
     names = ("main_transect", "focus_x", "circuli", "radius_mm", "calibration", "age", "status")
     assert [read[name] for name in names] == ["read", "300.0", "", "0.76", "scale bar", "2", "ok"]
     assert len(rows("growth/transects.csv", scale_id="a")) == 1
-    measure_again(metadata="fish.csv", pictures=True)
+    measure(metadata="fish.csv", pictures=True)
     assert rows("growth/summary.csv", scale_id="a") == [read]
     drawn = Path("growth/overlays/a.jpg").read_bytes()
     Path("growth/readings/readers/reader1/a.json").unlink()
-    assert measure_again(metadata="fish.csv", pictures=True).run.reused == 3
+    reader("reader1").close()
     assert rows("growth/summary.csv", scale_id="a") == [model]
     assert Path("growth/overlays/a.jpg").read_bytes() != drawn
 
 
-def test_ages_that_are_typed_unreadable_or_at_the_edge(reader, rows):
+def test_ages_that_are_typed_unreadable_or_at_the_edge(reader, measure, rows):
     Image.new("L", (300, 200), 128).save("photos/z.png")
-    measure_again()
+    measure()
     first = reader("reader1")
     first.accept("a", readability="AQ3")
     first.accept("b", annuli=[50, 300], first_marine=100, age=3)

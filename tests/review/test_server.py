@@ -165,6 +165,6 @@ def test_bad_options_are_explained(growth, bench):
 def test_a_folder_of_the_first_release_opens(reader, rows):
     shutil.copytree(Path(__file__).parents[1] / "released/0.1.0/scales", "old")
     first = reader("reader1", "old/growth")
-    first.accept("simulated", line=[[50, 50], [250, 50]], annuli=[80, 160])
+    first.accept("simulated", annuli=[80, 160])
     assert "run `bench measure` again" in first.close()
     assert rows("old/growth/readings/ages.csv", image="simulated", age="2")

@@ -184,7 +184,7 @@ class ReadingStore:
         return self.root / FOLDER
 
     def exists(self) -> bool:
-        return any(self._folders())
+        return any(self.folders())
 
     def path(self, reader: str | None, image_id: str) -> Path:
         return self._folder_of(reader) / f"{image_id}.json"
@@ -211,12 +211,12 @@ class ReadingStore:
             os.fsync(file.fileno())
 
     def files_of(self, image_id: str) -> list[Path]:
-        paths = (folder / f"{image_id}.json" for folder in self._folders())
+        paths = (folder / f"{image_id}.json" for folder in self.folders())
         return [path for path in paths if path.exists()]
 
     def files_by_image(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
-        for folder in self._folders():
+        for folder in self.folders():
             for path in _files_in(folder):
                 found[path.stem].append(path)
         return dict(sorted(found.items()))
@@ -262,7 +262,7 @@ class ReadingStore:
         unique = plain if plain == name else f"{plain}-{hash_bytes(name)[:8]}"
         return self.folder / "readers" / unique
 
-    def _folders(self) -> Iterator[Path]:
+    def folders(self) -> Iterator[Path]:
         folders = [*sorted((self.folder / "readers").glob("[!.]*")), self._folder_of(None)]
         return filter(Path.is_dir, folders)
 

@@ -14,7 +14,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from sclerobench.core.errors import BenchError, InputError
 from sclerobench.datasets.readings import MOST_BYTES, Marking
 from sclerobench.review.desk import ConflictError, Desk
-from sclerobench.review.tables import are_behind, write_tables
+from sclerobench.review.tables import write_tables
 
 _LOOPBACK = "127.0.0.1"
 _PORTS = range(20_000, 30_000)
@@ -72,7 +72,7 @@ class ReadingPage:
         """Stop serving, and write the tables if there are new readings. Returns where they are."""
         self._server.shutdown()
         self._thread.join()
-        return write_tables(self._desk.archive) if are_behind(self._desk.archive) else None
+        return write_tables(self._desk.archive, only_if_behind=True)
 
     def __enter__(self) -> Self:
         return self

@@ -1,5 +1,8 @@
 """The readings as tables, and the tables of the run brought into line with them."""
 
+import os
+import threading
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -28,20 +31,35 @@ _COLUMNS = {
     ),
 }
 
+_ONE_AT_A_TIME = threading.Lock()
+_COARSE_CLOCK_NS = 20_000_000
+"""A file's time may lag this far behind the clock."""
+
 Row = dict[str, Any]
 
 
-def are_behind(archive: Archive) -> bool:
-    """Whether a reading was saved after the tables were written."""
+def _are_behind(archive: Archive) -> bool:
+    """Whether the readings changed after the tables were written."""
     store = ReadingStore(archive.root)
     table = store.folder / "ages.csv"
     written = table.stat().st_mtime_ns if table.exists() else 0
-    files = (path for paths in store.files_by_image().values() for path in paths)
-    return any(path.stat().st_mtime_ns >= written for path in files)
+    # A folder's time changes whenever a file in it is saved, copied in or deleted.
+    return any(folder.stat().st_mtime_ns >= written for folder in store.folders())
 
 
-def write_tables(archive: Archive) -> str:
+def write_tables(archive: Archive, *, only_if_behind: bool = False) -> str | None:
     """Returns what to tell the reader."""
+    with _ONE_AT_A_TIME:
+        if only_if_behind and not _are_behind(archive):
+            return None
+        started = time.time_ns() - _COARSE_CLOCK_NS
+        said = _write(archive)
+        # A reading that was saved meanwhile may not be in them.
+        os.utime(ReadingStore(archive.root).folder / "ages.csv", ns=(started, started))
+        return said
+
+
+def _write(archive: Archive) -> str:
     store = ReadingStore(archive.root)
     samples = {each.id: each.sample(archive.root) for each in archive.images}
     theirs = user_columns([*samples.values()], [x for each in _COLUMNS.values() for x in each])

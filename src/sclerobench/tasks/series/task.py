@@ -1,6 +1,7 @@
 """The series task. A model is shown circuli, and gives annuli and an age."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -109,7 +110,11 @@ class Annuli(Task[Series, Series]):
                 f"The last annulus of {name} usually lies at {np.median(shares):.3g} times the "
                 "scale's radius. Give its distances in the unit of the true circuli."
             )
-        return truth, marks
+        if from_model:
+            return truth, marks
+        # A blind reader marks no circuli, and needs them to stand as the truth for a model.
+        pairs = zip(marks.positions, truth.positions, strict=True)
+        return truth, replace(marks, positions=tuple(own or true for own, true in pairs))
 
     def for_training(self, dataset: Dataset, *, in_fold: bool) -> Dataset:
         """The models cross-validate within their training data, so none is set aside."""
