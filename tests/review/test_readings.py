@@ -109,8 +109,8 @@ def test_the_consensus_counts_and_is_no_reader(reader, rows, bench):
         (ages,) = bench("agree", source, "--json").json["results"]
         assert ages["readers"] == ["reader1", "reader2"]
         assert ages["metrics"]["agreement"]["value"] == pytest.approx(2 / 3)
-    marks = api.agree("growth").parts["distances of annuli along the line, mm"]
-    assert marks.metrics["mean_gap"].value == pytest.approx((10 + 30 + 1 + 0) / 4 * 0.003)
+    marks = api.agree("growth").parts["distances of annuli along the line, px"]
+    assert marks.metrics["mean_gap"].value == pytest.approx((10 + 30 + 1 + 0) / 4)
 
     dataset = load_dataset(Path("growth"), Reading(), "series")
     assert [each.age for each in dataset.truth.ageings] == [2, 3, 2]
@@ -150,3 +150,12 @@ def test_one_reader_or_nothing_checked_says_what_to_do(reader, bench):
     reader("reader1").accept("a")
     assert "--blind" in bench("agree", "growth").err
     assert "I have checked" in bench("train", "circuli", "--data", "growth", "--out", "x").err
+
+
+def test_a_corrected_calibration_reaches_the_tables_of_readings(reader, measure, rows):
+    first = reader("reader1")
+    first.accept("a", annuli=[200])
+    first.close()
+    assert rows("growth/readings/marks.csv", mark="annulus", distance_mm="0.6")
+    measure(um_per_pixel=4)
+    assert rows("growth/readings/marks.csv", mark="annulus", distance_mm="0.8")

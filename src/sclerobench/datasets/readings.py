@@ -119,6 +119,7 @@ class Photograph(msgspec.Struct, frozen=True, kw_only=True):
     hash: str
     size: tuple[int, int]
     mm_per_pixel: float | None = None
+    """As a plain image states it."""
     columns: dict[str, str] = {}
     """The user's own, from --metadata."""
 

@@ -29,6 +29,7 @@ from sclerobench.datasets.table_writer import write_table
 from sclerobench.measure.index import IndexedImage, RunIndex, from_folder, write_index
 from sclerobench.measure.inputs import user_columns
 from sclerobench.measure.output import STATE, OutputFolder, output_folder
+from sclerobench.measure.reading_tables import moment, write_reading_tables
 from sclerobench.zoo.model import Model, ModelSource
 
 Result = TypeVar("Result")
@@ -140,6 +141,10 @@ class Kind(ABC, Generic[Result]):
         """The result with people's readings in it. It is None where the image failed."""
         return None
 
+    def mm_per_pixel(self, result: Result) -> float | None:
+        """For the tables of readings, in a kind whose own tables follow them."""
+        return None
+
     @cached_property
     def loaded(self) -> dict[str, Model]:
         return {role: source.load() for role, source in self.models().items()}
@@ -172,6 +177,7 @@ class Run(Generic[Result]):
     counts: Counter[str] = field(default_factory=Counter)
     """The rows of the first table, by status."""
     method: dict[str, object] = field(default_factory=dict)
+    begun: int = field(default_factory=moment)
     _held: dict[str, _Record] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[tuple[Sample, Result]]:
@@ -238,15 +244,25 @@ def run(
                 done._held[sample.id] = record
         done.method = _method(kind) | _write_tables(done)
         folder.write(_METHOD, json.dumps(done.method, indent=2).encode() + b"\n")
+        try:
+            notices = _write_readings(done) if ReadingStore(folder.root).exists() else []
+        except InputError as error:
+            notices = [f"The tables of readings were not written. {error}"]
+        for notice in notices:
+            notify(notice)
     return done
 
 
-def follow_readings(kind: Kind[Result], samples: Sequence[Sample], folder: OutputFolder) -> None:
-    """Write a finished run's tables again, with the readings as they are now. No model runs."""
+def follow_readings(
+    kind: Kind[Result], samples: Sequence[Sample], folder: OutputFolder
+) -> list[str]:
+    """Write a run's tables again with the readings as they are now, and no model. Gives notices."""
+    done = Run(kind, samples, folder)
     for sample in track(samples, "Taking in the readings"):
         if earlier := _read_record(folder.root, sample.id):
             _store(folder, sample, earlier, *_revise(kind, folder, sample, earlier))
-    _write_tables(Run(kind, samples, folder))
+    _write_tables(done)
+    return _write_readings(done)
 
 
 def model_result(out: Path, sample_id: str, result_type: type[Result]) -> Result | None:
@@ -270,6 +286,12 @@ def _write_tables(done: Run[Any]) -> dict[str, object]:
     if kind.resumable:
         write_index(root, RunIndex(kind.name, _indexed(done, states), kind.for_tables()))
     return extras
+
+
+def _write_readings(done: Run[Any]) -> list[str]:
+    follows = done.kind.for_tables() is not None
+    sizes = {each.id: done.kind.mm_per_pixel(result) for each, result in done} if follows else {}
+    return write_reading_tables(done.folder, done.samples, sizes, done.begun)
 
 
 def _indexed(done: Run[Any], states: Mapping[str, tuple[str, str]]) -> list[IndexedImage]:

@@ -1,5 +1,6 @@
 """The images that there are to read: those of a `measure` folder, or a folder of plain images."""
 
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,13 +18,17 @@ from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import file_stamp
 from sclerobench.core.images import is_tiff, opened, read_grey_values, read_image
 from sclerobench.core.names import fold
+from sclerobench.datasets.readings import ReadingStore
 from sclerobench.datasets.tables import read_table
 from sclerobench.measure.index import IndexedImage, RunIndex, from_folder, read_index
 from sclerobench.measure.inputs import find_images, with_user_columns
-from sclerobench.measure.runner import holds_a_run
+from sclerobench.measure.output import output_folder
+from sclerobench.measure.reading_tables import AGES, are_behind, moment, write_reading_tables
+from sclerobench.measure.runner import Kind, follow_readings, holds_a_run
 
 _FIRST_TABLES = {"scales": "summary.csv", "coral": "slices.csv"}
 _JPEG_QUALITY = 97
+_ONE_WRITER = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,37 @@ class Archive:
         stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
         encoded = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
         return encoded.tobytes(), "image/jpeg"
+
+    def write_tables(self, *, only_if_behind: bool = False) -> str | None:
+        """Bring every table into line with the readings. Returns what to tell the reader."""
+        with _ONE_WRITER:
+            if only_if_behind and not are_behind(ReadingStore(self.root)):
+                return None
+            samples, kind = [each.sample(self.root) for each in self.images], self._restored()
+            with output_folder(self.root) as folder:
+                if kind:
+                    notices = follow_readings(kind, samples, folder)
+                else:
+                    notices = write_reading_tables(folder, samples, {}, moment())
+        said = f"The readings are in {self.root / AGES}"
+        if kind:
+            said += f", and in the tables of {self.root}"
+        elif self.kind in _FIRST_TABLES:
+            notices.append(
+                f"To put them into the tables of {self.root}, run `bench measure` again."
+            )
+        return " ".join([f"{said}.", *notices])
+
+    def _restored(self) -> Kind[Any] | None:
+        if self.for_tables is None or self.kind not in _FIRST_TABLES:
+            return None
+        if self.kind == "coral":
+            from sclerobench.measure.coral.kind import Coral
+
+            return Coral.restored(self.root, self.for_tables)
+        from sclerobench.measure.scales.kind import Scales
+
+        return Scales.restored(self.root, self.for_tables)
 
     def _pages(self, image: IndexedImage) -> tuple[tuple[Path, int], ...]:
         return tuple((self.root / name, page) for name, page in image.pages)

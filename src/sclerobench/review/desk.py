@@ -194,7 +194,8 @@ class Desk:
             path=image.pages[0][0],
             hash=content_hash(path),
             size=image_size(path),
-            mm_per_pixel=self.suggester.first(image).mm_per_pixel,
+            # A run's calibration is not stored, since the next run may correct it.
+            mm_per_pixel=None if self.archive.kind else self.suggester.first(image).mm_per_pixel,
             columns=image.columns,
         )
 

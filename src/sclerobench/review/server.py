@@ -14,7 +14,6 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from sclerobench.core.errors import BenchError, InputError
 from sclerobench.datasets.readings import MOST_BYTES, Marking
 from sclerobench.review.desk import ConflictError, Desk
-from sclerobench.review.tables import write_tables
 
 _LOOPBACK = "127.0.0.1"
 _PORTS = range(20_000, 30_000)
@@ -72,7 +71,7 @@ class ReadingPage:
         """Stop serving, and write the tables if there are new readings. Returns where they are."""
         self._server.shutdown()
         self._thread.join()
-        return write_tables(self._desk.archive, only_if_behind=True)
+        return self._desk.archive.write_tables(only_if_behind=True)
 
     def __enter__(self) -> Self:
         return self
@@ -154,7 +153,7 @@ def _routes(desk: Desk) -> Blueprint:
 
     @routes.post("/tables")
     def tables() -> Response:
-        return _json({"message": write_tables(desk.archive)})
+        return _json({"message": desk.archive.write_tables()})
 
     return routes
 

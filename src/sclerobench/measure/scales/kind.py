@@ -117,6 +117,9 @@ class Scales(Kind[Reading]):
             **{name: for_tables[name] for name in _FOR_TABLES},
         )
 
+    def mm_per_pixel(self, result: Reading) -> float | None:
+        return result.calibration.mm_per_pixel if result.calibration else None
+
     def revised(
         self, sample: Sample, result: Reading | None, readings: ImageReadings
     ) -> Measured[Reading] | None:
