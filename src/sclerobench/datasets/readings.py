@@ -26,6 +26,7 @@ from sclerobench.core.names import fold
 FOLDER = "readings"
 MOST_BYTES = 2**20
 _VERSION = 1
+_READERS = "readers"
 
 MarkKind = Literal["circuli", "annuli", "edge"]
 Point = tuple[float, float]
@@ -224,9 +225,9 @@ class ReadingStore:
 
     def finished(self, files: list[Path]) -> ImageReadings:
         """From the files of one image."""
-        done = [(path, each) for path in files if (each := read_reading(path)).finished]
-        agreed = [each for path, each in done if path.parent == self._folder_of(None)]
-        own = [each for path, each in done if path.parent != self._folder_of(None)]
+        done = [(path.parts[-3], each) for path in files if (each := read_reading(path)).finished]
+        agreed = [each for above, each in done if above != _READERS]
+        own = [each for above, each in done if above == _READERS]
         return ImageReadings(sorted(own, key=lambda x: x.started), next(iter(agreed), None))
 
     def all_finished(self) -> tuple[dict[str, ImageReadings], list[str]]:
@@ -261,10 +262,10 @@ class ReadingStore:
         name = fold(reader)
         plain = re.sub(r"[^\w-]", "_", name)[:40]
         unique = plain if plain == name else f"{plain}-{hash_bytes(name)[:8]}"
-        return self.folder / "readers" / unique
+        return self.folder / _READERS / unique
 
     def folders(self) -> Iterator[Path]:
-        folders = [*sorted((self.folder / "readers").glob("[!.]*")), self._folder_of(None)]
+        folders = [*sorted((self.folder / _READERS).glob("[!.]*")), self._folder_of(None)]
         return filter(Path.is_dir, folders)
 
 
