@@ -16,6 +16,8 @@ BATCH = 64
 class Case(NamedTuple):
     line: str
     call: str
+    prepare: object = None
+    """Called with the folder of inputs before each run, and not timed."""
 
 
 WITHOUT_INPUT = [
@@ -60,6 +62,12 @@ GROUPS = {
     (inputs.write_scales, 4, "scales"): [
         Case("measure scales images --out out", "measure('scales', 'images', 'out')")
     ],
+    (inputs.write_scales, 100, "scales"): [
+        Case(
+            "review images --reader me --out out --no-browser",
+            "review('images', reader='me', out='out', browser=False)",
+        )
+    ],
     (inputs.write_circuli, 200, "fish"): [
         Case(
             "measure annuli circuli.csv --species atlantic-salmon --out out",
@@ -99,26 +107,33 @@ GROUPS = {
             "measure('identity', 'images', 'out', gallery='gallery')",
         ),
         Case("data pairs gallery --out out/pairs.csv", "pairs('gallery', 'out/pairs.csv')"),
+        Case("catalogue update out answers.csv", "update_catalogue('out', 'answers.csv')"),
+        Case("catalogue undo out", "undo_catalogue('out')", inputs.update_gallery),
+        Case(
+            "catalogue histories out --out out/fish.inp",
+            "capture_histories('out', 'out/fish.inp')",
+            inputs.update_gallery,
+        ),
     ],
 }
 
 
 def every_command(harness):
     rows = []
-    for line, call in WITHOUT_INPUT:
+    for line, call, _ in WITHOUT_INPUT:
         cost = harness.command(harness.folder, line, repeats=2)
         called = call and f"{harness.function(harness.folder, call):.2f}"
         rows.append([name_of(line), "", f"{cost.seconds:.2f}", called, f"{cost.megabytes:.0f}"])
     for (write, usual, noun), cases in GROUPS.items():
         homes = [harness.inputs(write, size) for size in (usual, 10 * usual)]
-        for line, call in cases:
-            small, large = (harness.command(home, line) for home in homes)
+        for line, call, prepare in cases:
+            small, large = (harness.command(home, line, prepare=prepare) for home in homes)
             rows.append(
                 [
                     name_of(line),
                     f"{usual:,} / {10 * usual:,} {noun}",
                     growth(small.seconds, large.seconds),
-                    growth(*(harness.function(home, call) for home in homes)),
+                    growth(*(harness.function(home, call, prepare=prepare) for home in homes)),
                     f"{small.megabytes:.0f} / {large.megabytes:.0f}",
                 ]
             )

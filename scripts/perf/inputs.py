@@ -18,6 +18,7 @@ from sclerobench.datasets.simulators.otoliths import otolith
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.skeletons import simulate_slice
 from sclerobench.datasets.table_writer import write_table
+from sclerobench.measure.identity.features import checksum
 
 DISTINCT = 4
 TAUGHT = 40
@@ -205,6 +206,13 @@ def write_trout(folder: Path, count: int, seed: int) -> None:
         if not sample.id.endswith("00"):
             (home := folder / "gallery" / sample.specimen).mkdir(parents=True, exist_ok=True)
             sample.path.rename(home / sample.file)
+    known = sorted(folder.glob("gallery/*/*"))
+    answers = [(x, checksum(x), f"new:{x.parent.name}", n % 5) for n, x in enumerate(known)]
+    write_table(folder / "answers.csv", ["file", "checksum", "answer", "occasion"], answers)
+
+
+def update_gallery(folder: Path) -> None:
+    api.update_catalogue(folder / "out", folder / "answers.csv")
 
 
 def _write_copies(folder: Path, drawn: list[np.ndarray], count: int, suffix: str) -> None:

@@ -17,22 +17,17 @@ from sclerobench.cli.output import Status
 from sclerobench.core.workers import THREAD_SETTINGS
 
 _ENOUGH_SECONDS, _MOST_REPEATS = 1.5, 7
-# A child inherits its parent's peak memory, so a small parent stands between and reports.
-_LAUNCHER = """
-import json, resource, subprocess, sys, time
-start = time.perf_counter()
-done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
-elapsed, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-cpu, last = used.ru_utime + used.ru_stime, done.stdout.splitlines()[-1:]
-print(json.dumps([elapsed, cpu, peak, done.returncode, last, done.stderr]))
-"""
+_LAUNCHER = Path(__file__).resolve().with_name("launcher.py")
 _CALL = """
-import os, time, sclerobench.api as bench
+import os, runpy, time, sclerobench.api as bench
+visit = runpy.run_path({launcher!r})["visit"]
 def clocks():
     return time.perf_counter(), time.process_time() + sum(os.times()[2:4])
 start = clocks()
-result = bench.{}
+result = bench.{call}
+if hasattr(result, "link"):
+    with result:
+        visit(result.link)
 print("\\n", *(now - then for now, then in zip(clocks(), start)))
 assert not getattr(result, "failed", 0), "Some images failed."
 """
@@ -78,21 +73,24 @@ class Harness:
         arguments = ["-m", "sclerobench", *shlex.split(line)]
         return min(self._launch(home, arguments, allowed, **settings)[0] for _ in range(repeats))
 
-    def function(self, home, call):
+    def function(self, home, call, **settings):
         """The seconds of one call, in a new process that has imported `sclerobench.api`."""
-        _, (printed,) = self._launch(home, ["-c", _CALL.format(call)], (0,))
+        program = _CALL.format(launcher=str(_LAUNCHER), call=call)
+        _, (printed,) = self._launch(home, ["-c", program], (0,), **settings)
         return float(printed.split()[self.cpu])
 
-    def _launch(self, home, arguments, allowed, one_thread=False, checkout=None):
+    def _launch(self, home, arguments, allowed, one_thread=False, checkout=None, prepare=None):
         for earlier_work in ("out", "cache"):
             shutil.rmtree(home / earlier_work, ignore_errors=True)
+        if prepare:
+            prepare(home)
         # As for a user: Python keeps its compiled code, and nothing limits the threads.
         unset = ("PYTHONDONTWRITEBYTECODE", *THREAD_SETTINGS)
         settings = {name: value for name, value in os.environ.items() if name not in unset}
         settings |= dict.fromkeys(THREAD_SETTINGS if one_thread else (), "1")
         settings |= {"PYTHONPATH": str(checkout / "src")} if checkout else {}
         settings |= {"SCLEROBENCH_CACHE": str(home / "cache")}
-        line = [sys.executable, "-c", _LAUNCHER, sys.executable, *arguments]
+        line = [sys.executable, _LAUNCHER, sys.executable, *arguments]
         *clocks, peak, status, last, errors = json.loads(
             subprocess.check_output(line, cwd=home, env=settings)
         )

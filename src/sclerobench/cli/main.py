@@ -36,8 +36,7 @@ _LIBRARY_SETTINGS = {
     "OPENCV_LOG_LEVEL": "SILENT",
     # A thread that spins while it waits takes the core from one that has work. Beside other busy
     # programs, that makes two threads slower than one.
-    "GOMP_SPINCOUNT": "1000",
-    "KMP_BLOCKTIME": "0",
+    "OMP_WAIT_POLICY": "PASSIVE",
     "OPENBLAS_THREAD_TIMEOUT": "16",
     "OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN": "0",
     "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",

@@ -30,29 +30,31 @@ _ONLY_FATAL = 4
 
 def load_network(name: str, card: ModelCard, weights: Path | None) -> Network:
     """On the CPU unless a GPU is asked for, since starting one takes as long as many images."""
-    if not on_cpu():
-        return _on_torch(name, card, weights)
-    # The integers are batch norms' counts of their training steps.
-    tensors = {
-        key: onnxruntime.OrtValue.ortvalue_from_numpy(tensor.astype(np.float32))
-        for key, tensor in network_tensors(required(card, weights)).items()
-        if tensor.dtype.kind == "f"
-    }
-    options = session_options()
-    try:
-        options.add_external_initializers(list(tensors), list(tensors.values()))
-        session = onnxruntime.InferenceSession(
-            graph_path(name), options, providers=["CPUExecutionProvider"]
-        )
-    # onnxruntime's errors have no base class of their own.
-    except Exception as error:
-        raise InputError(f"{weights}: these are not weights of {card.name}.") from error
+    return (_Graph if on_cpu() else _on_torch)(name, card, weights)
 
-    def run(batch: Array) -> Array:
-        output: Array = session.run(None, {INPUT: np.ascontiguousarray(batch, np.float32)})[0]
+
+class _Graph:
+    def __init__(self, name: str, card: ModelCard, weights: Path | None) -> None:
+        # Kept, since onnxruntime may use this memory and not a copy. The integers that are left
+        # out are batch norms' counts of their training steps.
+        self.tensors = {
+            key: onnxruntime.OrtValue.ortvalue_from_numpy(tensor.astype(np.float32))
+            for key, tensor in network_tensors(required(card, weights)).items()
+            if tensor.dtype.kind == "f"
+        }
+        options = session_options()
+        try:
+            options.add_external_initializers(list(self.tensors), list(self.tensors.values()))
+            self.session = onnxruntime.InferenceSession(
+                graph_path(name), options, providers=["CPUExecutionProvider"]
+            )
+        # onnxruntime's errors have no base class of their own.
+        except Exception as error:
+            raise InputError(f"{weights}: these are not weights of {card.name}.") from error
+
+    def __call__(self, batch: Array) -> Array:
+        output: Array = self.session.run(None, {INPUT: np.ascontiguousarray(batch, np.float32)})[0]
         return output
-
-    return run
 
 
 def session_options() -> Any:
