@@ -7,6 +7,7 @@ import argparse
 import logging
 import os
 import platform
+import re
 import secrets
 import sys
 import tempfile
@@ -29,19 +30,22 @@ PARTS = {
     "papers": "papers.beside_papers",
 }
 
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "methods" / "performance.md"
+
 parser = argparse.ArgumentParser(prog="python scripts/perf", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.join(PARTS)}")
 parser.add_argument("--cpu", action="store_true", help="count processor time, not elapsed time")
 parser.add_argument("--against", type=Path, help="a checkout of another version, for `scales`")
 parser.add_argument("--seed", type=int, default=secrets.randbelow(2**30), help="of the inputs")
+parser.add_argument("--write", action="store_true", help=f"put the tables into {PAGE.name}")
 asked = parser.parse_args()
 if unknown := set(asked.parts) - PARTS.keys():
     parser.error(f"there is no part called {unknown.pop()}")
 
 logging.getLogger("sclerobench").setLevel(logging.ERROR)
-print(
-    f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, seed {asked.seed}, "
-    f"{'processor' if asked.cpu else 'elapsed'} time\n"
+conditions = (
+    f"{'Processor' if asked.cpu else 'Elapsed'} time on {platform.system()} {platform.machine()} "
+    f"with {os.cpu_count()} cores, seed {asked.seed}."
 )
 with tempfile.TemporaryDirectory() as folder:
     os.environ["SCLEROBENCH_CACHE"] = str(Path(folder, "cache"))
@@ -51,5 +55,10 @@ with tempfile.TemporaryDirectory() as folder:
     for part in asked.parts or PARTS:
         module, function = PARTS[part].split(".")
         start = time.perf_counter()
-        print(to_markdown(getattr(import_module(module), function)(harness)), flush=True)
+        section = to_markdown([*getattr(import_module(module), function)(harness), conditions])
+        print(section, flush=True)
+        if asked.write:
+            # The heading, and under it the table and the conditions of an earlier run.
+            earlier = re.escape(section.partition("\n")[0]) + r"\n(\n(\|.*\n)+\n.* seed \d+\.\n)?"
+            PAGE.write_text(re.sub(earlier, section, PAGE.read_text()))
         print(f"({part} took {time.perf_counter() - start:.0f} s)\n", file=sys.stderr)

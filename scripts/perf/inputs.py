@@ -149,9 +149,9 @@ def write_strips(folder: Path, count: int, seed: int) -> None:
     """Transect images, with labels that only stand in for theirs."""
     write_transects(folder, count, seed)
     scale = simulate_scale(seed, magnification=1.0)
-    drawn = [scale.transect(angle).image for angle in (0, 90, 180)]
+    drawn = [Image.fromarray(scale.transect(x).image).resize((2400, 28)) for x in (0, 90, 180)]
     for image in range(1, count + 1):
-        Image.fromarray(drawn[image % 3]).save(folder / f"scale{image // 3}_{image % 3 * 90}.jpg")
+        drawn[image % 3].save(folder / f"scale{image // 3}_{image % 3 * 90}.jpg")
 
 
 def write_eggs(folder: Path, count: int, seed: int) -> None:

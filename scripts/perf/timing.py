@@ -69,7 +69,7 @@ class Harness:
 
     def command(self, home, line, repeats=1, **settings):
         """The best of some runs of `bench`, from its start to its exit."""
-        allowed = (0, *_VERDICTS) if line.startswith("gate") else (0,)
+        allowed = (0, *_VERDICTS) if line.startswith(("gate", "data audit")) else (0,)
         arguments = ["-m", "sclerobench", *shlex.split(line)]
         return min(self._launch(home, arguments, allowed, **settings)[0] for _ in range(repeats))
 
