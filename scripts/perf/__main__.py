@@ -27,6 +27,7 @@ PARTS = {
     "scales": "commands.scales",
     "busy": "commands.beside_busy_programs",
     "commands": "commands.every_command",
+    "review": "reading_page.reading_page",
     "papers": "papers.beside_papers",
 }
 

@@ -130,13 +130,13 @@ def write_circuli(folder: Path, fish: int, seed: int) -> None:
     write_table(folder / "circuli.csv", rows[0], rows[1:])
 
 
-def write_scales(folder: Path, count: int, seed: int) -> None:
-    _write_copies(folder / "images", _scales(seed), count, ".jpg")
+def write_scales(folder: Path, count: int, seed: int, size=(1920, 1374)) -> None:
+    _write_copies(folder / "images", _scales(seed, size), count, ".jpg")
 
 
 @cache
-def _scales(seed: int) -> list[np.ndarray]:
-    return [simulate_scale(seed + each, size=(1920, 1374)).render() for each in range(DISTINCT)]
+def _scales(seed: int, size) -> list[np.ndarray]:
+    return [simulate_scale(seed + each, size=size).render() for each in range(DISTINCT)]
 
 
 def write_slices(folder: Path, count: int, seed: int) -> None:

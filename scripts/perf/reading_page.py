@@ -26,10 +26,10 @@ PAINTED = """(before) => new Promise(function look(done) {
 })"""
 
 
-def reading_page(folder: Path, seed: int) -> Iterator[Block]:
+def reading_page(harness) -> Iterator[Block]:
     from playwright.sync_api import sync_playwright
 
-    write_scales(folder, IMAGES, seed, (3840, 2748))
+    folder = harness.inputs(write_scales, IMAGES, size=(3840, 2748))
     _measure_each_picture_once(folder)
     with sync_playwright() as playwright:
         off = ("gpu", "quic", "background-networking", "component-update", "sync")
