@@ -1,6 +1,7 @@
 """What follows from readings: the tables, the data sets and the agreement."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 
 from sclerobench import api
 from sclerobench.datasets.transects import along_line, cut_along, cut_transect, strip_to_image
+from sclerobench.measure.scales.kind import Scales
 from sclerobench.tasks.task import Reading, load_dataset
 
 BY_HAND = {"line": [[300, 400], [300, 100], [400, 100]], "circuli": [], "first_marine": None}
@@ -159,3 +161,13 @@ def test_a_corrected_calibration_reaches_the_tables_of_readings(reader, measure,
     assert rows("growth/readings/marks.csv", mark="annulus", distance_mm="0.6")
     measure(um_per_pixel=4)
     assert rows("growth/readings/marks.csv", mark="annulus", distance_mm="0.8")
+
+
+def test_the_records_of_an_interrupted_run_do_not_become_tables(reader, measure, monkeypatch):
+    first, before = reader("reader1"), Path("growth/summary.csv").read_bytes()
+    first.accept("a", annuli=[200])
+    monkeypatch.setattr(Scales, "prepare", Mock(side_effect=[None, KeyboardInterrupt]))
+    with pytest.raises(KeyboardInterrupt):
+        measure(threshold=0.9)
+    assert "run `bench measure` again" in first.close()
+    assert Path("growth/summary.csv").read_bytes() == before

@@ -2,6 +2,8 @@
 
 import os
 from contextlib import suppress
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,7 @@ class RunIndex(msgspec.Struct, frozen=True):
     images: list[IndexedImage]
     for_tables: dict[str, Any] | None = None
     """What the kind needs to write its tables again. None if they do not follow readings."""
+    release: str = msgspec.field(default_factory=partial(version, "sclerobench"))
     version: int = _VERSION
 
 
@@ -63,7 +66,16 @@ def read_index(out: Path) -> RunIndex | None:
         raise InputError(f"{_path(out)} is damaged. Run `bench measure` again.") from error
     if index.version != _VERSION:
         raise InputError(f"{out} was written by a newer sclerobench. Upgrade to open it.")
-    return index
+    # Another release's records may have another form, so only a run of this one takes readings in.
+    is_ours = index.release == version("sclerobench")
+    return index if is_ours else msgspec.structs.replace(index, for_tables=None)
+
+
+def suspend_index(out: Path) -> None:
+    """While a run is unfinished, its records are of two runs, and must not become tables."""
+    with suppress(InputError):
+        if (index := read_index(out)) and index.for_tables is not None:
+            write_index(out, msgspec.structs.replace(index, for_tables=None))
 
 
 def _path(out: Path) -> Path:

@@ -17,19 +17,27 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, SetupError
-from sclerobench.core.files import file_stamp, hash_bytes, hash_file, write_file
+from sclerobench.core.files import file_stamp, hash_bytes, hash_file
 from sclerobench.core.progress import notify, track
 from sclerobench.core.provenance import code_version
 from sclerobench.core.workers import spread
 from sclerobench.datasets.readings import ImageReadings, ReadingStore
 from sclerobench.datasets.table_writer import write_table
-from sclerobench.measure.index import IndexedImage, RunIndex, from_folder, write_index
+from sclerobench.measure.index import (
+    IndexedImage,
+    RunIndex,
+    from_folder,
+    suspend_index,
+    write_index,
+)
 from sclerobench.measure.inputs import user_columns
-from sclerobench.measure.output import STATE, OutputFolder, output_folder
+from sclerobench.measure.output import OutputFolder, output_folder
 from sclerobench.measure.reading_tables import moment, write_reading_tables
+from sclerobench.measure.records import Record, failed_record, read_record, store_record
 from sclerobench.zoo.model import Model, ModelSource
 
 Result = TypeVar("Result")
@@ -37,7 +45,6 @@ Row = Mapping[str, Any]
 
 _METHOD = "method.json"
 _METHOD_VERSION = 1
-_RECORD_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -150,21 +157,6 @@ class Kind(ABC, Generic[Result]):
         return {role: source.load() for role, source in self.models().items()}
 
 
-class _Record(msgspec.Struct):
-    version: int
-    key: str
-    result: bytes = b""
-    error: str | None = None
-    files: list[str] = []
-    drafts: list[str] = []
-    revised: "_Record | None" = None
-    """With people's readings. Its key changes with their files."""
-
-    @property
-    def all_files(self) -> set[str]:
-        return {*self.files, *(self.revised.files if self.revised else ())}
-
-
 @dataclass
 class Run(Generic[Result]):
     """Iterating gives each measured image and its result, read one at a time to save memory."""
@@ -178,7 +170,7 @@ class Run(Generic[Result]):
     """The rows of the first table, by status."""
     method: dict[str, object] = field(default_factory=dict)
     begun: int = field(default_factory=moment)
-    _held: dict[str, _Record] = field(default_factory=dict)
+    _held: dict[str, Record] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[tuple[Sample, Result]]:
         return ((sample, result) for sample, result, error in self._outcomes() if error is None)
@@ -215,7 +207,7 @@ class Run(Generic[Result]):
     def _outcomes(self) -> Iterator[tuple[Sample, Any, str | None]]:
         decoder = msgspec.msgpack.Decoder(self.kind.result_type)
         for sample in self.samples:
-            record = self._held.get(sample.id) or _read_record(self.folder.root, sample.id)
+            record = self._held.get(sample.id) or read_record(self.folder.root, sample.id)
             if record is None:
                 raise InputError(f"{self.folder.state} was changed during the run. Run it again.")
             record = record.revised or record
@@ -233,6 +225,7 @@ def run(
     with output_folder(out, (*kind.outputs, _METHOD), given) as folder:
         done = Run(kind, samples, folder)
         _content_hash.cache_clear()
+        suspend_index(folder.root)
         job = partial(_bring_up_to_date, kind, _run_key(kind), folder)
         for (reused, record), sample in zip(
             spread(job, samples), track(samples, "Measuring"), strict=True
@@ -242,7 +235,7 @@ def run(
                 notify(f"{sample.id}: {record.error}")
             if record and not kind.resumable:
                 done._held[sample.id] = record
-        done.method = _method(kind) | _write_tables(done)
+        done.method = _method(kind) | _write_tables(done, _indexed(done))
         folder.write(_METHOD, json.dumps(done.method, indent=2).encode() + b"\n")
         try:
             notices = _write_readings(done) if ReadingStore(folder.root).exists() else []
@@ -254,37 +247,30 @@ def run(
 
 
 def follow_readings(
-    kind: Kind[Result], samples: Sequence[Sample], folder: OutputFolder
+    kind: Kind[Result], images: Sequence[IndexedImage], folder: OutputFolder
 ) -> list[str]:
     """Write a run's tables again with the readings as they are now, and no model. Gives notices."""
-    done = Run(kind, samples, folder)
-    for sample in track(samples, "Taking in the readings"):
-        if earlier := _read_record(folder.root, sample.id):
-            _store(folder, sample, earlier, *_revise(kind, folder, sample, earlier))
-    _write_tables(done)
+    done = Run(kind, [each.sample(folder.root) for each in images], folder)
+    for sample in track(done.samples, "Taking in the readings"):
+        if earlier := read_record(folder.root, sample.id):
+            store_record(
+                folder, sample, earlier, *_revise(kind, folder, sample, earlier, sample.path)
+            )
+    _write_tables(done, images)
     return _write_readings(done)
 
 
-def model_result(out: Path, sample_id: str, result_type: type[Result]) -> Result | None:
-    """What a run found on one image, before any reading. None if it failed."""
-    record = _read_record(out, sample_id)
-    try:
-        return msgspec.msgpack.decode(record.result, type=result_type) if record else None
-    except msgspec.DecodeError:
-        return None
-
-
-def _write_tables(done: Run[Any]) -> dict[str, object]:
-    kind, root, first = done.kind, done.folder.root, done.tables[0]
+def _write_tables(done: Run[Any], images: Iterable[IndexedImage]) -> dict[str, object]:
+    kind, first, states = done.kind, done.tables[0], {}
     for table in done.tables:
         done.write_table(table.name, done.columns(table), done.rows(table))
-    states = {}
     for row in done.rows():
         done.counts[row["status"]] += 1
-        states[row[first.columns[0]]] = row["status"], row["flags"] or ""
+        states[row[first.columns[0]]] = {"status": row["status"], "flags": row["flags"] or ""}
     extras = dict(kind.finish(done) or {})
     if kind.resumable:
-        write_index(root, RunIndex(kind.name, _indexed(done, states), kind.for_tables()))
+        listed = [replace(x, **states.get(x.id) or states.get(x.file) or {}) for x in images]
+        write_index(done.folder.root, RunIndex(kind.name, listed, kind.for_tables()))
     return extras
 
 
@@ -294,17 +280,10 @@ def _write_readings(done: Run[Any]) -> list[str]:
     return write_reading_tables(done.folder, done.samples, sizes, done.begun)
 
 
-def _indexed(done: Run[Any], states: Mapping[str, tuple[str, str]]) -> list[IndexedImage]:
-    return [
-        IndexedImage(
-            each.id,
-            each.file,
-            [(from_folder(done.folder.root, path), page) for path, page in done.kind.pages(each)],
-            each.strata,
-            *(states.get(each.id) or states.get(each.file or "", ("", ""))),
-        )
-        for each in done.samples
-    ]
+def _indexed(done: Run[Any]) -> Iterator[IndexedImage]:
+    for each in done.samples:
+        pages = [(from_folder(done.folder.root, x), page) for x, page in done.kind.pages(each)]
+        yield IndexedImage(each.id, each.file, pages, each.strata)
 
 
 def holds_a_run(out: Path) -> bool:
@@ -337,47 +316,29 @@ def _run_key(kind: Kind[Any]) -> str:
 
 def _bring_up_to_date(
     kind: Kind[Any], run_key: str, folder: OutputFolder, sample: Sample
-) -> tuple[bool, _Record | None]:
+) -> tuple[bool, Record | None]:
     """Whether an earlier record still stands, and else the new one."""
     if not kind.resumable:
         record, files = _attempt(kind, run_key, folder, sample, None)
         for name, content in files.items():
             folder.write(name, content)
         return False, record
-    earlier = _read_record(folder.root, sample.id)
+    earlier = read_record(folder.root, sample.id)
     measured, files = _attempt(kind, run_key, folder, sample, earlier)
-    record, redrawn = _revise(kind, folder, sample, measured)
-    _store(folder, sample, earlier, record, {**files, **redrawn})
+    picture = next((path for path, _ in kind.pages(sample)), None)
+    record, redrawn = _revise(kind, folder, sample, measured, picture)
+    store_record(folder, sample, earlier, record, {**files, **redrawn})
     return measured is earlier, None if record is earlier else record.revised or record
 
 
-def _store(
-    folder: OutputFolder,
-    sample: Sample,
-    earlier: _Record | None,
-    record: _Record,
-    files: Mapping[str, bytes],
-) -> None:
-    if record is earlier:
-        return
-    path = _record_path(folder.root, sample.id)
-    # The record goes first and returns last, so it never vouches for another run's files.
-    if earlier:
-        path.unlink()
-        for name in earlier.all_files - record.all_files:
-            folder.set_aside(name)
-    for name, content in files.items():
-        folder.write(name, content)
-    write_file(path, msgspec.msgpack.encode(record), overwrite=True)
-
-
 def _revise(
-    kind: Kind[Any], folder: OutputFolder, sample: Sample, record: _Record
-) -> tuple[_Record, Mapping[str, bytes]]:
+    kind: Kind[Any], folder: OutputFolder, sample: Sample, record: Record, picture: Path | None
+) -> tuple[Record, Mapping[str, bytes]]:
+    """`picture` is the file that the readers were shown."""
     store = ReadingStore(folder.root)
     paths = store.files_of(sample.id)
     # Without its image, a result is revised but its pictures are not.
-    image = sample.path if paths and sample.path and sample.path.exists() else None
+    image = picture if paths and picture and picture.exists() else None
     key = hash_bytes(str(bool(image)), *map(hash_file, paths)) if paths else None
     if key == (record.revised and record.revised.key):
         return record, {}
@@ -388,23 +349,23 @@ def _revise(
             readings.final.require_made_on(content_hash(image))
         measured = kind.revised(sample, result, readings)
     except (InputError, OSError) as error:
-        return msgspec.structs.replace(record, revised=_failure(sample, error)), {}
+        return replace(record, revised=failed_record(sample, error)), {}
     if measured is None:
-        return msgspec.structs.replace(record, revised=None) if record.revised else record, {}
+        return replace(record, revised=None) if record.revised else record, {}
     encoded, names = msgspec.msgpack.encode(measured.result), [*measured.files]
-    revised = _Record(_RECORD_VERSION, key, encoded, None, names) if key else None
-    return msgspec.structs.replace(record, revised=revised), measured.files
+    revised = Record(key, encoded, None, names) if key else None
+    return replace(record, revised=revised), measured.files
 
 
 def _attempt(
-    kind: Kind[Any], run_key: str, folder: OutputFolder, sample: Sample, earlier: _Record | None
-) -> tuple[_Record, Mapping[str, bytes]]:
+    kind: Kind[Any], run_key: str, folder: OutputFolder, sample: Sample, earlier: Record | None
+) -> tuple[Record, Mapping[str, bytes]]:
     try:
         key = hash_bytes(
             run_key, content_hash(sample.path) if sample.path else "", kind.key(sample)
         )
     except (OSError, InputError) as error:
-        return _failure(sample, error), {}
+        return failed_record(sample, error), {}
     names = [*earlier.files, *earlier.drafts] if earlier else []
     if earlier and earlier.key == key and all((folder.root / name).exists() for name in names):
         return earlier, {}
@@ -415,34 +376,7 @@ def _attempt(
         raise
     except Exception as error:
         # Whatever one image does to a decoder or a model, the other 90,000 must go on.
-        return _failure(sample, error), {}
+        return failed_record(sample, error), {}
     result = msgspec.msgpack.encode(measured.result)
-    record = _Record(_RECORD_VERSION, key, result, None, [*measured.files], [*measured.drafts])
+    record = Record(key, result, None, [*measured.files], [*measured.drafts])
     return record, {**measured.files, **measured.drafts}
-
-
-def _failure(sample: Sample, error: Exception) -> _Record:
-    """A record with no key, so that the image is tried again next time."""
-    if isinstance(error, InputError):
-        cause = str(error).removeprefix(f"{sample.path}: ")
-    elif isinstance(error, OSError) and error.strerror:
-        cause = f"{error.strerror}."
-    else:
-        cause = f"unexpected {type(error).__name__}: {error}"
-    if sample.path:
-        # The tables get passed around, so they do not say where the images were kept.
-        cause = cause.replace(str(sample.path), sample.file or sample.id)
-    return _Record(_RECORD_VERSION, key="", error=" ".join(cause.split()))
-
-
-def _record_path(out: Path, sample_id: str) -> Path:
-    name = hash_bytes(sample_id)
-    return out / STATE / name[:2] / f"{name}.msgpack"
-
-
-def _read_record(out: Path, sample_id: str) -> _Record | None:
-    try:
-        record = msgspec.msgpack.decode(_record_path(out, sample_id).read_bytes(), type=_Record)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-    return record if record.version == _RECORD_VERSION else None

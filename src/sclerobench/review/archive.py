@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 from PIL import ExifTags
 
 from sclerobench.core.arrays import Array
@@ -74,11 +74,15 @@ class Archive:
         with _ONE_WRITER:
             if only_if_behind and not are_behind(ReadingStore(self.root)):
                 return None
-            samples, kind = [each.sample(self.root) for each in self.images], self._restored()
             with output_folder(self.root) as folder:
-                if kind:
-                    notices = follow_readings(kind, samples, folder)
+                # `bench measure` may have run again since the page was opened.
+                index = read_index(self.root) if self.kind else None
+                if index and (kind := _restored(self.root, index)):
+                    pages = {each.id: each.pages for each in self.images}
+                    images = [replace(x, pages=pages.get(x.id, x.pages)) for x in index.images]
+                    notices = follow_readings(kind, images, folder)
                 else:
+                    kind, samples = None, [each.sample(self.root) for each in self.images]
                     notices = write_reading_tables(folder, samples, {}, moment())
         said = f"The readings are in {self.root / AGES}"
         if kind:
@@ -89,19 +93,20 @@ class Archive:
             )
         return " ".join([f"{said}.", *notices])
 
-    def _restored(self) -> Kind[Any] | None:
-        if self.for_tables is None or self.kind not in _FIRST_TABLES:
-            return None
-        if self.kind == "coral":
-            from sclerobench.measure.coral.kind import Coral
-
-            return Coral.restored(self.root, self.for_tables)
-        from sclerobench.measure.scales.kind import Scales
-
-        return Scales.restored(self.root, self.for_tables)
-
     def _pages(self, image: IndexedImage) -> tuple[tuple[Path, int], ...]:
         return tuple((self.root / name, page) for name, page in image.pages)
+
+
+def _restored(root: Path, index: RunIndex) -> Kind[Any] | None:
+    if index.for_tables is None or index.kind not in _FIRST_TABLES:
+        return None
+    if index.kind == "coral":
+        from sclerobench.measure.coral.kind import Coral
+
+        return Coral.restored(root, index.for_tables)
+    from sclerobench.measure.scales.kind import Scales
+
+    return Scales.restored(root, index.for_tables)
 
 
 def _is_whole(pages: Sequence[tuple[object, int]]) -> bool:
@@ -161,8 +166,7 @@ def _found_in(images: Path, root: Path, listed: Sequence[IndexedImage]) -> list[
         return from_folder(root, found[0]) if len(found) == 1 else name
 
     return [
-        msgspec.structs.replace(each, pages=[(moved(name), page) for name, page in each.pages])
-        for each in listed
+        replace(each, pages=[(moved(name), page) for name, page in each.pages]) for each in listed
     ]
 
 

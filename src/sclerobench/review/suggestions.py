@@ -16,7 +16,7 @@ from sclerobench.core.images import read_stored, stated_calibration
 from sclerobench.datasets.readings import Marking
 from sclerobench.datasets.transects import along_line, cut_along
 from sclerobench.measure.index import IndexedImage
-from sclerobench.measure.runner import model_result
+from sclerobench.measure.records import model_result
 from sclerobench.review.archive import Archive
 from sclerobench.zoo.model import Model, ModelSource
 from sclerobench.zoo.sources import trained_source
@@ -118,7 +118,6 @@ class CoralSuggester(Suggester):
         "annulus": "Year mark",
         "annuli": "Year marks",
         "edge": "Surface",
-        "focus": "Oldest end",
         "age": "Year marks counted",
     }
     _WIDTH = 40

@@ -166,7 +166,7 @@ def marked_along(
     (found,) = transects.detect(model, [255 - strip if scale.ridges.bright else strip])
     transect = transects.read_transect(grey, scale, line, found, threshold, None)
     # The outline is known along straight rays only.
-    is_straight = drawn.length < 1.01 * math.dist(drawn.line[0], drawn.line[-1])
+    is_straight = drawn.length < 1.02 * math.dist(drawn.line[0], drawn.line[-1])
     if not (is_straight and transect.edge and transect.edge <= drawn.length):
         centres = found.xyxy[:, ::2].mean(axis=1)
         kept = (found.scores >= threshold) & (centres > 0) & (centres < drawn.length)

@@ -41,7 +41,8 @@ export class Editor extends EventTarget {
     Object.assign(this, { past: [], future: [], marking: image.marking, lastField: null });
     this.byHand = new Set(isNew && this.desk.mode !== "consensus" ? [] : ["annuli", "edge"]);
     if (isNew && this.desk.mode !== "consensus") {
-      const mm_per_pixel = image.marking.mm_per_pixel ?? this.calibrations.get(`${image.size}`) ?? null;
+      const mm_per_pixel =
+        image.marking.mm_per_pixel ?? this.calibrations.get(`${image.size}`) ?? null;
       this.marking = { ...image.marking, checked: this.usualChecks, mm_per_pixel };
     }
     this.committed = this.marking;
@@ -112,11 +113,18 @@ export class Editor extends EventTarget {
   /** Change the line's points. With `isNew`, the marks of the old line are dropped. */
   shape(points, { dragging = false, isNew = false, field = null } = {}) {
     if (this.image.line_is_fixed) {
-      return this.say("This is the first reader's line. It stays, so that your marks can be compared.");
+      return this.say(
+        "This is the first reader's line. It stays, so that your marks can be compared.",
+      );
     }
-    const line = points.map((point) => point.map((at, axis) => rounded(clamp(at, 0, this.image.size[axis]))));
+    const line = points.map((point) =>
+      point.map((at, axis) => rounded(clamp(at, 0, this.image.size[axis]))),
+    );
     if (lengthOf(line) < 4) return this.preview(this.committed);
-    const marking = (isNew || !this.committed.line.length ? edits.withNewLine : edits.withLine)(this.committed, line);
+    const marking = (isNew || !this.committed.line.length ? edits.withNewLine : edits.withLine)(
+      this.committed,
+      line,
+    );
     if (dragging) return this.preview(marking);
     if (isNew) this.byHand.clear();
     if (isNew && marking.age !== null && !marking.model) this.byHand.add("annuli");
@@ -125,7 +133,8 @@ export class Editor extends EventTarget {
   }
 
   markAgain() {
-    if (!(this.desk.can_mark && this.hasLine)) return this.say("There is no model or no line here.");
+    if (!(this.desk.can_mark && this.hasLine))
+      return this.say("There is no model or no line here.");
     this.byHand.clear();
     this.commit({ ...this.marking, finished: false });
     this.#suggest({});
@@ -156,7 +165,9 @@ export class Editor extends EventTarget {
 
   /** Resolves to whether the reading is accepted and saved. */
   async accept() {
-    const why = this.isMarking ? "The model is still marking the line." : edits.objection(this.marking);
+    const why = this.isMarking
+      ? "The model is still marking the line."
+      : edits.objection(this.marking);
     if (why) this.say(why);
     else if (!this.marking.finished) this.commit(edits.accepted(this.marking));
     const accepted = this.marking;
@@ -179,13 +190,18 @@ export class Editor extends EventTarget {
     this.past.push(this.committed);
     this.marking = this.committed = theirs;
     this.selected = this.lastField = null;
-    this.say("This reading was changed in another tab, and you now see that version. Undo brings back yours.");
+    this.say(
+      "This reading was changed in another tab, and you now see that version. Undo brings back yours.",
+    );
   }
 
   /** The model's marks join the edit that called for them, so that one undo takes back both. */
   async #suggest({ save = true, newWidth = false }) {
     if (!this.desk.can_mark) return;
-    const { key, marking: { line, width } } = this;
+    const {
+      key,
+      marking: { line, width },
+    } = this;
     const asked = (this.asked = Symbol());
     this.isMarking = true;
     this.changed();

@@ -10,7 +10,9 @@ export function element(tag, properties = {}, ...children) {
 
 /** Fill a <dl> from [term, description] pairs. */
 export function describe(list, pairs) {
-  list.replaceChildren(...pairs.flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]));
+  list.replaceChildren(
+    ...pairs.flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]),
+  );
 }
 
 /** Show an element with this text, or hide it where there is none. */

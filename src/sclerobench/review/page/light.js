@@ -32,12 +32,16 @@ export class Light {
   }
 
   #apply() {
-    const [brightness, contrast] = ["brightness", "contrast"].map((id) => 2 ** byId(id).valueAsNumber);
+    const [brightness, contrast] = ["brightness", "contrast"].map(
+      (id) => 2 ** byId(id).valueAsNumber,
+    );
     const filters = [];
     if (contrast !== 1) {
       // About the specimen's own grey, or a pale scale would turn white, and an otolith black.
       const grey = this.#grey();
-      filters.push(`brightness(${0.5 / grey}) contrast(${contrast}) brightness(${Math.max(2 * grey, 1)})`);
+      filters.push(
+        `brightness(${0.5 / grey}) contrast(${contrast}) brightness(${Math.max(2 * grey, 1)})`,
+      );
     }
     if (brightness !== 1) filters.push(`brightness(${brightness})`);
     if (this.#isInverted) filters.push("invert(1)");
@@ -48,8 +52,20 @@ export class Light {
   #grey() {
     const { width, height } = this.picture;
     const context = new OffscreenCanvas(SAMPLE, SAMPLE).getContext("2d");
-    context.drawImage(this.picture, width / 3, height / 3, width / 3, height / 3, 0, 0, SAMPLE, SAMPLE);
-    const greens = context.getImageData(0, 0, SAMPLE, SAMPLE).data.filter((_, index) => index % 4 === 1);
+    context.drawImage(
+      this.picture,
+      width / 3,
+      height / 3,
+      width / 3,
+      height / 3,
+      0,
+      0,
+      SAMPLE,
+      SAMPLE,
+    );
+    const greens = context
+      .getImageData(0, 0, SAMPLE, SAMPLE)
+      .data.filter((_, index) => index % 4 === 1);
     return Math.max(greens.sort()[greens.length / 2] / 255, DARKEST);
   }
 }

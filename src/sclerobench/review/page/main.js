@@ -18,7 +18,9 @@ const desk = await ask("queue").catch((error) => {
 });
 const editor = new Editor(desk);
 const panel = new Panel(editor);
-const photograph = new Photograph(byId("photograph"), editor, (pixels) => panel.askScaleBar(pixels));
+const photograph = new Photograph(byId("photograph"), editor, (pixels) =>
+  panel.askScaleBar(pixels),
+);
 const strip = new Strip(byId("strip"), editor);
 const light = new Light(editor, photograph.element.querySelector(".picture"));
 const queue = new Queue(desk.images, (image) => turn(() => show(image)));
@@ -30,7 +32,10 @@ const pages = {
     turn(async () => {
       if (!(await editor.accept())) return;
       const { age, readability } = editor.marking;
-      const remark = age === null && readability !== "AQ3" ? `${queue.current.name} was accepted with no age.` : "";
+      const remark =
+        age === null && readability !== "AQ3"
+          ? `${queue.current.name} was accepted with no age.`
+          : "";
       const [next] = queue.waiting();
       if (!next) return void pages.writeTables(`${remark} That was the last image.`);
       await show(next);
@@ -70,16 +75,27 @@ async function show(image) {
     panel.showInstead(image.name, `${error.message} Press N for the next image.`);
   }
   // After this image is painted, which must not wait for the others.
-  setTimeout(() => queue.waiting().slice(0, FETCHED_AHEAD).forEach(({ key }) => fetchPhotograph(key)), 50);
+  setTimeout(
+    () =>
+      queue
+        .waiting()
+        .slice(0, FETCHED_AHEAD)
+        .forEach(({ key }) => fetchPhotograph(key)),
+    50,
+  );
 }
 
 editor.addEventListener("change", () => {
   const { marking, committed, saver } = editor;
-  if (marking && saver.isSaved && saver.revision) queue.setState(committed.finished ? "accepted" : "begun");
+  if (marking && saver.isSaved && saver.revision)
+    queue.setState(committed.finished ? "accepted" : "begun");
 });
 addEventListener("beforeunload", (event) => editor.saver?.failure && event.preventDefault());
 listen({ editor, photograph, strip, panel, light, pages });
 
-const first = desk.images.find(({ key }) => Saver.unsaved(desk.desk, key)) ?? queue.waiting()[0] ?? desk.images[0];
+const first =
+  desk.images.find(({ key }) => Saver.unsaved(desk.desk, key)) ??
+  queue.waiting()[0] ??
+  desk.images[0];
 if (first) await turn(() => show(first));
 else panel.showInstead("", "There is nothing to settle: no two readers differ on any image.");

@@ -20,7 +20,11 @@ export function withCheck(marking, check, on) {
 /** `scored` holds [at, score]. Two marks cannot share a place. */
 function withCirculi(marking, scored) {
   const sorted = [...new Map(scored)].sort((a, b) => a[0] - b[0]);
-  return { ...marking, circuli: sorted.map((each) => each[0]), scores: sorted.map((each) => each[1]) };
+  return {
+    ...marking,
+    circuli: sorted.map((each) => each[0]),
+    scores: sorted.map((each) => each[1]),
+  };
 }
 
 const scoredCirculi = (marking) => marking.circuli.map((at, index) => [at, marking.scores[index]]);
@@ -45,9 +49,15 @@ export function withMark(marking, kind, from, to) {
   const circuli = scoredCirculi(marking);
   if (kind === "edge") {
     // A model's marks beyond the edge are the texture of the mount.
-    return withCirculi({ ...edited, edge: to }, circuli.filter(([at]) => at <= (to ?? Infinity)));
+    return withCirculi(
+      { ...edited, edge: to },
+      circuli.filter(([at]) => at <= (to ?? Infinity)),
+    );
   }
-  return withCirculi(edited, [...circuli.filter(([at]) => at !== from), ...added.map((at) => [at, 1])]);
+  return withCirculi(edited, [
+    ...circuli.filter(([at]) => at !== from),
+    ...added.map((at) => [at, 1]),
+  ]);
 }
 
 /** Each mark goes to the nearest place on the changed line, or is dropped if that is an end. */
@@ -60,7 +70,10 @@ export function withLine(marking, line) {
   const circuli = scoredCirculi(marking).map(([at, score]) => [moved(at), score]);
   const annuli = marking.annuli.map(moved).filter((at) => at !== null);
   const changed = {
-    ...withCirculi(marking, circuli.filter(([at]) => at !== null)),
+    ...withCirculi(
+      marking,
+      circuli.filter(([at]) => at !== null),
+    ),
     line,
     edge: moved(marking.edge),
     first_marine: moved(marking.first_marine),
@@ -72,7 +85,13 @@ export function withLine(marking, line) {
 
 export function withNewLine(marking, line) {
   const none = { circuli: [], scores: [], annuli: [], first_marine: null, edge: null };
-  return { ...marking, ...none, line, age: marking.annuli.length ? null : marking.age, finished: false };
+  return {
+    ...marking,
+    ...none,
+    line,
+    age: marking.annuli.length ? null : marking.age,
+    finished: false,
+  };
 }
 
 /** With a model's marks, but for the kinds (`checks`) that the reader has placed. */
@@ -85,7 +104,9 @@ export function withSuggestions(marking, suggested, checks) {
     model: suggested.model ?? marking.model,
     finished: false,
   };
-  const within = scoredCirculi({ circuli, scores }).filter(([at]) => at <= (result.edge ?? Infinity));
+  const within = scoredCirculi({ circuli, scores }).filter(
+    ([at]) => at <= (result.edge ?? Infinity),
+  );
   return withCirculi(result, within);
 }
 
@@ -98,7 +119,8 @@ export function objection(marking) {
   if (outermost > (marking.edge ?? Infinity)) {
     return "A mark lies beyond the edge. Move the edge, or delete the mark.";
   }
-  if (marking.readability === "AQ3" || marking.checked.some((check) => has(marking, check))) return null;
+  if (marking.readability === "AQ3" || marking.checked.some((check) => has(marking, check)))
+    return null;
   return "There is nothing to accept. Mark the annuli, type the age (G), tick what you checked, or grade it AQ3.";
 }
 
@@ -113,9 +135,17 @@ export function accepted(marking) {
 
 /** For a consensus: one reader's marks. On the same line, what they did not check stays. */
 export function withReaders(marking, theirs) {
-  const result = { ...theirs, note: marking.note, mm_per_pixel: marking.mm_per_pixel, finished: false };
+  const result = {
+    ...theirs,
+    note: marking.note,
+    mm_per_pixel: marking.mm_per_pixel,
+    finished: false,
+  };
   if (`${theirs.line}` !== `${marking.line}`) return result;
-  for (const [check, fields] of [["edge", ["edge"]], ["circuli", ["circuli", "scores"]]]) {
+  for (const [check, fields] of [
+    ["edge", ["edge"]],
+    ["circuli", ["circuli", "scores"]],
+  ]) {
     if (theirs.checked.includes(check) && has(theirs, check)) continue;
     for (const field of fields) result[field] = marking[field];
     result.checked = withCheck(result, check, marking.checked.includes(check)).checked;

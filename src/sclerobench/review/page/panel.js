@@ -25,7 +25,8 @@ export class Panel {
     for (const each of document.querySelectorAll("[data-word]")) {
       each.textContent = words[each.dataset.word] ?? each.textContent;
     }
-    for (const [tool, colour] of Object.entries(COLOURS)) buttonFor(tool).style.setProperty("--colour", colour);
+    for (const [tool, colour] of Object.entries(COLOURS))
+      buttonFor(tool).style.setProperty("--colour", colour);
     buttonFor("marine").hidden = "annulus" in words;
     editor.addEventListener("open", () => this.#showImage());
     editor.addEventListener("change", () => this.#showReading());
@@ -58,9 +59,13 @@ export class Panel {
   #listenToFields() {
     const { editor } = this;
     const [age, note] = [byId("age"), byId("note")];
-    age.addEventListener("input", () => editor.setAge(age.value && age.validity.valid ? age.valueAsNumber : null));
+    age.addEventListener("input", () =>
+      editor.setAge(age.value && age.validity.valid ? age.valueAsNumber : null),
+    );
     age.addEventListener("blur", () => this.#showReading());
-    note.addEventListener("input", () => editor.commit({ ...editor.marking, note: note.value.toWellFormed() }, "note"));
+    note.addEventListener("input", () =>
+      editor.commit({ ...editor.marking, note: note.value.toWellFormed() }, "note"),
+    );
     for (const box of document.querySelectorAll("[data-check]")) {
       box.addEventListener("change", () => editor.check(box.dataset.check, box.checked));
     }
@@ -72,7 +77,9 @@ export class Panel {
     dialog.addEventListener("close", () => {
       const { pixels, size, unit, keep } = dialog.querySelector("form").elements;
       if (dialog.returnValue !== "set") return;
-      const mm_per_pixel = Number(((size.valueAsNumber * unit.value) / pixels.valueAsNumber).toPrecision(7));
+      const mm_per_pixel = Number(
+        ((size.valueAsNumber * unit.value) / pixels.valueAsNumber).toPrecision(7),
+      );
       editor.calibrations.set(`${editor.image.size}`, keep.checked ? mm_per_pixel : null);
       editor.tool = editor.hasLine ? "annulus" : "line";
       editor.commit({ ...editor.marking, mm_per_pixel });
@@ -93,7 +100,11 @@ export class Panel {
   #other(other, index) {
     const { age, readability, note, checked } = other.marking;
     const said = checked.includes("annuli") && readability !== "AQ3" ? `age ${age}` : "no age";
-    const row = element("div", {}, element("span", {}, element("b", {}, other.reader), `: ${said}, ${readability}`));
+    const row = element(
+      "div",
+      {},
+      element("span", {}, element("b", {}, other.reader), `: ${said}, ${readability}`),
+    );
     if (this.editor.desk.mode === "consensus") {
       row.append(element("button", { onclick: () => this.editor.take(other) }, "Use"));
     }
@@ -105,14 +116,19 @@ export class Panel {
   #showReading() {
     const { marking, tool, saver, past, future, isMarking, marksAreHidden } = this.editor;
     byId("reading").disabled = !marking;
-    showText(byId("failure"), saver?.failure && `Your last edit is not saved. ${saver.failure} This browser keeps the edit, and tries again.`);
+    showText(
+      byId("failure"),
+      saver?.failure &&
+        `Your last edit is not saved. ${saver.failure} This browser keeps the edit, and tries again.`,
+    );
     buttonFor("undo").disabled = !(marking && past.length);
     buttonFor("redo").disabled = !(marking && future.length);
     if (!marking) return;
     for (const each of document.querySelectorAll("#tools button, #grades button")) {
       each.ariaPressed = [tool, marking.readability].includes(each.dataset.command);
     }
-    for (const box of document.querySelectorAll("[data-check]")) box.checked = marking.checked.includes(box.dataset.check);
+    for (const box of document.querySelectorAll("[data-check]"))
+      box.checked = marking.checked.includes(box.dataset.check);
     for (const id of ["age", "note"]) {
       if (document.activeElement !== byId(id)) byId(id).value = marking[id] ?? "";
     }
@@ -122,9 +138,15 @@ export class Panel {
     const differs = marking.age !== null && marking.age !== marking.annuli.length;
     byId("age-remark").classList.toggle("differs", differs);
     byId("age-remark").textContent = ageRemark(marking, differs);
-    const hint = marksAreHidden ? "The marks are hidden. Press H to show them." : HINTS[tool in KINDS ? "mark" : tool];
+    const hint = marksAreHidden
+      ? "The marks are hidden. Press H to show them."
+      : HINTS[tool in KINDS ? "mark" : tool];
     byId("hint").textContent = isMarking ? "The model is marking the line…" : hint;
-    const state = marking.finished ? "Accepted and saved" : saver.revision ? "Saved, but not yet accepted" : "Not read yet";
+    const state = marking.finished
+      ? "Accepted and saved"
+      : saver.revision
+        ? "Saved, but not yet accepted"
+        : "Not read yet";
     byId("saved").textContent = saver.failure ? "Not saved" : saver.isSaved ? state : "Saving…";
   }
 }
@@ -134,7 +156,9 @@ function ageRemark({ age, annuli, first_marine, readability }, differs) {
   if (age === null) return "";
   const river = annuli.filter((at) => at <= first_marine).length;
   const habitats = `${river ? `${river} river, ` : ""}${Math.max(age - river, 0)} at sea`;
-  return [first_marine === null ? "" : habitats, differs ? `${annuli.length} marked` : ""].filter(Boolean).join("; ");
+  return [first_marine === null ? "" : habitats, differs ? `${annuli.length} marked` : ""]
+    .filter(Boolean)
+    .join("; ");
 }
 
 /** A flag may name its transect, as in "doubtful_edge:270". */
@@ -143,5 +167,7 @@ function flagTexts(flags) {
   for (const [flag, ...place] of flags.map((each) => each.split(":"))) {
     places.set(flag, [...(places.get(flag) ?? []), ...place]);
   }
-  return [...places].map(([flag, at]) => flag.replaceAll("_", " ") + (at.length ? `: ${at.join(", ")}` : ""));
+  return [...places].map(
+    ([flag, at]) => flag.replaceAll("_", " ") + (at.length ? `: ${at.join(", ")}` : ""),
+  );
 }

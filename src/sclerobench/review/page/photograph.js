@@ -56,7 +56,9 @@ export class Photograph extends View {
     const [lows, highs] = [Math.min, Math.max].map((end) => spans.map((span) => end(...span)));
     const zooms = this.size.map((side, axis) => (side - 2 * margin) / (highs[axis] - lows[axis]));
     this.zoom = Math.min(...zooms, MOST_ZOOM);
-    this.corner = this.size.map((side, axis) => (side - this.zoom * (lows[axis] + highs[axis])) / 2);
+    this.corner = this.size.map(
+      (side, axis) => (side - this.zoom * (lows[axis] + highs[axis])) / 2,
+    );
     this.redraw();
   }
 
@@ -117,7 +119,9 @@ export class Photograph extends View {
       stroke(context, [line.map(this.toScreen)], readerColour(index), 1, [4, 4]);
     }
     const side = 25 + 14 * index;
-    const ticks = annuli.map((at) => [side, side + 12].map((across) => this.place(at, across, line)));
+    const ticks = annuli.map((at) =>
+      [side, side + 12].map((across) => this.place(at, across, line)),
+    );
     stroke(context, ticks, readerColour(index), 3);
   }
 
@@ -126,7 +130,17 @@ export class Photograph extends View {
     const power = 10 ** Math.floor(Math.log10(140 * unit));
     const length = power * [5, 2, 1].find((step) => step === 1 || step * power <= 140 * unit);
     const y = this.size[1] - 12;
-    stroke(context, [[[12, y], [12 + length / unit, y]]], "#fff", 3);
+    stroke(
+      context,
+      [
+        [
+          [12, y],
+          [12 + length / unit, y],
+        ],
+      ],
+      "#fff",
+      3,
+    );
     const text = `${Number(length.toPrecision(1))} ${this.editor.mmPerPixel ? "mm" : "px"}`;
     write(context, text, [12, y - 12], "#fff", "left");
   }

@@ -28,7 +28,8 @@ export class Queue {
     this.current = image;
     const top = this.listed.indexOf(image) * ROW;
     const { scrollTop, clientHeight } = this.box;
-    if (top < scrollTop || top + ROW > scrollTop + clientHeight) this.box.scrollTop = top - clientHeight / 3;
+    if (top < scrollTop || top + ROW > scrollTop + clientHeight)
+      this.box.scrollTop = top - clientHeight / 3;
     this.#draw();
   }
 
@@ -52,23 +53,36 @@ export class Queue {
 
   #count() {
     const done = this.images.filter(({ state }) => state === "accepted").length;
-    byId("progress").textContent = `${done.toLocaleString("en")} of ${this.images.length.toLocaleString("en")} accepted`;
+    byId("progress").textContent =
+      `${done.toLocaleString("en")} of ${this.images.length.toLocaleString("en")} accepted`;
   }
 
   #draw() {
     byId("rows").style.height = `${this.listed.length * ROW}px`;
     const first = Math.floor(this.box.scrollTop / ROW);
-    const rows = this.listed.slice(first, first + this.box.clientHeight / ROW + 2).map((image, index) => {
-      const { name, remark, state } = image;
-      // Names mostly differ at their ends.
-      const room = LONGEST_NAME - (remark ? 4 : 0);
-      const short = name.length > room ? `${name.slice(0, 4)}…${name.slice(6 - room)}` : name;
-      const properties = { className: state, title: name, tabIndex: -1, ariaCurrent: image === this.current };
-      const row = element("button", properties, element("span", {}, short), element("small", {}, remark));
-      row.addEventListener("click", () => this.onChoose(image));
-      row.style.top = `${(first + index) * ROW}px`;
-      return row;
-    });
+    const rows = this.listed
+      .slice(first, first + this.box.clientHeight / ROW + 2)
+      .map((image, index) => {
+        const { name, remark, state } = image;
+        // Names mostly differ at their ends.
+        const room = LONGEST_NAME - (remark ? 4 : 0);
+        const short = name.length > room ? `${name.slice(0, 4)}…${name.slice(6 - room)}` : name;
+        const properties = {
+          className: state,
+          title: name,
+          tabIndex: -1,
+          ariaCurrent: image === this.current,
+        };
+        const row = element(
+          "button",
+          properties,
+          element("span", {}, short),
+          element("small", {}, remark),
+        );
+        row.addEventListener("click", () => this.onChoose(image));
+        row.style.top = `${(first + index) * ROW}px`;
+        return row;
+      });
     byId("rows").replaceChildren(...rows);
   }
 }

@@ -1,17 +1,20 @@
 // Requests to the server, and the saving of every edit.
 
 const RETRY_MS = 2000;
+const LONGEST_SAVE_MS = 15000;
 const CONFLICT = 409;
 const KEPT_PHOTOGRAPHS = 4;
 
 async function request(path, method = "GET", value = undefined) {
   let response;
   try {
-    response = await fetch(path, { method, body: JSON.stringify(value) });
+    const signal = method === "PUT" ? AbortSignal.timeout(LONGEST_SAVE_MS) : null;
+    response = await fetch(path, { method, body: JSON.stringify(value), signal });
   } catch {
-    throw new Error("`bench review` is not running. Start it again, and open its new link.");
+    throw new Error("`bench review` does not answer. Start it again, and open its new link.");
   }
-  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
+  if (!response.ok)
+    throw Object.assign(new Error(await response.text()), { status: response.status });
   return response;
 }
 

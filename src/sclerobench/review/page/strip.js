@@ -77,7 +77,13 @@ export class Strip extends View {
 
   drawMarks(context) {
     const { marking, marksAreHidden, hasLine } = this.editor;
-    if (!hasLine) return write(context, "The strip along your line appears here.", this.size.map((x) => x / 2), "#a3afbc");
+    if (!hasLine)
+      return write(
+        context,
+        "The strip along your line appears here.",
+        this.size.map((x) => x / 2),
+        "#a3afbc",
+      );
     const top = HEIGHT + 6 + LANE * this.#drawOthers(context);
     const bottom = this.size[1] - 4;
     const hasSpacings = marking.circuli.length > 2;
@@ -111,7 +117,8 @@ export class Strip extends View {
     const values = this.#brightness.map(([, value]) => value);
     const [low, high] = [Math.min(...values), Math.max(...values)];
     context.beginPath();
-    for (const [x, value] of this.#brightness) context.lineTo(x, bottom - ((value - low) / (high - low || 1)) * (bottom - top));
+    for (const [x, value] of this.#brightness)
+      context.lineTo(x, bottom - ((value - low) / (high - low || 1)) * (bottom - top));
     context.setLineDash([]);
     Object.assign(context, { strokeStyle: colour, lineWidth: 1 });
     context.stroke();
@@ -129,7 +136,13 @@ export class Strip extends View {
     stroke(context, [points], COLOURS.circulus, 1);
     context.fillStyle = COLOURS.circulus;
     for (const [x, y] of points) context.fillRect(x - 1.5, y - 1.5, 3, 3);
-    write(context, `Spacing, 0 to ${this.editor.measured(widest)}`, [MARGIN, bottom - 6], "#a3afbc", "left");
+    write(
+      context,
+      `Spacing, 0 to ${this.editor.measured(widest)}`,
+      [MARGIN, bottom - 6],
+      "#a3afbc",
+      "left",
+    );
   }
 }
 

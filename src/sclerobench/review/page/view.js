@@ -27,15 +27,27 @@ export function stroke(context, lines, colour, weight, dashes = []) {
     for (const point of points.slice(1)) context.lineTo(...point);
   }
   context.setLineDash(dashes);
-  for (const [ink, width] of [["#000a", weight + 1.5], [colour, weight]]) {
+  for (const [ink, width] of [
+    ["#000a", weight + 1.5],
+    [colour, weight],
+  ]) {
     Object.assign(context, { strokeStyle: ink, lineWidth: width });
     context.stroke();
   }
 }
 
 export function write(context, text, [x, y], colour, textAlign = "center") {
-  Object.assign(context, { font: "600 12px system-ui, sans-serif", textBaseline: "middle", textAlign });
-  Object.assign(context, { strokeStyle: "#000", lineWidth: 3, lineJoin: "round", fillStyle: colour });
+  Object.assign(context, {
+    font: "600 12px system-ui, sans-serif",
+    textBaseline: "middle",
+    textAlign,
+  });
+  Object.assign(context, {
+    strokeStyle: "#000",
+    lineWidth: 3,
+    lineJoin: "round",
+    fillStyle: colour,
+  });
   context.setLineDash([]);
   context.strokeText(text, x, y);
   context.fillText(text, x, y);
@@ -87,16 +99,24 @@ export class View {
     const { marking, selected, cursor } = this.editor;
     const tick = (at, reach) => [this.place(at, -reach * stretch), this.place(at, reach * stretch)];
     if (cursor !== null) stroke(context, [tick(cursor, 12)], "#fff", 0.75);
-    if (selected?.kind in REACH) stroke(context, [tick(selected.at, REACH[selected.kind] + 1)], "#fff", 6);
+    if (selected?.kind in REACH)
+      stroke(context, [tick(selected.at, REACH[selected.kind] + 1)], "#fff", 6);
     this.#drawCirculi(context);
     for (const kind of ["marine", "edge", "annulus"]) {
       const bars = placesOf(marking, kind).map((at) => tick(at, REACH[kind]));
-      stroke(context, bars, COLOURS[kind], 2.5, marking.checked.includes(KINDS[kind].check) ? [] : [5, 4]);
+      stroke(
+        context,
+        bars,
+        COLOURS[kind],
+        2.5,
+        marking.checked.includes(KINDS[kind].check) ? [] : [5, 4],
+      );
     }
     const beside = (at) => this.place(at, -REACH.annulus * stretch - 9);
     marking.annuli.forEach((at, index) => write(context, index + 1, beside(at), COLOURS.annulus));
     if (marking.edge !== null) write(context, "E", beside(marking.edge), COLOURS.edge);
-    if (marking.first_marine !== null) write(context, "M", beside(marking.first_marine), COLOURS.marine);
+    if (marking.first_marine !== null)
+      write(context, "M", beside(marking.first_marine), COLOURS.marine);
   }
 
   #drawCirculi(context) {
@@ -108,7 +128,9 @@ export class View {
       context.moveTo(x + radius, y);
       context.arc(x, y, radius, 0, 2 * Math.PI);
     }
-    const [fillStyle, strokeStyle] = checked.includes("circuli") ? [COLOURS.circulus, "#000"] : ["#fff", "#b36b00"];
+    const [fillStyle, strokeStyle] = checked.includes("circuli")
+      ? [COLOURS.circulus, "#000"]
+      : ["#fff", "#b36b00"];
     Object.assign(context, { fillStyle, strokeStyle, lineWidth: 1.2 }).setLineDash([]);
     if (radius <= 1.5) context.fillStyle = checked.includes("circuli") ? fillStyle : strokeStyle;
     context.fill();
@@ -122,7 +144,8 @@ export class View {
     if (!mark) return null;
     const offset = mark.at - this.locate(point).at;
     return {
-      drag: (to, dragging) => editor.place(mark.kind, mark.at, this.locate(to).at + offset, { dragging }),
+      drag: (to, dragging) =>
+        editor.place(mark.kind, mark.at, this.locate(to).at + offset, { dragging }),
       select: () => (editor.selected = mark),
       remove: () => editor.place(mark.kind, mark.at, null),
     };
