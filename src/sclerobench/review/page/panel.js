@@ -115,7 +115,7 @@ export class Panel {
 
   #showReading() {
     const { marking, tool, saver, past, future, isMarking, marksAreHidden } = this.editor;
-    byId("reading").disabled = !marking;
+    byId("reading").hidden = byId("hint").hidden = !marking;
     showText(
       byId("failure"),
       saver?.failure &&
