@@ -1,5 +1,5 @@
 name: combined
-version: 1
+version: 2
 title: The linear model, joined by circulus spacings where the images show scales
 benchmark: origin
 backend: combined
