@@ -171,3 +171,21 @@ def test_the_records_of_an_interrupted_run_do_not_become_tables(reader, measure,
         measure(threshold=0.9)
     assert "run `bench measure` again" in first.close()
     assert Path("growth/summary.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(("suggested", "outcome"), [([], "PASS"), (["circuli"], "INCONCLUSIVE")])
+def test_a_model_never_passes_against_a_person_on_its_own_marks(reader, suggested, outcome):
+    Path("plain").mkdir()
+    names = [f"scale{number}" for number in range(24)]
+    for name in names:
+        Image.new("L", (220, 40)).save(f"plain/{name}.png")
+    first, second = reader("reader1", "plain"), reader("reader2", "plain", blind=True)
+    circuli = list(range(10, 200, 10))
+    for number, name in enumerate(names):
+        first.accept(name, ALL, line=[[0, 20], [200, 20]], circuli=circuli, suggested=suggested)
+        second.accept(name, ALL, circuli=circuli[4 + number % 3 :])
+    found = ([[at - 3, 0, at + 3, 8] for at in circuli], np.linspace(0.5, 0.9, len(circuli)))
+    model = api.boxes({f"{name}_read": found for name in names})
+    compared = api.compare("circuli", model, "labeller:reader2", data="plain")
+    assert compared.to_dict()["results"][0]["verdict"] == outcome
+    assert ("--blind" in repr(compared)) == bool(suggested)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -16,7 +17,7 @@ from sclerobench.core.annotations import Annotations, Stated
 from sclerobench.core.errors import InputError, NotOnThisDataError, counted
 from sclerobench.core.evidence import Threshold
 from sclerobench.stats.estimates import differences, estimate
-from sclerobench.stats.verdicts import Verdict, judge
+from sclerobench.stats.verdicts import Outcome, Verdict, judge
 
 _MOST_DIFFERENT = 5
 
@@ -66,6 +67,16 @@ class Comparison:
             return None
         return self.second if (gap.low > 0) == (way == "higher") else self.first
 
+    def overruled(self, outcome: Outcome, reason: str) -> Self:
+        checks = tuple(
+            msgspec.structs.replace(check, outcome=outcome, reason=reason, specimens_needed=None)
+            for check in self.verdict.checks
+        )
+        verdict = msgspec.structs.replace(
+            self.verdict, outcome=outcome, checks=checks, unseen_share=None
+        )
+        return replace(self, verdict=verdict)
+
 
 def compare(
     benchmark: str | None,
@@ -109,7 +120,7 @@ def paired(
     weights = first.submission.info.weights_hash
     same_model = weights is not None and weights == second.submission.info.weights_hash
     gated = usual | dict(margins or {})
-    return Comparison(
+    comparison = Comparison(
         first=first,
         second=second,
         differences=differences(first.evidence, second.evidence, first.specimens),
@@ -126,6 +137,14 @@ def paired(
         against_person=against_person,
         notices=notices,
     )
+    anchored = first.evaluation.dataset.suggested.intersection(x.id for x in first.truth.samples)
+    if person and anchored and comparison.verdict.outcome == "PASS":
+        return comparison.overruled(
+            "INCONCLUSIVE",
+            "the truth began as a model's marks, so a model is nearer to it than any person. Let "
+            "the first reader read with --blind too",
+        )
+    return comparison
 
 
 def on_images(scored: Scored, ids: set[str]) -> Scored:

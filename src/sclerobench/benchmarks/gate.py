@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import msgspec
-
 from sclerobench.benchmarks.compare import Comparison, on_images, paired
 from sclerobench.benchmarks.contenders import Contender, submit
 from sclerobench.benchmarks.evaluation import evaluations
@@ -12,7 +10,6 @@ from sclerobench.benchmarks.options import Data, Options
 from sclerobench.benchmarks.results import Scored
 from sclerobench.benchmarks.run import score_all
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.stats.verdicts import Verdict
 
 _LEAST_OF_A_BASELINE = 0.1
 
@@ -41,9 +38,11 @@ def gate(
     _require_working(before)
     comparison = paired(before, after, margins, fixed_set=fixed_set)
     if after.submission.failures:
-        return _failed(comparison, f"the candidate gave no usable output on {_failures(after)}")
+        return comparison.overruled(
+            "FAIL", f"the candidate gave no usable output on {_failures(after)}"
+        )
     if _found_nothing(after, comparison.lead_metric):
-        return _failed(comparison, "the candidate found nothing")
+        return comparison.overruled("FAIL", "the candidate found nothing")
     if comparison.verdict.outcome == "PASS" and before.unlisted:
         # A baseline file that predates some images looks worse than its model is.
         listed = {sample.id for sample in evaluation.dataset.samples} - set(before.unlisted)
@@ -96,14 +95,3 @@ def _failures(scored: Scored) -> str:
 def _found_nothing(scored: Scored, lead: str) -> bool:
     metric, value = scored.evidence.METRICS[lead], scored.result.metrics.get(lead)
     return metric.better == "higher" and value is not None and value.value == metric.low
-
-
-def _failed(comparison: Comparison, reason: str) -> Comparison:
-    checks = tuple(
-        msgspec.structs.replace(check, outcome="FAIL", reason=reason, specimens_needed=None)
-        for check in comparison.verdict.checks
-    )
-    verdict: Verdict = msgspec.structs.replace(
-        comparison.verdict, outcome="FAIL", checks=checks, unseen_share=None
-    )
-    return replace(comparison, verdict=verdict)

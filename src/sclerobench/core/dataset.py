@@ -19,6 +19,8 @@ class Dataset:
     labellers: Mapping[str, Annotations] = field(default_factory=dict)
     simulated: bool = False
     """True of the images, the truth and the labellers alike."""
+    suggested: frozenset[str] = frozenset()
+    """The ids of the samples whose truth began as a model's marks, which a person then checked."""
     why_no_specimens: tuple[str, ...] = ()
     """Notices for a result that has no intervals."""
 

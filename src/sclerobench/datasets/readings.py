@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import replace
 
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.dataset import Dataset
@@ -57,6 +58,8 @@ class Marking(msgspec.Struct, frozen=True, kw_only=True):
     """From a scale bar that the reader measured."""
     model: str | None = None
     """Whose suggestions the reader began with."""
+    suggested: frozenset[MarkKind] = frozenset()
+    """The kinds of mark that the model suggested."""
     finished: bool = False
 
     @property
@@ -90,6 +93,16 @@ class Marking(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def checked_edge(self) -> float | None:
         return self.edge if "edge" in self.checked else None
+
+    def by_model(self, name: str | None) -> Self:
+        """With all its marks recorded as this model's suggestions."""
+        present: dict[MarkKind, object] = {
+            "circuli": self.circuli,
+            "annuli": self.age is not None,
+            "edge": self.edge,
+        }
+        kinds = frozenset(kind for kind, marks in present.items() if marks)
+        return replace(self, model=name if kinds else None, suggested=kinds)
 
     def fault(self, size: tuple[int, int]) -> str | None:
         """Why this cannot be a reading of an image of this size, if it cannot."""
@@ -322,12 +335,15 @@ def readings_dataset(store: ReadingStore, convert: Convert) -> Dataset:
             "under 'I have checked', and accept the image."
         )
     beside = [each for each, true in others if each.line_key == true.line_key]
+    suggested = frozenset(
+        marks.samples[0].id
+        for marks, (each, _) in zip(truth, chosen, strict=True)
+        if convert(store, replace(each, checked=each.checked - each.suggested)) is None
+    )
     settled = sum(is_consensus for _, is_consensus in chosen)
     counts = {
         "The truth is the consensus on {}, which is not independent of the readers.": settled,
-        "The truth began as a model's marks on {}, which favours that model.": sum(
-            bool(each.model) for each, _ in chosen
-        ),
+        "The truth began as a model's marks on {}, which favours that model.": len(suggested),
         "Left out {} with none of these marks checked.": len(found) - len(truth),
         "Left out the second reading of {}, as it lies on another line.": len(others) - len(beside),
     }
@@ -341,6 +357,7 @@ def readings_dataset(store: ReadingStore, convert: Convert) -> Dataset:
         name=store.root.resolve().name,
         truth=truth[0].concatenate(truth).with_notices(*notices, ONE_SPECIMEN_EACH),
         labellers=marks_by_reader(store, beside, convert),
+        suggested=suggested,
     )
 
 

@@ -72,7 +72,7 @@ class ScaleSuggester(Suggester):
         size = reading.calibration.mm_per_pixel if reading.calibration else None
         if (main := reading.main_transect) is None:
             return Suggestion(None, size)
-        marking = as_marking(main, reading.ageing_on(main), self.method.get("model"))
+        marking = as_marking(main, reading.ageing_on(main)).by_model(self.method.get("model"))
         return Suggestion(marking, size)
 
     def along(self, image: IndexedImage, drawn: Marking) -> Marking:
@@ -82,7 +82,7 @@ class ScaleSuggester(Suggester):
             source, model, threshold = self._detector
             grey = self.archive.grey(image)
             transect, ageing = marked_along(grey, drawn, model, threshold, self._ager, image.id)
-        return as_marking(transect, ageing, source.info.name if transect.boxes else None)
+        return as_marking(transect, ageing).by_model(source.info.name)
 
     @cached_property
     def _detector(self) -> tuple[ModelSource, Model, float]:
@@ -150,8 +150,7 @@ class CoralSuggester(Suggester):
             scores=(1.0,) * len(places),
             annuli=years,
             age=len(years) or None,
-            model=self.method.get("model") if places else None,
-        )
+        ).by_model(self.method.get("model"))
 
     def _boundaries(self, image: IndexedImage) -> Any:
         path = self.archive.root / "boundaries" / f"{image.id}.png"

@@ -28,7 +28,7 @@ def line_of(marking: Marking) -> Line:
     return Line(BY_HAND, (x, y), angle, marking.width, round(marking.length), marking.line)
 
 
-def as_marking(transect: Transect, ageing: Ageing, model: str | None) -> Marking:
+def as_marking(transect: Transect, ageing: Ageing) -> Marking:
     """A transect as the page shows it, with nothing checked yet."""
     line, annuli = transect.line, sorted({round(at, 2) for at in transect.annuli})
     ends = line.points([0.0, max(line.length, transect.edge or 0)]).round(2).tolist()
@@ -44,7 +44,6 @@ def as_marking(transect: Transect, ageing: Ageing, model: str | None) -> Marking
         first_marine=transect.first_marine,
         edge=transect.edge,
         age=len(annuli) + max(at_edge, 0) if annuli or transect.annuli_status else None,
-        model=model,
     )
 
 
@@ -75,7 +74,7 @@ def with_reading(measured: Reading, readings: ImageReadings) -> Reading:
 
 def _on_their_line(measured: Reading, marking: Marking) -> Reading:
     main = measured.main_transect
-    if main and as_marking(main, Ageing(), None).line_key == marking.line_key:
+    if main and as_marking(main, Ageing()).line_key == marking.line_key:
         own = _checked(main, marking)
         transects = [own if each is main else each for each in measured.transects]
         return _smoothed(replace(measured, transects=transects, flags=_left(measured)))

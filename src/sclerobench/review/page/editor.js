@@ -127,7 +127,8 @@ export class Editor extends EventTarget {
     );
     if (dragging) return this.preview(marking);
     if (isNew) this.byHand.clear();
-    if (isNew && marking.age !== null && !marking.model) this.byHand.add("annuli");
+    if (isNew && marking.age !== null && !marking.suggested.includes("annuli"))
+      this.byHand.add("annuli");
     this.commit(marking, field);
     this.#suggest({ newWidth: true });
   }

@@ -12,6 +12,8 @@ export const KINDS = {
 
 export const placesOf = (marking, kind) => [marking[KINDS[kind].field] ?? []].flat();
 
+const union = (first, second) => [...new Set([...first, ...second])];
+
 export function withCheck(marking, check, on) {
   const others = marking.checked.filter((each) => each !== check);
   return { ...marking, checked: on ? [...others, check] : others };
@@ -102,6 +104,10 @@ export function withSuggestions(marking, suggested, checks) {
     ...(checks.has("annuli") ? {} : { annuli, first_marine, age }),
     ...(checks.has("edge") && marking.edge !== null ? {} : { edge }),
     model: suggested.model ?? marking.model,
+    suggested: union(
+      marking.suggested,
+      suggested.suggested.filter((check) => !checks.has(check)),
+    ),
     finished: false,
   };
   const within = scoredCirculi({ circuli, scores }).filter(
@@ -129,7 +135,8 @@ export function objection(marking) {
  * reader may have deleted a model's edge, and then says that none can be seen.
  */
 export function accepted(marking) {
-  const kept = (check) => has(marking, check) || (check === "edge" && marking.model !== null);
+  const kept = (check) =>
+    has(marking, check) || (check === "edge" && marking.suggested.includes(check));
   return { ...marking, checked: marking.checked.filter(kept), finished: true };
 }
 
@@ -150,6 +157,10 @@ export function withReaders(marking, theirs) {
     for (const field of fields) result[field] = marking[field];
     result.checked = withCheck(result, check, marking.checked.includes(check)).checked;
     result.model ??= marking.model;
+    result.suggested = union(
+      result.suggested,
+      marking.suggested.filter((each) => each === check),
+    );
   }
   return result;
 }
