@@ -15,7 +15,7 @@ from sclerobench.benchmarks.score import by_specimen
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, ModelCard
 from sclerobench.catalog.lookup import benchmark_card, card_names, dataset_card, evaluator_card
 from sclerobench.core.errors import InputError, UnknownNameError
-from sclerobench.core.evidence import Metric
+from sclerobench.core.evidence import Estimate, Metric
 from sclerobench.core.progress import notify
 from sclerobench.core.settings import shipped_folder
 from sclerobench.stats.estimates import estimate
@@ -150,7 +150,8 @@ def _table(runs: list[Run]) -> Standings:
     if not names:
         gated = evaluator_card(runs[0].settings.evaluator).margins
         names = (*gated, "ap", "f1", "precision", "recall")
-    columns = {name: evidences[0].METRICS[name] for name in names if name in first.metrics}
+    given = {name for each in runs for name in each.result.metrics}
+    columns = {name: evidences[0].METRICS[name] for name in names if name in given}
     lead = next(iter(columns))
 
     whole = max(runs, key=lambda each: len(each.ids))
@@ -171,7 +172,8 @@ def _table(runs: list[Run]) -> Standings:
     for index, (seeds, evidence) in enumerate(zip(groups, evidences, strict=True)):
         specimens = seeds[0].specimens
         few = specimens if len(set(specimens or ())) < MIN_FOR_INTERVAL else None
-        metrics = estimate(evidence, specimens)
+        # A model that gives only ages has no score for the places of annuli.
+        metrics = dict.fromkeys(columns, Estimate(None)) | estimate(evidence, specimens)
         values = by_specimen(evidence, few or [])
         rows.append(Row(seeds, metrics, values, ranks.get(index), overall.get(index)))
     sign = -1 if columns[lead].better == "higher" else 1
