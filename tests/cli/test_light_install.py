@@ -4,9 +4,11 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pytest
+import requests
 from PIL import Image
 
 from sclerobench.datasets.simulators.scale import simulate_scale
@@ -43,11 +45,11 @@ def light(tmp_path_factory):
         + ",".join(f"{0.03 * n:.2f}" for n in range(1, 61))
     )
 
-    def run(line):
+    def start(line):
         command = [sys.executable, "-c", WITHOUT_THE_REST, *line.split()]
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        return subprocess.Popen(command, cwd=folder, stdout=PIPE, stderr=PIPE, text=True)
 
-    return run
+    return start
 
 
 def test_its_libraries_are_those_of_the_full_install():
@@ -71,12 +73,25 @@ def test_its_libraries_are_those_of_the_full_install():
     ids=lambda line: " ".join(line.split()[:2]),
 )
 def test_it_runs(light, line):
-    done = light(line)
-    assert done.returncode == 0, done.stderr
+    _, errors = (program := light(line)).communicate()
+    assert program.returncode == 0, errors
+
+
+def test_it_serves_the_reading_page(light, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    light("measure scales scale.png --out read --no-pictures").communicate()
+    with light("review read --reader me --no-browser") as program:
+        try:
+            link = program.stdout.readline().split()[-1]
+            (image,) = requests.get(f"{link}queue").json()["images"]
+            for part in ("", "/photograph"):
+                assert requests.get(f"{link}images/{image['key']}{part}").status_code == 200
+        finally:
+            program.terminate()
 
 
 def test_the_rest_says_what_to_install(light):
-    done = light("measure scales scale.png --out gpu --device cuda")
-    assert done.returncode == 2
-    assert "This needs torch" in done.stderr
-    assert "pip install ." in done.stderr
+    _, errors = (program := light("run circuli --model yolov3")).communicate()
+    assert program.returncode == 2
+    assert "which the light install leaves out" in errors
+    assert "pip install ." in errors
