@@ -55,7 +55,7 @@ def _check_names(
     ours: Sequence[Sample], theirs: Sequence[Sample], sources: Ints, name: str
 ) -> None:
     """An image that seems to have no predictions, where they are only under a longer name."""
-    unlisted = {_words(ours[index].id): ours[index] for index in np.flatnonzero(sources < 0)}
+    unlisted = {_words(ours[row].id): ours[row] for row in np.flatnonzero(sources < 0).tolist()}
     # A bare number is part of too many other names.
     telling = {words for words in unlisted if not "".join(words).isdecimal()}
     if not telling:

@@ -35,7 +35,7 @@ class BandNetFinder(BoundaryFinder):
         """The network's own output: how near each pixel is to a boundary, from 0 to 1."""
         channels = levelled(window, levels).transpose(2, 0, 1)[None]
         views = [np.flip(self.network(np.flip(channels, axes)), axes) for axes in flips]
-        return cv2.resize(np.mean(views, axis=0)[0, 0], None, fx=2, fy=2)
+        return np.asarray(cv2.resize(np.mean(views, axis=0)[0, 0], None, fx=2, fy=2))
 
     def lines(self, window: Array, levels: GreyLevels) -> Array:
         nearness = smoothed_along_lines(self.nearness(window, levels))
