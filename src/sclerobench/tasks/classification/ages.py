@@ -19,7 +19,7 @@ from sclerobench.stats.agreement import (
 )
 from sclerobench.tasks.classification.annotations import Labels
 from sclerobench.tasks.classification.classification import require_truth, specimen_numbers
-from sclerobench.tasks.classification.metrics import weighted_sum
+from sclerobench.tasks.classification.metrics import weighted_means, weighted_sum
 
 _SHOWN = ("agreement", "within_one", "ape", "acv", "mean_difference", "cohen_kappa")
 _OLDEST = 1000
@@ -46,10 +46,7 @@ class AgeEvidence(Evidence):
         def total(values: Floats | Bools) -> Floats:
             return weighted_sum(np.nan_to_num(values), groups, weights)
 
-        found = {
-            name: ratio(total(values), total(np.isfinite(values)))
-            for name, values in self.per_sample().items()
-        }
+        found = weighted_means(self.per_sample(), groups, weights)
         truth, predicted = self.ages.T
         alike = sum(total(truth == age) * total(predicted == age) for age in np.unique(truth))
         by_chance = ratio(alike, total(np.isfinite(truth)) ** 2)

@@ -9,7 +9,7 @@ from sclerobench.core.arrays import Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Detail, Evidence, Metric
 from sclerobench.stats.agreement import cross_table
-from sclerobench.tasks.classification.metrics import weighted_sum
+from sclerobench.tasks.classification.metrics import weighted_means
 from sclerobench.tasks.series.annotations import Ageing, Series
 
 
@@ -41,15 +41,11 @@ class AnnulusEvidence(Evidence):
         return len(self.counts)
 
     def reduce(self, groups: Ints, weights: Floats) -> dict[str, Floats]:
-        def total(values: Floats | Bools) -> Floats:
-            return weighted_sum(np.nan_to_num(values), groups, weights)
-
-        found = {
-            name: ratio(total(values), total(np.isfinite(values)))
-            for name, values in self.per_sample().items()
-        }
+        found = weighted_means(self.per_sample(), groups, weights)
         if "f1" in found:
-            found["f1"] = ratio(2 * total(self.matched), total(self._marks))
+            # F1 pools the marks of all scales, so it is a ratio of means.
+            parts = {"matched": 2 * self.matched, "marks": self._marks}
+            found["f1"] = ratio(*weighted_means(parts, groups, weights).values())
         return found
 
     def totals(self) -> dict[str, float]:
