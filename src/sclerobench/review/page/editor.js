@@ -53,7 +53,12 @@ export class Editor extends EventTarget {
     if (unsaved) {
       this.commit(unsaved.marking);
       this.say("Your last edit had not been saved. It is back now.");
-    } else if (isNew && this.desk.mode === "open" && !this.marking.model && this.hasLine) {
+    } else if (
+      isNew &&
+      this.desk.mode === "open" &&
+      !this.marking.suggested.length &&
+      this.hasLine
+    ) {
       // The first reader drew this line, so the run has no marks on it.
       this.#suggest({ save: false });
     }
