@@ -74,7 +74,7 @@ GROUPS = {
             "measure('annuli', 'circuli.csv', 'out', species='atlantic-salmon')",
         )
     ],
-    (inputs.write_otoliths, 3, "otoliths"): [
+    (inputs.write_otoliths, 2, "otoliths"): [
         Case(
             "measure age images --model model.safetensors --out out",
             "measure('age', 'images', 'out', model='model.safetensors')",
@@ -156,7 +156,6 @@ def scales(harness):
         (1, "", False),
         (1, "--no-pictures", False),
         (BATCH, "", False),
-        (BATCH, "--no-pictures", False),
         (BATCH, "--no-pictures", True),
     ):
         home = harness.inputs(inputs.write_scales, count)

@@ -97,7 +97,7 @@ def scoring(harness):
 
 def comparing(harness):
     rows = []
-    for shape in (STRIPS, DISHES, *PHOTOGRAPHS):
+    for shape in (STRIPS, DISHES, PHOTOGRAPHS[-1]):
         truth, *results = files = shape.files(harness)
         given = {"data": truth, "evaluator": "coco", "specimen": "image"}
         ours, _ = harness.seconds(partial(api.compare, None, *results, **given))

@@ -34,9 +34,7 @@ _ORDER = (
 _LIBRARY_SETTINGS = {
     # We name each damaged image ourselves, and OpenCV's remarks on a TIFF's tags are no news.
     "OPENCV_LOG_LEVEL": "SILENT",
-    # A thread that spins while it waits takes the core from one that has work. Beside other busy
-    # programs, that makes two threads slower than one.
-    "OMP_WAIT_POLICY": "PASSIVE",
+    # A thread that spins while it waits takes the core from one that has work.
     "OPENBLAS_THREAD_TIMEOUT": "16",
     "OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN": "0",
     "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",
