@@ -1,4 +1,4 @@
-"""Repeat the coral paper's check of extension rates against manual readings, and add ours.
+"""Check coral rates, directions and boundaries on the real colonies of Rutterford et al.
 
 python scripts/check_coral.py OUT
 
@@ -9,22 +9,28 @@ import math
 import subprocess
 import sys
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
-from sclerobench.catalog.lookup import dataset_card
+import numpy as np
+import tifffile
+
+from sclerobench import api
 from sclerobench.core.images import read_image
+from sclerobench.core.opencv import cv2
 from sclerobench.core.settings import data_folder
-from sclerobench.datasets.card_data import simulated_dataset
+from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.datasets.tables import read_table
-from sclerobench.measure.coral.growth import Bands
-from sclerobench.measure.coral.slices import band_lines, find_air
-from sclerobench.measure.coral.transects import find_transects, longest_run, propose_regions
+from sclerobench.measure.coral.skeleton import band_lines, find_air
 from sclerobench.tasks.segmentation.annotations import above_otsu, thinned
+from sclerobench.tasks.segmentation.boundary import NEAR_PX, matched_pixels
 from sclerobench.zoo.sources import trained_source
 
 DATA = data_folder() / "coral-porites"
+SLICE = DATA / "slices" / "RS0030_1_yz.tif"
+BASE = (650, -100)
 SETTINGS = Path(__file__).resolve().parents[1] / "docs" / "coral"
 # The authors' rectangles 4 and 5 are the second and first regions of RS0116.
 RECTANGLES = ["1", "2", "3", "5", "4", "6", "7", "8", "9"]
@@ -55,40 +61,65 @@ def published_rates():
 
 def our_rates(model, out):
     bench(
-        *("measure", "coral", DATA / "slices" / "RS0030_1_yz.tif", "--model", model, "--out", out),
+        *("measure", "coral", SLICE, "--model", model, "--out", out),
         *("--regions", SETTINGS / "regions.csv", "--metadata", SETTINGS / "voxels.csv"),
         *("--standards", SETTINGS / "standards.csv"),
     )
     return read_table(out / "regions.csv").numbers("extension_mm_yr")
 
 
-def check_on_simulation():
-    """Rates and counts from the shipped model's lines, against those from the true lines."""
-    dataset = simulated_dataset(dataset_card("simulated-skeletons"), "test")
-    model = trained_source("coral", "bandnet").load()
-    errors, count_errors = defaultdict(list), []
-    for sample, mask in zip(dataset.samples, dataset.truth.arrays, strict=True):
-        image = read_image(sample.path)
-        air, (strength,) = find_air(image), model.predict([image])
-        truth = Bands(band_lines(mask > 0, air), air)
-        found = Bands(band_lines(thinned(above_otsu(strength)), air), air)
-        counts = []
-        for name, bands in (("placed without it", truth), ("that it proposes", found)):
-            transects = find_transects(bands.lines)
-            counts.append(len(longest_run(transects)) / 2)
-            for region in propose_regions(transects, bands.lines, strength * (bands is found)):
-                right, ours = truth.growth(region).extension_px, found.growth(region).extension_px
-                # A rate where the truth has none is as wrong as can be.
-                if ours:
-                    errors[name].append(abs(ours / right - 1) if right else math.inf)
-        count_errors.append(abs(counts[1] - counts[0]))
-    print("\nSIMULATED slices, bandnet as shipped:")
-    for name, each in errors.items():
-        print(
-            f"{len(each)} rates in regions {name}: median error {median(each):.1%}, and "
-            f"{fmean(error > 0.1 for error in each):.0%} off by more than a tenth."
-        )
-    print(f"Years counted: within one on {fmean(e <= 1 for e in count_errors):.0%} of slices.")
+def check_directions(out):
+    """RS0030 grew from its base, at the top of the picture, towards the lobes below and beside."""
+    image = tifffile.imread(SLICE)
+    height, width = image.shape
+    turned = cv2.getRotationMatrix2D((width / 2, height / 2), 35, 1)
+    turned[1, 2] += 300
+    views = {
+        "as it is": ([[1, 0, 0], [0, 1, 0]], (width, height)),
+        "mirrored": ([[-1, 0, width - 1], [0, 1, 0]], (width, height)),
+        "a quarter turn": ([[0, 1, 0], [-1, 0, width - 1]], (height, width)),
+        "a half turn": ([[-1, 0, width - 1], [0, -1, height - 1]], (width, height)),
+        "turned 35 degrees": (turned, (width, height + 600)),
+    }
+    for name, (matrix, size) in views.items():
+        matrix = np.array(matrix, float)
+        view = {"view": cv2.warpAffine(image, matrix, size)}
+        run = api.measure_coral(view, out / name.replace(" ", "-"), voxel_mm=0.0762383789)
+        profile, regions = run.to_frame("profile"), run.to_frame("regions")
+        axes = profile[profile.direction == "found"].groupby("axis")[["x", "y"]]
+        ends = [axis.to_numpy()[[min(40, len(axis) - 1), 0]] for _, axis in axes]
+        directed = regions[regions.younger_end == "second"][["x1", "y1", "x2", "y2"]]
+        ends += list(directed.to_numpy().reshape(-1, 2, 2))
+        right = 0
+        for pair in ends:
+            older, younger = cv2.transform(pair[None], cv2.invertAffineTransform(matrix))[0]
+            right += math.dist(younger, BASE) > math.dist(older, BASE) and younger[1] > 90
+        print(f"RS0030 {name}: {right} of {len(ends)} axes and regions point away from the base.")
+
+
+def check_benchmark(out):
+    """Boundary F of each colony, with the colony's surface and without it."""
+    dataset = porites.read_dataset(DATA / "patches")
+    for tuned in (False, True):
+        sums = defaultdict(lambda: np.zeros((2, 2)))
+        for sample, mask in zip(dataset.samples, dataset.truth.arrays, strict=True):
+            colony, image = sample.specimen, read_image(sample.path)
+            weights = str(tuned_without(colony, out)) if tuned else None
+            (strength,) = trained_source("coral", weights).load().predict([image])
+            both, air = (thinned(mask > 0), thinned(above_otsu(strength))), find_air(image)
+            for row, lines in enumerate([both, [band_lines(each, air) for each in both]]):
+                pairs = matched_pixels(*map(np.argwhere, lines), NEAR_PX)
+                sums[colony][row] += 2 * pairs, np.sum(lines)
+        whole, inner = np.mean([each[:, 0] / each[:, 1] for each in sums.values()], axis=0)
+        name = "tuned on the other colonies" if tuned else "as shipped"
+        print(f"bandnet {name}: mean F {whole:.3f}, and {inner:.3f} without the surface.")
+
+
+@cache
+def tuned_without(colony, out):
+    return api.train(
+        "coral", out=out / colony, data="coral-porites", leave_out=[colony], overwrite=True
+    )
 
 
 def main(out):
@@ -98,15 +129,11 @@ def main(out):
         *("agree", out / "rates.csv", "--columns", "manual,network"),
         *("--plot", out / "agreement.png", "--overwrite"),
     )
-    bench(
-        *("train", "coral", "--data", "coral-porites", "--leave-out", "RS0030"),
-        *("--out", out, "--overwrite"),
-    )
     rates = {
         "the authors' network": [network for _, _, network in published[:3]],
         "bandnet as shipped": our_rates("bandnet", out / "shipped"),
         "bandnet tuned on the other colonies": our_rates(
-            out / "bandnet.safetensors", out / "tuned"
+            tuned_without("RS0030", out), out / "tuned"
         ),
     }
     manual = [rate for _, rate, _ in published[:3]]
@@ -117,7 +144,8 @@ def main(out):
             for rate, by_hand in zip(found, manual, strict=True)
         )
         print(f"{name}: {', '.join(cells)}")
-    check_on_simulation()
+    check_directions(out)
+    check_benchmark(out)
 
 
 if __name__ == "__main__":

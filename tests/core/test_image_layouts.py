@@ -74,7 +74,7 @@ def test_other_channels_are_never_mixed(tmp_path, count):
     tifffile.imwrite(path := tmp_path / "a.tif", channels, imagej=True, metadata={"axes": "CYX"})
     assert np.array_equal(images.read_image(path), GREY)
     with pytest.raises(InputError, match="channels, not slices"):
-        images.read_grey_values(path)
+        images.read_grey_planes(path)
 
 
 @pytest.mark.parametrize("mode", ["1", "P", "CMYK", "LA", "RGBA", "YCbCr"])
@@ -102,8 +102,8 @@ def test_white_is_zero_has_one_value_alone_or_in_a_stack(tmp_path, dtype):
     tifffile.imwrite(
         stack := tmp_path / "stack.tif", np.array([stored] * 5), photometric="miniswhite"
     )
-    assert np.array_equal(images.read_grey_values(one), GREY)
-    assert np.array_equal(images.read_grey_values(stack, 3), GREY)
+    assert np.array_equal(*images.read_grey_planes(one), GREY)
+    assert np.array_equal(*images.read_grey_planes(stack, [3]), GREY)
     assert np.array_equal(images.read_stored(one), stored)
 
 
@@ -131,7 +131,7 @@ def page_by_page(path, stack):
 def test_every_plane_of_a_stack_is_read(tmp_path, write):
     stack = np.random.default_rng(1).integers(0, 60_000, (5, 32, 48), np.uint16)
     write(path := tmp_path / "a.tif", stack)
-    planes = [images.read_grey_values(path, each) for each in range(images.count_planes(path))]
+    planes = list(images.read_grey_planes(path, range(images.count_planes(path))))
     assert np.array_equal(planes, stack)
     with pytest.raises(InputError, match="stack of 5"):
         images.read_stored(path)

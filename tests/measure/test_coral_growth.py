@@ -10,11 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import draw
 
-from sclerobench.measure.coral.growth import Bands
+from sclerobench.measure.coral.axes import Colony
+from sclerobench.measure.coral.chronology import read_axes
+from sclerobench.measure.coral.growth import Bands, propose_regions
 from sclerobench.measure.coral.regions import Region
-from sclerobench.measure.coral.slices import band_lines, find_air
+from sclerobench.measure.coral.sequence import IN_A_PERSON
+from sclerobench.measure.coral.skeleton import band_lines, find_air
 from sclerobench.measure.coral.standards import DensityCurve
-from sclerobench.measure.coral.transects import find_transects, longest_run, propose_regions
 from sclerobench.tasks.segmentation.annotations import thinned
 
 DOWN = Region("down", (100, 10), (100, 190))
@@ -32,8 +34,14 @@ def slanting(first, last):
     return lines
 
 
+def colony(lines, image=None):
+    air = np.zeros_like(lines) if image is None else find_air(image)
+    lines = band_lines(lines, air)
+    return Colony(lines, lines * np.uint8(255), air, image)
+
+
 def growth(lines, region=DOWN):
-    return Bands(lines, np.zeros_like(lines)).growth(region)
+    return Bands(colony(lines)).growth(region)
 
 
 def test_the_authors_skeletons_give_their_published_values(shared, bench, tmp_path):
@@ -118,15 +126,15 @@ def test_no_rate_is_made_up(lines, region, flag):
 
 def test_the_surface_is_no_boundary_and_air_has_no_density(tmp_path):
     image = np.where(rows(*range(150)), 30_000, 1000).astype(np.uint16)
-    air, curve = find_air(image), DensityCurve.fit([20_000, 40_000], [1, 2], tmp_path)
-    found = Bands(band_lines(rows(60, 90, 120, 149), air), air, image, curve).growth(DOWN)
+    curve = DensityCurve.fit([20_000, 40_000], [1, 2], tmp_path)
+    found = Bands(colony(rows(60, 90, 120, 149), image), curve).growth(DOWN)
     assert (found.boundaries, found.extension_px) == (3, 60)
     assert found.density == pytest.approx(1.5, abs=0.01)
 
 
 def test_an_image_saved_at_another_depth_than_its_standards_has_no_density(tmp_path):
     curve = DensityCurve.fit([20_000, 30_000, 50_000], [1.1, 1.4, 1.9], tmp_path)
-    found = Bands(rows(40, 60, 80), rows(), np.full((200, 200), 150), curve).growth(DOWN)
+    found = Bands(colony(rows(40, 60, 80), np.full((200, 200), 150)), curve).growth(DOWN)
     assert found.density is None
     assert "beyond_standards" in found.flags
 
@@ -135,17 +143,11 @@ def test_rings_are_counted_once_and_regions_are_proposed_across_them():
     lines = np.zeros((500, 500), dtype=bool)
     for radius in range(25, 225, 20):
         lines[draw.circle_perimeter(250, 250, radius)] = True
-    transects = find_transects(lines)
-    assert max(len(each.points) for each in transects) == 10
-    proposed = propose_regions(transects, lines, lines)
+    rings = colony(lines)
+    axes, _ = read_axes(rings, rings.find_axes(), IN_A_PERSON)
+    assert max(each.bands.seen.sum() for each in axes) == 10
+    proposed = propose_regions(axes, lines)
     assert len(proposed) >= 4
     for region in proposed:
         assert growth(lines, region).extension_px == pytest.approx(40, abs=1)
-        assert np.hypot(*np.subtract(region.end, 250)) > np.hypot(*np.subtract(region.start, 250))
-
-
-def test_stray_lines_far_apart_are_not_counted_as_years():
-    lines = np.zeros((1400, 700), bool)
-    lines[20:120:20, :500] = True
-    lines[100::200, 600:640] = True
-    assert len(longest_run(find_transects(lines))) == 5
+        assert not region.directed  # Lines alone show no living surface.

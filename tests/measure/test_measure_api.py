@@ -26,7 +26,7 @@ def test_arrays_and_frames_go_in_and_frames_come_out(tmp_path):
     names = ["image", "extension_mm_yr", "density_g_cm3", "reef"]
     assert done.to_frame()[names].to_numpy().tolist() == [["007", 4.8, 1.5, "Lodestone"]]
     assert [row["file"] for row in done] == ["007"]
-    assert done.tables == ["regions", "slices", "years"]
+    assert {"annual", "regions", "slices", "years"} <= set(done.tables)
 
 
 @pytest.mark.parametrize("kind", ["scales", "coral", "eggs", "origin"])

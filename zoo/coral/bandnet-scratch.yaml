@@ -1,5 +1,5 @@
 name: bandnet-scratch
-version: 1
+version: 2
 title: Bandnet with no pretraining, so with exactly the budget of the other networks
 benchmark: coral
 backend: bandnet

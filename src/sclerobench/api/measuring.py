@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
@@ -178,32 +179,38 @@ def measure_coral(
     out: PathLike,
     *,
     voxel_mm: float | None = None,
+    slice_mm: float | None = None,
     standards: Tabular | None = None,
+    collected: date | str | None = None,
+    surface: Literal["top", "bottom", "left", "right"] | None = None,
+    axes: Tabular | None = None,
     regions: Tabular | None = None,
     boundaries: PathLike | None = None,
     metadata: Tabular | None = None,
     model: PathLike | Model | None = None,
     slab: int = 1,
     stack: bool = False,
+    core: bool | None = None,
     year_px: float | None = None,
     pictures: bool = True,
     jobs: int | None = None,
     cluster: str | None = None,
     device: str | None = None,
 ) -> Measurements:
-    """Measure extension, density and calcification on CT slices.
+    """Measure extension, density and calcification on CT slices and cores, year by year.
 
     With `boundaries` and an empty list of images, the masks alone give extension.
     """
     from sclerobench.measure.coral import options
+    from sclerobench.measure.coral.dicom import is_dicom
     from sclerobench.measure.coral.kind import Coral, is_own_boundaries
     from sclerobench.measure.coral.slices import list_slices
     from sclerobench.measure.runner import run
 
     if not images and not boundaries:
         raise InputError("Name the slices to measure, or masks with --boundaries.")
-    if boundaries and (model or year_px):
-        raise InputError("--boundaries takes the place of a model. Drop --model and --year-px.")
+    if boundaries and model:
+        raise InputError("--boundaries takes the place of a model. Drop --model.")
     if standards and not images:
         raise InputError("Density needs the slice's grey values. Name the slice, too.")
     if slab < 1:
@@ -211,8 +218,10 @@ def measure_coral(
     if year_px is not None and not _YEAR_PX[0] <= year_px <= _YEAR_PX[1]:
         raise InputError(f"--year-px must be from {_YEAR_PX[0]} to {_YEAR_PX[1]}.")
     out, drawn, placed = Path(out).expanduser(), _path(boundaries), _path(regions)
-    with workers(jobs, cluster, device), _samples(images or [str(drawn)], None) as files:
-        slices = list_slices(files, slab=slab, one_stack=stack)
+    with workers(jobs, cluster, device), _samples(images or [str(drawn)], None, is_dicom) as files:
+        slices = list_slices(
+            files, slab=slab, one_stack=stack, core=core, voxel_mm=voxel_mm, slice_mm=slice_mm
+        )
         plans = options.plan_slices(
             slices,
             voxel_mm=voxel_mm,
@@ -220,6 +229,10 @@ def measure_coral(
             standards=_path(standards),
             regions=placed,
             boundaries=drawn,
+            axes=_path(axes),
+            collected=collected,
+            surface=surface,
+            slice_mm=slice_mm,
         )
         kind = Coral(
             plans={plan.slice.sample.id: plan for plan in plans},
@@ -232,7 +245,7 @@ def measure_coral(
         # An earlier run's masks and regions are there to be corrected and given back.
         masks = [x.drawn for x in plans if x.drawn and not is_own_boundaries(x.drawn.parent, out)]
         table = None if placed and options.is_own_regions(placed, out) else placed
-        inputs = [*(each.path for each in files), *masks, table, standards, metadata, model]
+        inputs = [*(each.path for each in files), *masks, table, axes, standards, metadata, model]
         return Measurements(run(kind, options.slice_samples(slices, _path(metadata)), out, inputs))
 
 
@@ -353,7 +366,9 @@ KINDS: dict[str, Callable[..., Measurements]] = {
 
 
 @contextmanager
-def _samples(images: Images, metadata: Tabular | None) -> Iterator[Sequence[Sample]]:
+def _samples(
+    images: Images, metadata: Tabular | None, also: Callable[[Path], bool] | None = None
+) -> Iterator[Sequence[Sample]]:
     """The images with the user's columns. Arrays are files until the block ends."""
     from sclerobench.measure.inputs import find_images, with_user_columns
 
@@ -362,7 +377,7 @@ def _samples(images: Images, metadata: Tabular | None) -> Iterator[Sequence[Samp
             yield [msgspec.structs.replace(each, file=each.id) for each in samples]
     else:
         paths = [images] if isinstance(images, str | os.PathLike) else images
-        yield with_user_columns(find_images(paths), _path(metadata))
+        yield with_user_columns(find_images(paths, also), _path(metadata))
 
 
 def _source(benchmark: str, model: PathLike | Model | None) -> ModelSource:

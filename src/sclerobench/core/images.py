@@ -6,11 +6,11 @@ Everything is given in the frame that a labeller sees, turned as its orientation
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import simplejpeg
@@ -22,6 +22,9 @@ from sclerobench.core.bit_depth import standard_depth
 from sclerobench.core.errors import InputError
 from sclerobench.core.files import hash_bytes, hash_file
 from sclerobench.core.names import fold
+
+if TYPE_CHECKING:
+    from sclerobench.core.tiff import StatedSize
 
 MAX_PIXELS = 170_000_000
 _QUARTER_TURNS = (5, 6, 7, 8)
@@ -46,23 +49,34 @@ class Calibration(NamedTuple):
     source: str
 
 
+class Voxel(NamedTuple):
+    """Its sides in millimetres."""
+
+    across: float
+    down: float
+    between: float | None
+    """From one slice to the next."""
+
+
 def read_image(path: Path, *, grey: bool = False, labelled_as: Size | None = None) -> Array:
     """A picture for a model, at `standard_depth`: (height, width) if grey, else RGB.
 
     A photograph is not turned if the size that its labels give (`labelled_as`) shows that the
     labeller's tool did not turn it. Of a stack, this is the first plane.
     """
-    pixels = standard_depth(_shown(path, 0, grey, labelled_as))
+    pixels = standard_depth(_shown(path, grey, labelled_as))
     return _grey(pixels) if grey else pixels
 
 
-def read_grey_values(path: Path, plane: int = 0) -> Array:
+def read_grey_planes(path: Path, planes: Sequence[int] = (0,)) -> Iterator[Array]:
     """Brightness in the file's own units and type, as a density calibration needs it."""
-    if is_tiff(path) and len(_tiff_planes(path)[plane]) > 1:
+    if not is_tiff(path):
+        return iter([_grey(_shown(path, grey=True))])
+    if len(_tiff_planes(path)[0]) > 1:
         raise InputError(
             f"{path}: its pages are channels, not slices. Save one channel, or save them as slices."
         )
-    return _grey(_shown(path, plane, grey=True))
+    return map(_grey, _tiff_pixels(path, planes, as_shown=True))
 
 
 def read_stored(path: Path) -> Array:
@@ -73,7 +87,7 @@ def read_stored(path: Path) -> Array:
     if (planes := count_planes(path)) > 1:
         raise InputError(f"{path}: it is a stack of {planes} pages. Save one mask in each file.")
     if is_tiff(path):
-        pixels = _tiff_plane(path, 0, as_shown=False)
+        (pixels,) = _tiff_pixels(path, [0], as_shown=False)
     else:
         with opened(path) as image:
             # Pillow keeps only the high byte of 16-bit colour.
@@ -104,13 +118,32 @@ def image_size(path: Path, labelled_as: Size | None = None) -> Size:
 
 def stated_calibration(path: Path) -> Calibration | None:
     """The size of a square pixel as a TIFF states it, unless that is only a default for print."""
+    stated = _stated_size(path)
+    return _calibration(stated) if stated and math.isclose(*stated[:2], rel_tol=0.002) else None
+
+
+def stated_voxel(path: Path) -> Voxel | None:
+    """As `stated_calibration`, for a scan whose voxels may be oblong."""
+    stated = _stated_size(path)
+    if not (stated and stated.down > 0 and (found := _calibration(stated))):
+        return None
+    mm = found.mm_per_pixel / stated.across
+    return Voxel(
+        found.mm_per_pixel, stated.down * mm, stated.between * mm if stated.between else None
+    )
+
+
+def _stated_size(path: Path) -> "StatedSize | None":
     if not is_tiff(path):
         return None
     from sclerobench.core import tiff
 
-    stated = tiff.stated_pixel_size(path)
+    return tiff.stated_pixel_size(path)
+
+
+def _calibration(stated: "StatedSize") -> Calibration | None:
     # Exactly one unit a pixel is what programs write when they were never told.
-    if not stated or stated.across == 1 or not math.isclose(*stated[:2], rel_tol=0.002):
+    if stated.across == 1:
         return None
     unit = fold(stated.unit)
     mm = stated.across * _MM_IN.get(unit, math.nan)
@@ -192,9 +225,10 @@ def _is_turned(image: Image.Image) -> bool:
     return "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
 
 
-def _shown(path: Path, plane: int, grey: bool, labelled_as: Size | None = None) -> Array:
+def _shown(path: Path, grey: bool, labelled_as: Size | None = None) -> Array:
     if is_tiff(path):
-        return _tiff_plane(path, plane, as_shown=True)
+        (pixels,) = _tiff_pixels(path, [0], as_shown=True)
+        return pixels
     # A JPEG stores its grey apart from its colour. Others get one rounding, from `_grey`.
     with opened(path) as image:
         stored_grey = grey and image.format in ("JPEG", "MPO")
@@ -207,14 +241,14 @@ def _tiff_planes(path: Path) -> list[list[int]]:
     return tiff.layout(path).planes
 
 
-def _tiff_plane(path: Path, plane: int, *, as_shown: bool) -> Array:
+def _tiff_pixels(path: Path, planes: Sequence[int], *, as_shown: bool) -> Iterator[Array]:
     from sclerobench.core import tiff
 
     _within_limit(tiff.layout(path).size, path)
-    pixels = tiff.read_plane(path, plane, as_shown=as_shown)
-    if pixels.dtype.kind not in "buif":
-        raise InputError(f"{path}: its pixels are not grey levels or colours.")
-    return pixels[..., 0] if pixels.shape[2] == 1 else pixels
+    for pixels in tiff.read_planes(path, planes, as_shown=as_shown):
+        if pixels.dtype.kind not in "buif":
+            raise InputError(f"{path}: its pixels are not grey levels or colours.")
+        yield pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
 def _decoded(path: Path, grey: bool, labelled_as: Size | None = None) -> Array:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -69,25 +69,25 @@ def _layout(path: Path, stamp: object) -> TiffLayout:
         return TiffLayout(size[::-1] if _orientation(first) > 4 else size, pictures.tolist())
 
 
-def read_plane(path: Path, plane: int, *, as_shown: bool) -> Array:
-    """Shape (height, width, channels).
+def read_planes(path: Path, planes: Iterable[int], *, as_shown: bool) -> Iterator[Array]:
+    """Each of shape (height, width, channels). The file is opened once, as a long stack needs.
 
     `as_shown` gives grey or RGB, with palettes, inks and white-is-zero resolved and no alpha.
     Of channels that are not three colours, it gives the first.
     """
-    pictures = layout(path).planes[plane]
+    listed = layout(path).planes
     with _opened(path) as file:
         first = _first_page(file)
-        is_colour = len(pictures) == 3 and (file.imagej_metadata or {}).get("mode") != "grayscale"
-        if as_shown and not is_colour:
-            pictures = pictures[:1]
-        pixels = np.dstack([_picture(file, first, each) for each in pictures])
-        if as_shown:
-            pixels = _shown(pixels, first, path)
-        turn = _orientation(first)
-    pixels = pixels.swapaxes(0, 1) if turn > 4 else pixels
-    pixels = pixels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
-    return np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
+        turn, in_grey = _orientation(first), (file.imagej_metadata or {}).get("mode") == "grayscale"
+        rows, columns = -1 if turn in (3, 4, 7, 8) else 1, -1 if turn in (2, 3, 6, 7) else 1
+        for pictures in (listed[plane] for plane in planes):
+            is_colour = len(pictures) == 3 and not in_grey
+            wanted = pictures[:1] if as_shown and not is_colour else pictures
+            pixels = np.dstack([_picture(file, first, each) for each in wanted])
+            if as_shown:
+                pixels = _shown(pixels, first, path)
+            pixels = (pixels.swapaxes(0, 1) if turn > 4 else pixels)[::rows, ::columns]
+            yield np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
 
 
 def _first_page(file: TiffFile) -> TiffPage:
@@ -147,6 +147,8 @@ class StatedSize(NamedTuple):
     down: float
     unit: str
     source: str
+    between: float | None = None
+    """From one slice to the next, in the same unit."""
 
 
 def stated_pixel_size(path: Path) -> StatedSize | None:
@@ -155,13 +157,18 @@ def stated_pixel_size(path: Path) -> StatedSize | None:
         if (pixels := _ome_pixels(file)) and "PhysicalSizeX" in pixels:
             across, down = (float(pixels.get(f"PhysicalSize{axis}", "nan")) for axis in "XY")
             units = {pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in "XY"}
-            return StatedSize(across, down, units.pop(), "OME-TIFF") if len(units) == 1 else None
+            if len(units) > 1:
+                return None
+            has_depth = "PhysicalSizeZ" in pixels and pixels.get("PhysicalSizeZUnit", "µm") in units
+            between = float(pixels["PhysicalSizeZ"]) if has_depth else None
+            return StatedSize(across, down, units.pop(), "OME-TIFF", between)
         page = _first_page(file)
         if "XResolution" not in page.tags or not all(page.resolution):
             return None
         across, down = (1 / each for each in page.resolution)
-        if unit := (file.imagej_metadata or {}).get("unit"):
-            return StatedSize(across, down, str(unit), "ImageJ TIFF")
+        if unit := (imagej := file.imagej_metadata or {}).get("unit"):
+            between = imagej.get("spacing") if imagej.get("zunit", unit) == unit else None
+            return StatedSize(across, down, str(unit), "ImageJ TIFF", between and abs(between))
         unit = tifffile.RESUNIT(page.resolutionunit).name
         return StatedSize(across, down, unit, "TIFF resolution")
 

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -27,17 +27,20 @@ _PIXEL_SIZES = {
 }
 
 
-def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Sample]:
+def find_images(
+    paths: Iterable[str | os.PathLike[str]], also: Callable[[Path], bool] | None = None
+) -> list[Sample]:
     """Each image once, with an id that can name its output files on any file system.
 
-    Folders are searched at any depth, except for the pictures that an earlier run drew.
+    Folders are searched at any depth, except for the pictures that an earlier run drew. `also`
+    tells images of other types than the usual ones.
     """
     given = [existing(path) for path in paths]
     found: dict[Path, Path] = {}
     others: list[str] = []
     for path in given:
         for file in _files_in(path) if path.is_dir() else [path]:
-            if file == path or file.suffix.lower() in IMAGE_SUFFIXES:
+            if file == path or file.suffix.lower() in IMAGE_SUFFIXES or (also and also(file)):
                 found.setdefault(file.parent.resolve() / file.name, file)
             else:
                 others.append(file.name)

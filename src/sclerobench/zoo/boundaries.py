@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ _AIR_BELOW = 7
 _SHORTEST_PX = 24
 _HALF_WIDTH_PX = 1.8
 
-TILE, HALO = 1280, 192
+TILE, HALO = 1280, 256
 
 MULTIPLE = 32
 """Tiles start and end on this grid, so pooling sees a pixel alike in every tile."""
@@ -41,16 +40,32 @@ class GreyLevels(NamedTuple):
 
 
 class BoundaryFinder(ABC):
+    floor: float
+    prominence: float
+
     def predict(self, images: Sequence[Array]) -> list[Array]:
-        greys = (with_channels(image, 1) for image in images)
-        return [
-            map_in_tiles(partial(self.lines, levels=grey_levels(grey)), grey, TILE, HALO)
-            for grey in greys
-        ]
+        return [self._crests(image, faint=False) for image in images]
+
+    def with_faint_lines(self, image: Array) -> Array:
+        """As `predict`, and below 0.5, the crests that are too faint to draw."""
+        return self._crests(image, faint=True)
 
     @abstractmethod
-    def lines(self, window: Array, levels: GreyLevels) -> Array:
-        """The crests in one tile, given the grey levels of the whole image."""
+    def strength(self, window: Array, levels: GreyLevels) -> Array:
+        """The map of one tile whose crests are boundaries, given the whole image's grey levels."""
+
+    def _crests(self, image: Array, *, faint: bool) -> Array:
+        def of_tile(window: Array) -> Array:
+            strength = self.strength(window, levels)
+            clear = crests(strength, self.floor, self.prominence)
+            if not faint:
+                return clear
+            heights = 2 * crests(strength, self.floor / 2.5, self.prominence / 4) - 1
+            return np.maximum(clear, 0.49 * np.clip(heights / self.floor, 0, 1))
+
+        grey = with_channels(image, 1)
+        levels = grey_levels(grey)
+        return map_in_tiles(of_tile, grey, TILE, HALO)
 
 
 def grey_levels(image: Array) -> GreyLevels:

@@ -211,11 +211,28 @@ def age(
 def coral(
     out: Out,
     images: Annotated[
-        list[Path] | None, Argument(help="CT slices, TIFF stacks, or folders of them.")
+        list[Path] | None,
+        Argument(help="CT slices, TIFF stacks, DICOM series, or folders of them."),
     ] = None,
     voxel_mm: Annotated[
         float | None,
-        Option("--voxel-mm", "--voxel-size", help="A pixel's side in mm.  [default: the TIFF's]"),
+        Option("--voxel-mm", "--voxel-size", help="A pixel's side in mm.  [default: the file's]"),
+    ] = None,
+    slice_mm: Annotated[
+        float | None,
+        Option(help="The distance between the slices of a core, in mm.  [default: the file's]"),
+    ] = None,
+    collected: Annotated[
+        str | None,
+        Option(metavar="DATE", help="When it was collected alive, as 2019-03-28. It gives dates."),
+    ] = None,
+    surface: Annotated[
+        Literal["top", "bottom", "left", "right"] | None,
+        Option(help="The side of the picture that has the living surface.  [default: found]"),
+    ] = None,
+    axes: Annotated[
+        Path | None,
+        Option(help="Your own growth axes, from the surface inwards: a table, or ImageJ lines."),
     ] = None,
     standards: Annotated[
         Path | None, Option(help="A table of the standards: grey, and density in g/cm3.")
@@ -230,12 +247,16 @@ def coral(
     model: ZooModel = None,
     metadata: Annotated[
         Path | None,
-        Option(help="Your columns for each image, with voxel_mm where scans differ."),
+        Option(help="Your columns for each image, with voxel_mm, collected and surface."),
     ] = None,
     slab: Annotated[int, Option(min=1, help="Average this many slices of a stack at a time.")] = 1,
     stack: Annotated[
         bool, Option("--stack", help="The files are the slices of one scan, in numeric order.")
     ] = False,
+    core: Annotated[
+        bool | None,
+        Option(help="Cut slabs along the stack, as for a core.  [default: if it is long and thin]"),
+    ] = None,
     year_px: Annotated[
         float | None,
         Option(help="Roughly how many pixels a year spans, if under 25 or over 110."),
@@ -246,7 +267,7 @@ def coral(
     ] = True,
     as_json: Json = False,
 ) -> None:
-    """Measure extension, density and calcification on CT slices of coral.
+    """Measure extension, density and calcification on CT slices and cores of coral.
 
     Example: bench measure coral slice.tif --voxel-mm 0.076 --standards standards.csv --out growth
     """
@@ -263,6 +284,11 @@ def coral(
         standards=standards,
         slab=slab,
         stack=stack,
+        core=core,
+        slice_mm=slice_mm,
+        collected=collected,
+        surface=surface,
+        axes=axes,
         year_px=year_px,
         pictures=pictures,
     )

@@ -5,7 +5,8 @@ an (n, 2) array of its pixels' places in a region: along it, and across it.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import pairwise
 
@@ -15,7 +16,10 @@ import numpy as np
 from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.core.filters import blurred, steepest_direction
 from sclerobench.core.opencv import cv2
-from sclerobench.measure.coral.regions import Point, Region
+from sclerobench.measure.coral.axes import Colony
+from sclerobench.measure.coral.chronology import AxisBands, Chronology, is_sure_year
+from sclerobench.measure.coral.regions import Frame, Region
+from sclerobench.measure.coral.sequence import IN_A_MODEL, find_bands
 from sclerobench.measure.coral.standards import DensityCurve, OffCurve
 
 UNEVEN = 1.45
@@ -26,6 +30,9 @@ _MOST_TILT = np.radians(60)
 _MARGIN_PX = 8
 _FORK_PX = 6
 _MOST_POINTS = 2000
+_MOST_REGIONS = 8
+_CONTEXT_PX = 110
+"""How far beyond a region's ends its bands are read as a sequence."""
 
 
 class CoralFlag(StrEnum):
@@ -41,6 +48,9 @@ class CoralFlag(StrEnum):
     DOUBTFUL_STANDARD = "doubtful_standard"
     DOUBTFUL_VOXEL = "doubtful_voxel"
     NO_REGION = "no_region"
+    INFERRED = "inferred_boundaries"
+    NO_LIVING_SURFACE = "no_living_surface"
+    UNSURE_COUNT = "unsure_count"
     UNREVIEWED = "unreviewed_lines"
 
 
@@ -57,6 +67,11 @@ ADVICE: dict[str, str] = {
     CoralFlag.DOUBTFUL_VOXEL: "No coral grows at the rate that this voxel size gives, so the "
     "millimetres are left empty. Check the voxel size and its unit.",
     CoralFlag.NO_REGION: "No region is clear enough for a rate. Choose your own with --regions.",
+    CoralFlag.INFERRED: "The lines alone gave no even years, so the bands were read as a sequence.",
+    CoralFlag.NO_LIVING_SURFACE: "No years are counted, since no edge is clearly the living "
+    "surface. Say where it is with --surface, or draw axes from it with --axes.",
+    CoralFlag.UNSURE_COUNT: "Dates stop where the count of bands becomes unsure. Draw the missing "
+    "lines in the mask in 'boundaries', and give it with --boundaries.",
     CoralFlag.UNREVIEWED: "A model drew the lines, and one missed or false line changes a year by "
     "half. Check the overlay, correct the mask in 'boundaries', and give it with --boundaries.",
 }
@@ -92,63 +107,141 @@ class SliceGrowth(msgspec.Struct, frozen=True):
     voxel_mm: float | None
     """None where there is none, or where it cannot be right."""
     boundaries_from: str
-    crossings: tuple[Point, ...]
-    """Where the transect with the most boundaries meets each. Empty if none meets three."""
+    chronology: Chronology
     regions: tuple[RegionGrowth, ...]
     flags: tuple[CoralFlag, ...] = ()
     """Those that hold for all its regions."""
+    dating_flags: tuple[CoralFlag, ...] = ()
     off_curve: OffCurve | None = None
 
     @property
     def years(self) -> float | None:
         """Two boundaries a year. Faint bands are missed, so the colony may be older."""
-        return len(self.crossings) / 2 if self.crossings else None
+        most = max((axis.counted for axis in self.chronology.axes), default=0)
+        return most / 2 if most >= FEWEST_BOUNDARIES else None
 
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """A slice as it is measured: resized by `zoom`, with its band boundaries found."""
+    """A slice's boundaries, to be measured in regions."""
 
-    lines: Bools
-    air: Bools
-    image: Array | None = None
+    colony: Colony
     curve: DensityCurve | None = None
-    zoom: float = 1.0
+    frame: Frame = field(default_factory=Frame)
+    may_infer: bool = False
+    """Whether the lines are a model's, which may lack a faint one or hold a false one."""
+    year_px: float | None = None
+    """The colony's usual year, which helps to infer them."""
 
     def growth(self, region: Region) -> RegionGrowth:
-        strip = region.scaled(self.zoom)
-        pixels, places = strip.pixels(self.lines.shape)
+        strip = self.frame.placed(region)
+        pixels, places = strip.pixels(self.colony.lines.shape)
         if not len(places):
             return RegionGrowth(region, 0, flags=(CoralFlag.OUTSIDE_IMAGE,))
-        found = boundaries_in(self.lines, strip)
+        found = boundaries_in(self.colony.lines, strip)
         density = self._density(pixels, np.ones(len(places), dtype=bool))
         flags = self._density_flags(pixels, density)
+        is_doubtful = _fault(found) or unevenness(found) > UNEVEN
+        if self.may_infer and is_doubtful and (read := self._as_sequence(strip)):
+            is_same = len(read) == len(found) and not _fault(found)
+            found, flags = (found, flags) if is_same else (read, [CoralFlag.INFERRED, *flags])
         if fault := _fault(found):
             return RegionGrowth(region, len(found), density=density, flags=(fault, *flags))
         couplets = list(pairwise(found[::2]))
-        spans = [_distances(*couplet) / self.zoom for couplet in couplets]
+        spans = [_distances(*couplet) / self.frame.zoom for couplet in couplets]
         years = tuple(
             Year(float(each.mean()), self._density(pixels, _between(places, *couplet)))
             for each, couplet in zip(spans, couplets, strict=True)
         )
         if unevenness(found) > UNEVEN:
             flags.append(CoralFlag.UNEVEN_YEARS)
-        error = _standard_error(np.concatenate(spans))
+        error = None if CoralFlag.INFERRED in flags else _standard_error(np.concatenate(spans))
         return RegionGrowth(region, len(found), years, error, density, tuple(flags))
 
+    def _as_sequence(self, strip: Region) -> list[Floats]:
+        """The youngest run of sure years in a strip, as boundaries square to the growth."""
+        along = np.arange(strip.length + _CONTEXT_PX, -_CONTEXT_PX, -1)
+        points = strip.start + along[:, None] * strip.axes[0]
+        inside = self.colony.is_skeleton(points)
+        along, points = along[inside], points[inside]
+        if len(points) < 3 or np.ptp(along) > len(along):
+            return []
+        bands = find_bands(self.colony.profile(points, strip.width / 2), IN_A_MODEL, self.year_px)
+        if bands is None:
+            return []
+        places, run = along[0] - bands.places, list[int]()
+        within = np.flatnonzero((places >= 0) & (places <= strip.length)).tolist()
+        for first in within[:-2]:
+            if (not run or first == run[-1]) and is_sure_year(bands, first):
+                run = [*run[:-1], first, first + 1, first + 2]
+        if not run:
+            return []
+        growth = self.colony.flow.along(points[bands.places[run].astype(int)], strip.axes[0])
+        ahead, aside = strip.axes @ growth.T
+        if ahead.min() < np.cos(_MOST_TILT):
+            return []
+        across = np.arange(-strip.width / 2, strip.width / 2 + 1)
+        pairs = zip(places[run], aside / ahead, strict=True)
+        return [np.column_stack([place - slope * across, across]) for place, slope in pairs]
+
     def _density(self, pixels: tuple[Array, Array], chosen: Bools) -> float | None:
-        solid = chosen & ~self.air[pixels]
-        if self.curve is None or self.image is None or not solid.any():
+        solid, image = chosen & ~self.colony.air[pixels], self.colony.image
+        if self.curve is None or image is None or not solid.any():
             return None
-        return self.curve.density(float(self.image[pixels][solid].mean(dtype=np.float64)))
+        return self.curve.density(float(image[pixels][solid].mean(dtype=np.float64)))
 
     def _density_flags(self, pixels: tuple[Array, Array], density: float | None) -> list[CoralFlag]:
-        if self.air[pixels].all():
+        air = self.colony.air[pixels]
+        if air.all():
             return [CoralFlag.OUTSIDE_SKELETON]
-        flags = [CoralFlag.REACHES_SURFACE] if self.air[pixels].any() else []
-        if self.curve and self.image is not None and density is None:
+        flags = [CoralFlag.REACHES_SURFACE] if air.any() else []
+        if self.curve and self.colony.image is not None and density is None:
             flags.append(CoralFlag.BEYOND_STANDARDS)
         return flags
+
+
+def propose_regions(axes: Sequence[AxisBands], lines: Bools) -> list[Region]:
+    """Strips on the axes that whole, evenly spaced boundaries cross: five at best, or else four."""
+    chosen: list[Region] = []
+    taken = np.zeros(lines.shape, dtype=bool)
+    for count in (5, 4):
+        for region in _candidates(axes, count):
+            pixels, _ = region.pixels(lines.shape)
+            if not taken[pixels].any() and _is_well_resolved(lines, region, count):
+                taken[pixels] = True
+                chosen.append(msgspec.structs.replace(region, name=f"proposed-{len(chosen) + 1}"))
+            if len(chosen) == _MOST_REGIONS:
+                return chosen
+    return chosen
+
+
+def _candidates(axes: Sequence[AxisBands], count: int) -> list[Region]:
+    """Strips over `count` seen boundaries, those whose faintest is clearest first."""
+    scored = []
+    for each in axes:
+        places, gaps = each.bands.places, np.pad(np.diff(each.bands.places), 1, mode="edge")
+        for first in range(len(places) - count + 1):
+            last = first + count - 1
+            if each.bands.seen[first : last + 1].all():
+                ends = np.array(
+                    [places[last] + gaps[last + 1] / 2, places[first] - gaps[first] / 2]
+                )
+                start, end = map(tuple, each.points(ends).round().tolist())
+                faintest = each.profile.line[places[first : last + 1].round().astype(int)].min()
+                scored.append(
+                    (faintest, Region("", start, end, directed=bool(each.axis.direction)))
+                )
+    return [region for _, region in sorted(scored, key=lambda each: -each[0])]
+
+
+def _is_well_resolved(lines: Bools, region: Region, count: int) -> bool:
+    found = boundaries_in(lines, region)
+    return (
+        len(found) == count
+        and all(span(each) > 0.9 * region.width for each in found)
+        and not any(map(is_tangled, found))
+        and unevenness(found) <= UNEVEN
+    )
 
 
 def calcification(

@@ -1,17 +1,20 @@
-"""What the user's files say about each slice: voxel size, standards, regions and drawn lines."""
+"""What the user's files say about each slice: voxel size, standards, date and drawn lines."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
+from roifile import ImagejRoi
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.errors import InputError, some_of
+from sclerobench.core.errors import InputError, UnknownNameError, some_of
 from sclerobench.core.files import existing, list_files
-from sclerobench.core.images import stated_calibration
 from sclerobench.core.join import rows_of
 from sclerobench.core.names import IMAGE_SUFFIXES, stem_key
 from sclerobench.core.progress import notify
@@ -20,15 +23,21 @@ from sclerobench.datasets.tables import Table, read_table
 from sclerobench.measure.coral.regions import (
     DEFAULT_WIDTH_PX,
     ROI_SUFFIXES,
+    DrawnAxis,
     Region,
+    as_axis,
     as_region,
     rois_on,
 )
 from sclerobench.measure.coral.slices import Slice
 from sclerobench.measure.coral.standards import DensityCurve, OffCurve
+from sclerobench.measure.coral.surface import SIDES
 from sclerobench.measure.inputs import with_user_columns
 
+Place = TypeVar("Place")
+
 _VOXEL_MM = (0.001, 2.0)
+_THICKEST_MM = 5.0
 _GREY_HEADINGS = (
     *("grey", "gray", "grey_value", "gray_value", "mean_grey", "mean_gray"),
     *("mean", "intensity", "hu"),
@@ -46,6 +55,16 @@ class Plan:
     regions: tuple[Region, ...]
     """Empty where regions are to be proposed."""
     drawn: Path | None
+    axes: tuple[DrawnAxis, ...]
+    """Empty where axes are to be found."""
+    collected: date | None
+    surface: str | None
+    """The side of the picture that the living surface faces, where the user has said."""
+    slice_mm: float | None
+
+    @property
+    def sides(self) -> tuple[float, float, float]:
+        return self.slice.sides(self.voxel_mm, self.slice_mm)
 
     @property
     def curve(self) -> DensityCurve | None:
@@ -64,18 +83,29 @@ def plan_slices(
     standards: Path | None,
     regions: Path | None,
     boundaries: Path | None,
+    axes: Path | None,
+    collected: date | str | None,
+    surface: str | None,
+    slice_mm: float | None,
 ) -> list[Plan]:
     """Every table is checked here, before any slice is measured."""
     nothing = [None] * len(slices)
+    table = read_table(metadata) if metadata else None
+    if slice_mm is not None and not _VOXEL_MM[0] <= slice_mm <= _THICKEST_MM:
+        raise InputError(f"--slice-mm must be from {_VOXEL_MM[0]:g} to {_THICKEST_MM:g} mm.")
     columns = zip(
         slices,
-        _voxel_sizes(slices, voxel_mm, metadata),
+        _voxel_sizes(slices, voxel_mm, table),
         _curves(slices, read_table(standards)) if standards else nothing,
         _regions(slices, existing(regions)) if regions else [()] * len(slices),
         _drawn(slices, existing(boundaries)) if boundaries else nothing,
+        _axes(slices, existing(axes)) if axes else [()] * len(slices),
+        [text and _date(text) for text in _texts(slices, table, "collected", collected)],
+        [text and _side(text) for text in _texts(slices, table, "surface", surface)],
         strict=True,
     )
-    plans = [Plan(*column) for column in columns]
+    plans = [Plan(*column, slice_mm) for column in columns]  # type: ignore[call-arg]
+    _require_slice_distances(plans, is_voxel_given=voxel_mm is not None)
     if any(plan.voxel_mm is None for plan in plans):
         notify("With no voxel size, lengths are in pixels. Give --voxel-mm for millimetres.")
     if any(plan.standards is None for plan in plans):
@@ -152,13 +182,10 @@ def _filled(table: Table, *names: str, unit: str | None = None) -> list[float]:
 
 
 def _voxel_sizes(
-    slices: Sequence[Slice], given: float | None, metadata: Path | None
+    slices: Sequence[Slice], given: float | None, table: Table | None
 ) -> list[float | None]:
-    """From the table, else from the option, else from the TIFF's own calibration."""
-    scans = {each.scan.id: each.scan for each in slices}
-    stored = {name: _stored_size(scan) if given is None else given for name, scan in scans.items()}
-    sizes = [stored[each.scan.id] for each in slices]
-    table = read_table(metadata) if metadata else None
+    """From the table, else from the option, else from the file's own calibration."""
+    sizes = [each.pixel_mm if given is None else given for each in slices]
     if table and (column := table.find("voxel_mm", "voxel_size_mm", "voxel_size")) is not None:
         values = _in_unit(table, column, "mm")
         for index, rows in enumerate(_rows_by_slice(table, slices, shared=False)):
@@ -175,12 +202,82 @@ def _voxel_sizes(
     return sizes
 
 
-def _stored_size(scan: Sample) -> float | None:
+def _require_slice_distances(plans: Sequence[Plan], *, is_voxel_given: bool) -> None:
+    """A core's years are measured across its slices, so a pixel's size alone is not enough."""
+    for plan in (plan for plan in plans if plan.slice.core):
+        stated, name = plan.slice.stated, plan.slice.sample.id
+        if plan.slice_mm and not plan.voxel_mm:
+            raise InputError(f"--slice-mm needs the size of a pixel of {name}. Add --voxel-mm.")
+        if plan.slice_mm or (stated and stated.between):
+            continue
+        if stated and not is_voxel_given:
+            raise InputError(
+                f"{name} states the size of a pixel, but not the distance between its slices. "
+                "Give it with --slice-mm."
+            )
+        notify(f"{name}: voxels are taken to be cubes. If they are not, give --slice-mm.")
+
+
+def _texts(
+    slices: Sequence[Slice], table: Table | None, heading: str, given: object
+) -> list[str | None]:
+    """For each slice, its cell in this column of --metadata, or else the option."""
+    default = None if given is None else str(given)
+    if table is None or (column := table.find(heading)) is None:
+        return [default] * len(slices)
+    cells, found = table.texts(column), []
+    for rows in _rows_by_slice(table, slices, shared=False):
+        if len(own := {cells[row] for row in rows} - {""}) > 1:
+            raise InputError(f"{table.place(rows[-1])}: a second '{heading}' for one image.")
+        found.append(own.pop() if own else default)
+    return found
+
+
+def _date(text: str) -> date:
+    """A month alone stands for its middle."""
     try:
-        stored = stated_calibration(scan.path) if scan.path else None
-    except InputError:
-        return None  # The image fails on its own when it is read, and the others go on.
-    return stored.mm_per_pixel if stored else None
+        day = datetime.fromisoformat(f"{text}-15" if re.fullmatch(r"\d{4}-\d\d", text) else text)
+    except ValueError:
+        raise InputError(
+            f"'{text}' is not a date of collection. Write it as 2019-03-28, or as 2019-03."
+        ) from None
+    if day.date() > date.today():
+        raise InputError(f"The date of collection, {text}, is in the future.")
+    return day.date()
+
+
+def _side(text: str) -> str:
+    if text.lower() not in SIDES:
+        raise UnknownNameError("side for the living surface", text, SIDES)
+    return text.lower()
+
+
+def _axes(slices: Sequence[Slice], path: Path) -> list[tuple[DrawnAxis, ...]]:
+    if _holds_rois(path):
+        found = _from_rois(slices, path, as_axis)
+    else:
+        table, found = read_table(path), []
+        points = list(zip(*(_filled(table, axis, unit="px") for axis in "xy"), strict=True))
+        named = table.find("axis", "name")
+        names = ["A"] * len(table) if named is None else table.texts(named)
+        for rows in _rows_by_slice(table, slices, shared=False):
+            own = dict.fromkeys(names[row] for row in rows)
+            found.append([(x, tuple(points[r] for r in rows if names[r] == x)) for x in own])
+    for name, corners in (axis for axes in found for axis in axes):
+        if len(set(corners)) < 2:
+            raise InputError(f"{path}: axis '{name}' needs two points or more, one in each row.")
+    return [tuple(axes) for axes in found]
+
+
+def _holds_rois(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in ROI_SUFFIXES
+
+
+def _from_rois(
+    slices: Sequence[Slice], path: Path, convert: Callable[[ImagejRoi, Path], Place]
+) -> list[list[Place]]:
+    pairs = zip(slices, _files_by_slice(slices, path, ROI_SUFFIXES), strict=True)
+    return [[convert(x, file) for x in rois_on(file, each.places_in_stack)] for each, file in pairs]
 
 
 def _curves(slices: Sequence[Slice], table: Table) -> list[DensityCurve | OffCurve | None]:
@@ -195,12 +292,8 @@ def _curves(slices: Sequence[Slice], table: Table) -> list[DensityCurve | OffCur
 
 
 def _regions(slices: Sequence[Slice], path: Path) -> list[tuple[Region, ...]]:
-    if path.is_dir() or path.suffix.lower() in ROI_SUFFIXES:
-        files = _files_by_slice(slices, path, ROI_SUFFIXES)
-        found = [
-            [as_region(roi, file) for roi in rois_on(file, each.places_in_stack)]
-            for each, file in zip(slices, files, strict=True)
-        ]
+    if _holds_rois(path):
+        found = _from_rois(slices, path, as_region)
     else:
         found = _table_regions(slices, read_table(path))
     for region in (region for regions in found for region in regions):
@@ -229,9 +322,11 @@ def _table_regions(slices: Sequence[Slice], table: Table) -> list[list[Region]]:
     )
     named = table.find("region", "roi", "name", "label")
     names = [""] * len(table) if named is None else table.texts(named)
+    end = table.find("younger_end")
+    known = [True] * len(table) if end is None else [x != "unknown" for x in table.texts(end)]
     return [
         [
-            Region(names[r] or str(number), (x1[r], y1[r]), (x2[r], y2[r]), widths[r])
+            Region(names[r] or str(number), (x1[r], y1[r]), (x2[r], y2[r]), widths[r], known[r])
             for number, r in enumerate(rows, start=1)
         ]
         for rows in _rows_by_slice(table, slices, shared=False)

@@ -1,7 +1,8 @@
-"""The rectangles in which growth is measured, and ImageJ's ROIs as regions or traced lines."""
+"""Places on a slice: the rectangles in which growth is measured, its scale, and ImageJ's ROIs."""
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,6 +14,7 @@ from sclerobench.core.opencv import cv2
 from sclerobench.datasets.adapters.imagej import read_rois
 
 Point = tuple[float, float]
+DrawnAxis = tuple[str, tuple[Point, ...]]
 DEFAULT_WIDTH_PX = 40
 ROI_SUFFIXES = frozenset({".roi", ".zip"})
 _OPEN_LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
@@ -27,6 +29,8 @@ class Region(msgspec.Struct, frozen=True):
     end: Point
     """The younger end, from which years are counted back."""
     width: float = DEFAULT_WIDTH_PX
+    directed: bool = True
+    """False where either end may be the younger."""
 
     @property
     def length(self) -> float:
@@ -43,11 +47,6 @@ class Region(msgspec.Struct, frozen=True):
         side = self.axes[1] * self.width / 2
         return np.array([self.start - side, self.end - side, self.end + side, self.start + side])
 
-    def scaled(self, factor: float) -> "Region":
-        """The same strip on the image resized by `factor`."""
-        (x1, y1), (x2, y2) = ((np.array([self.start, self.end]) + 0.5) * factor - 0.5).tolist()
-        return Region(self.name, (x1, y1), (x2, y2), self.width * factor)
-
     def pixels(self, shape: tuple[int, ...]) -> tuple[tuple[Array, Array], Floats]:
         """The rows and columns inside the strip, and for each its place (along, across)."""
         left, top = np.clip(np.floor(self.corners.min(axis=0)), 0, shape[::-1]).astype(int)
@@ -58,6 +57,36 @@ class Region(msgspec.Struct, frozen=True):
         along, across = places.T
         inside = (along >= 0) & (along <= self.length) & (np.abs(across) <= self.width / 2)
         return (rows[inside], columns[inside]), places[inside]
+
+
+class Frame(NamedTuple):
+    """From an image as given to the picture that is measured, whose pixels are square."""
+
+    zoom: float = 1.0
+    stretch: tuple[float, float] = (1.0, 1.0)
+    """A pixel's width and height, over the shorter of the two."""
+
+    def to_picture(self, points: Floats) -> Floats:
+        return (points + 0.5) * self.zoom * np.array(self.stretch) - 0.5
+
+    def to_image(self, points: Floats) -> Floats:
+        return (points + 0.5) / self.zoom / np.array(self.stretch) - 0.5
+
+    def placed(self, region: Region) -> Region:
+        start, end = map(tuple, self.to_picture(np.array([region.start, region.end])).tolist())
+        return Region(region.name, start, end, region.width * self.zoom, region.directed)
+
+    def as_given(self, region: Region) -> Region:
+        points = self.to_image(np.array([region.start, region.end])).round(2)
+        start, end = map(tuple, points.tolist())
+        return Region(region.name, start, end, round(region.width / self.zoom, 2), region.directed)
+
+    def resized(self, image: Array) -> Array:
+        if self == Frame():
+            return image
+        across, down = (self.zoom * side for side in self.stretch)
+        method = cv2.INTER_AREA if self.zoom < 1 else cv2.INTER_LINEAR
+        return cv2.resize(image.astype(np.float32), None, fx=across, fy=down, interpolation=method)
 
 
 def rois_on(path: Path, positions: range | None) -> list[ImagejRoi]:
@@ -89,6 +118,15 @@ def as_region(roi: ImagejRoi, path: Path) -> Region:
         f"{path}: '{name}' is a {roi.roitype.name.lower()}. A region is a straight line or a "
         "rectangle. Traced boundaries go to --boundaries."
     )
+
+
+def as_axis(roi: ImagejRoi, path: Path) -> DrawnAxis:
+    if roi.roitype not in _OPEN_LINES:
+        raise InputError(
+            f"{path}: '{roi.name}' is a {roi.roitype.name.lower()}. An axis is a straight, "
+            "segmented or freehand line."
+        )
+    return roi.name or path.stem, tuple(map(tuple, roi.coordinates().tolist()))
 
 
 def as_mask(rois: list[ImagejRoi], shape: tuple[int, ...], path: Path) -> Array:

@@ -9,20 +9,21 @@ from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.filters import blurred, combed, shifted, steepest_direction
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.boundaries import BoundaryFinder, GreyLevels, crests, levelled
+from sclerobench.zoo.boundaries import BoundaryFinder, GreyLevels, levelled
 
 _AIR = -1.6
 
 
-@dataclass(frozen=True)
+@dataclass
 class RidgeFilter(BoundaryFinder):
     sigma: float
     """Of the smoothing across bands, in pixels."""
     reach: float
     """Of the smoothing along them."""
     floor: float
+    prominence: float = 0
 
-    def lines(self, window: Array, levels: GreyLevels) -> Array:
+    def strength(self, window: Array, levels: GreyLevels) -> Array:
         contrast, brightness = cv2.split(levelled(window, levels))
         solid = blurred(brightness < _AIR, 5) < 0.05
         contrast *= solid
@@ -32,7 +33,7 @@ class RidgeFilter(BoundaryFinder):
         across, down = -self.sigma * np.sin(along_bands), self.sigma * np.cos(along_bands)
         step = shifted(density, across, down) - shifted(density, -across, -down)
         surface = np.hypot(*np.gradient(blurred(brightness, 1.5)))
-        return crests(np.where(solid, np.abs(step), 2 * surface), self.floor, prominence=0)
+        return np.where(solid, np.abs(step), 2 * surface)
 
 
 def load(card: ModelCard, weights: Path | None) -> RidgeFilter:
