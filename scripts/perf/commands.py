@@ -83,6 +83,9 @@ GROUPS = {
     (inputs.write_slices, 2, "slices"): [
         Case("measure coral images --out out", "measure('coral', 'images', 'out')")
     ],
+    (inputs.write_core, 5, "years of a core"): [
+        Case("measure coral core --out out", "measure('coral', 'core', 'out')")
+    ],
     (inputs.write_eggs, 50, "eggs"): [
         Case(
             "train egg-hatch --data images --specimen image --out out",

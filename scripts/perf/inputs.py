@@ -12,6 +12,7 @@ from pycocotools import mask as coco_mask
 from sclerobench import api
 from sclerobench.core.settings import cache_folder
 from sclerobench.datasets.simulators import trout
+from sclerobench.datasets.simulators.cores import simulate_core, write_dicom
 from sclerobench.datasets.simulators.egg import photograph, simulate_egg
 from sclerobench.datasets.simulators.origins import growth_of
 from sclerobench.datasets.simulators.otoliths import otolith
@@ -143,6 +144,13 @@ def write_slices(folder: Path, count: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
     drawn = [simulate_slice(rng, 768).image for _ in range(DISTINCT)]
     _write_copies(folder / "images", drawn, count, ".png")
+
+
+def write_core(folder: Path, years: int, seed: int) -> None:
+    """A DICOM series."""
+    core = simulate_core(np.random.default_rng(seed), years)
+    files = [folder / "core" / f"{number}.dcm" for number in range(len(core.voxels))]
+    write_dicom(core.voxels, core.pixel_mm, core.slice_mm, files)
 
 
 def write_strips(folder: Path, count: int, seed: int) -> None:
