@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from PIL import ExifTags
 
 from sclerobench.core.arrays import Array
-from sclerobench.core.bit_depth import eight_bit, standard_depth
+from sclerobench.core.bit_depth import eight_bit
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.files import file_stamp
-from sclerobench.core.images import is_tiff, opened, read_grey_values, read_image
+from sclerobench.core.images import image_size, is_tiff, opened, read_image
 from sclerobench.core.names import fold
 from sclerobench.datasets.readings import ReadingStore
 from sclerobench.datasets.tables import read_table
@@ -50,12 +50,19 @@ class Archive:
 
     def grey(self, image: IndexedImage) -> Array:
         """Eight bits, as a model is shown it."""
-        return _grey(file_stamp(self.path(image)), self._pages(image))
+        pages = tuple((self.root / name, page) for name, page in image.pages)
+        return _grey(file_stamp(self.path(image)), pages, self._is_ct)
+
+    def size(self, image: IndexedImage) -> tuple[int, int]:
+        if not self._is_ct:
+            return image_size(self.path(image))
+        height, width = self.grey(image).shape
+        return width, height
 
     def for_browser(self, image: IndexedImage) -> tuple[bytes, str]:
         """At full resolution, with its media type. A plain JPEG or PNG is sent as it is."""
         path = self.path(image)
-        if not is_tiff(path):
+        if not (self._is_ct or is_tiff(path)):
             with opened(path) as header:
                 # Browsers differ in which formats they turn.
                 turned = "exif" in header.info and header.getexif().get(ExifTags.Base.Orientation)
@@ -64,7 +71,7 @@ class Archive:
                     return path.read_bytes(), f"image/{header.format.lower()}"
         from sclerobench.core.opencv import cv2
 
-        pixels = eight_bit(read_image(path)) if _is_whole(image.pages) else self.grey(image)
+        pixels = self.grey(image) if self._is_ct else eight_bit(read_image(path))
         stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
         encoded = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
         return encoded.tobytes(), "image/jpeg"
@@ -93,8 +100,10 @@ class Archive:
             )
         return " ".join([f"{said}.", *notices])
 
-    def _pages(self, image: IndexedImage) -> tuple[tuple[Path, int], ...]:
-        return tuple((self.root / name, page) for name, page in image.pages)
+    @property
+    def _is_ct(self) -> bool:
+        """A slice may be a page of a stack, the mean of several, or DICOM."""
+        return self.kind == "coral"
 
 
 def _restored(root: Path, index: RunIndex) -> Kind[Any] | None:
@@ -109,16 +118,15 @@ def _restored(root: Path, index: RunIndex) -> Kind[Any] | None:
     return Scales.restored(root, index.for_tables)
 
 
-def _is_whole(pages: Sequence[tuple[object, int]]) -> bool:
-    return len(pages) == 1 and pages[0][1] == 0
-
-
-@lru_cache(maxsize=2)
-def _grey(_stamp: object, pages: tuple[tuple[Path, int], ...]) -> Array:
-    if _is_whole(pages):
+@lru_cache(maxsize=4)
+def _grey(_stamp: object, pages: tuple[tuple[Path, int], ...], is_ct: bool) -> Array:
+    if not is_ct:
         return eight_bit(read_image(pages[0][0], grey=True))
-    mean = sum(read_grey_values(*page).astype(np.float32) for page in pages) / len(pages)
-    return eight_bit(standard_depth(np.asarray(mean)))
+    from sclerobench.measure.coral.slices import Page, read_pages
+
+    total = sum(read_pages([Page(*each) for each in pages]), start=np.zeros((), np.float64))
+    low, high = np.percentile(total, [0.1, 99.9])
+    return np.asarray(np.interp(total, (low, high), (0, 255)).round(), np.uint8)
 
 
 def open_archive(

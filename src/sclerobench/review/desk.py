@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 
 from sclerobench.core.errors import BenchError, InputError
 from sclerobench.core.files import hash_bytes, write_file
-from sclerobench.core.images import image_size, png_bytes
+from sclerobench.core.images import png_bytes
 from sclerobench.datasets.readings import (
     ImageReadings,
     Marking,
@@ -88,7 +88,7 @@ class Desk:
     def open(self, key: str) -> dict[str, Any]:
         image, blind = self.images[key], self.mode == "blind"
         path = self.archive.path(image)
-        size, own = image_size(path), self.store.load(self.owner, image.id)
+        size, own = self.archive.size(image), self.store.load(self.owner, image.id)
         readings = self.store.finished(self.store.files_of(image.id))
         others = self._others(readings)
         for each in filter(None, [own, *others]):
@@ -115,7 +115,7 @@ class Desk:
         image = self.images[key]
         if self.mode == "blind" or not drawn.line:
             raise InputError("The model marks only a line, and not for a blind reader.")
-        _require_sound(drawn, image_size(self.archive.path(image)))
+        _require_sound(drawn, self.archive.size(image))
         return self.suggester.along(image, drawn)
 
     def save(self, key: str, marking: Marking, revision: int) -> int:
@@ -193,7 +193,7 @@ class Desk:
             id=image.id,
             path=image.pages[0][0],
             hash=content_hash(path),
-            size=image_size(path),
+            size=self.archive.size(image),
             # A run's calibration is not stored, since the next run may correct it.
             mm_per_pixel=None if self.archive.kind else self.suggester.first(image).mm_per_pixel,
             columns=image.columns,

@@ -8,13 +8,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
 
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.files import read_bytes
 from sclerobench.core.images import read_stored, stated_calibration
 from sclerobench.datasets.readings import Marking
-from sclerobench.datasets.transects import along_line, cut_along
 from sclerobench.measure.index import IndexedImage
 from sclerobench.measure.records import model_result
 from sclerobench.review.archive import Archive
@@ -104,13 +102,8 @@ class ScaleSuggester(Suggester):
         return Ager(species_source(species) if species else None, species, fish)
 
 
-class _Slice(msgspec.Struct):
-    voxel_mm: float | None
-    crossings: list[tuple[float, float]]
-
-
 class CoralSuggester(Suggester):
-    """The run's boundaries, where a line crosses them. Every second one starts a year."""
+    """The run's longest axis, or its boundaries where another line crosses them."""
 
     words: ClassVar[Mapping[str, str]] = {
         "circulus": "Boundary",
@@ -120,44 +113,28 @@ class CoralSuggester(Suggester):
         "edge": "Surface",
         "age": "Year marks counted",
     }
-    _WIDTH = 40
 
     @property
     def can_mark(self) -> bool:
         return True
 
     def first(self, image: IndexedImage) -> Suggestion:
-        found = model_result(self.archive.root, image.id, _Slice)
-        if found is None or len(found.crossings) < 2:
-            return Suggestion(None, found.voxel_mm if found else None)
-        points = np.array(found.crossings) + 0.5
-        length, spare = np.hypot(*(points[-1] - points[0])), np.hypot(*(points[1] - points[0])) / 2
-        ends = along_line(points[[0, -1]], [-spare, length + spare])
-        height, width = self._boundaries(image).shape
-        line = tuple(map(tuple, np.clip(ends, 0, (width, height)).round(2).tolist()))
-        marking = self.along(image, Marking(line=line, width=self._WIDTH))
-        return Suggestion(marking, found.voxel_mm)
+        from sclerobench.measure.coral.by_person import as_marking
+        from sclerobench.measure.coral.growth import SliceGrowth
+
+        if (found := model_result(self.archive.root, image.id, SliceGrowth)) is None:
+            return Suggestion(None, None)
+        marking = as_marking(found, self.archive.size(image))
+        size = found.voxel_mm if found.stretch == (1, 1) else None
+        return Suggestion(marking and marking.by_model(self.method.get("model")), size)
 
     def along(self, image: IndexedImage, drawn: Marking) -> Marking:
-        # Three rows, or the line could slip between two pixels that touch at a corner.
-        crossed = cut_along(self._boundaries(image), drawn.line, 3).max(axis=0) > 64
-        changes = np.flatnonzero(np.diff(crossed, prepend=False, append=False))
-        places = tuple(changes.reshape(-1, 2).mean(axis=1).tolist())
-        years = places[::-2][::-1]
-        return replace(
-            drawn,
-            circuli=places,
-            scores=(1.0,) * len(places),
-            annuli=years,
-            age=len(years) or None,
-        ).by_model(self.method.get("model"))
+        from sclerobench.measure.coral.by_person import marked_along
 
-    def _boundaries(self, image: IndexedImage) -> Any:
-        path = self.archive.root / "boundaries" / f"{image.id}.png"
-        if not path.exists():
-            return np.zeros_like(self.archive.grey(image))
-        stored = read_stored(path)
-        return ((stored if stored.ndim == 2 else stored[..., 0]) > 0) * np.uint8(255)
+        if not (path := self.archive.root / "boundaries" / f"{image.id}.png").exists():
+            return drawn
+        mask = np.atleast_3d(read_stored(path))[..., 0]
+        return marked_along(mask, drawn).by_model(self.method.get("model"))
 
 
 def suggester_for(archive: Archive, model: str | None, annuli_model: str | None) -> Suggester:

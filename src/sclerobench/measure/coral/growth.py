@@ -93,6 +93,8 @@ class RegionGrowth(msgspec.Struct, frozen=True):
     """The paper's standard error, over the boundaries' pixels, which are not independent."""
     density: float | None = None
     flags: tuple[CoralFlag, ...] = ()
+    by_person: bool = False
+    """Its years are between the marks of a reader, in `bench review`."""
 
     @property
     def extension_px(self) -> float | None:
@@ -113,10 +115,16 @@ class SliceGrowth(msgspec.Struct, frozen=True):
     """Those that hold for all its regions."""
     dating_flags: tuple[CoralFlag, ...] = ()
     off_curve: OffCurve | None = None
+    stretch: tuple[float, float] = (1.0, 1.0)
+    """A pixel's width and height, in the unit of `voxel_mm`."""
+    years_read: int | None = None
+    """A reader's count, which takes the place of the model's."""
 
     @property
     def years(self) -> float | None:
         """Two boundaries a year. Faint bands are missed, so the colony may be older."""
+        if self.years_read is not None:
+            return self.years_read
         most = max((axis.counted for axis in self.chronology.axes), default=0)
         return most / 2 if most >= FEWEST_BOUNDARIES else None
 

@@ -4,8 +4,10 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Bools
@@ -14,7 +16,9 @@ from sclerobench.core.errors import InputError
 from sclerobench.core.images import MAX_PIXELS, png_bytes
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.reader import read_annotations
+from sclerobench.datasets.readings import ImageReadings
 from sclerobench.measure.coral.axes import Colony
+from sclerobench.measure.coral.by_person import with_reading
 from sclerobench.measure.coral.chronology import Chronology, Dating, read_axes
 from sclerobench.measure.coral.cores import SLAB_MM
 from sclerobench.measure.coral.growth import (
@@ -131,6 +135,30 @@ class Coral(Kind[SliceGrowth]):
         if not all(record.collected for record in records):
             yield "For calendar years, give the date of collection with --collected."
 
+    def pages(self, sample: Sample) -> Sequence[tuple[Path, int]]:
+        own = self.plans[sample.id].slice
+        return [(self.out / f"slabs/{sample.id}.tif", 0)] if own.core else own.pages
+
+    def for_tables(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def restored(cls, out: Path, for_tables: Mapping[str, Any]) -> Self:
+        return cls(plans={}, source=None, year_px=None, slab=1, pictures=False, out=out)
+
+    def revised(
+        self, sample: Sample, result: SliceGrowth | None, readings: ImageReadings
+    ) -> Measured[SliceGrowth] | None:
+        if (final := readings.final) is None:
+            return None
+        result = with_reading(result or SliceGrowth(None, "read", Chronology(), ()), final)
+        if _is_impossible(result.voxel_mm, result.regions, result.chronology):
+            result = replace(result, voxel_mm=None, flags=(*result.flags, CoralFlag.DOUBTFUL_VOXEL))
+        return Measured(result)
+
+    def mm_per_pixel(self, result: SliceGrowth) -> float | None:
+        return result.voxel_mm if result.stretch == (1, 1) else None
+
     def _growth(self, plan: Plan, colony: Colony, frame: Frame) -> SliceGrowth:
         axes = [
             colony.drawn_axis(name, frame.to_picture(np.array(corners)))
@@ -156,6 +184,7 @@ class Coral(Kind[SliceGrowth]):
             flags=tuple(flag for flag, is_raised in raised.items() if is_raised),
             dating_flags=tuple(_dating_flags(chronology)) if wants_dates else (),
             off_curve=plan.off_curve,
+            stretch=frame.stretch,
         )
 
     def _found(self, image: Array, frame: Frame, upright: bool) -> Colony:

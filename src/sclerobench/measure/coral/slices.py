@@ -66,7 +66,7 @@ class Slice:
         """Grey values as stored. A slab holds their mean."""
         if self.fault:
             raise InputError(self.fault)
-        pages = _read_pages(self.pages)
+        pages = read_pages(self.pages)
         if self.core:
             return self.core.slabs(pages, len(self.pages), sides, thickness)
         if len(self.pages) == 1:
@@ -160,7 +160,7 @@ def _cores(scan: Slice, length_px: float | None) -> list[Slice]:
     if len(scan.pages) <= _SECTIONS:
         raise InputError(f"It has {counted(len(scan.pages), 'slice')}, too few for a core.")
     places = (np.arange(_SECTIONS) + 0.5) / _SECTIONS
-    cores = find_cores(_read_pages([scan.pages[int(x * len(scan.pages))] for x in places]), places)
+    cores = find_cores(read_pages([scan.pages[int(x * len(scan.pages))] for x in places]), places)
     if length_px and not any(core.is_long(length_px) for core in cores):
         return []
     if not cores:
@@ -201,7 +201,7 @@ def _slabs(scan: Slice, slab: int) -> list[Slice]:
     return slices
 
 
-def _read_pages(pages: Sequence[Page]) -> Iterator[Array]:
+def read_pages(pages: Sequence[Page]) -> Iterator[Array]:
     form = None
     for path, own in groupby(pages, key=lambda page: page.path):
         read = read_frames if is_dicom(path) else read_grey_planes

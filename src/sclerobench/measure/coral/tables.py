@@ -7,7 +7,7 @@ from typing import Any
 
 from sclerobench.core.annotations import Sample
 from sclerobench.measure.coral.chronology import AxisGrowth, AxisYear
-from sclerobench.measure.coral.growth import ADVICE, SliceGrowth, calcification
+from sclerobench.measure.coral.growth import ADVICE, CoralFlag, SliceGrowth, calcification
 from sclerobench.measure.coral.regions import Point
 from sclerobench.measure.runner import Row, Table, status_cells
 
@@ -110,7 +110,8 @@ def _slice_rows(sample: Sample, result: SliceGrowth) -> Iterator[Row]:
 def _region_rows(sample: Sample, result: SliceGrowth) -> Iterator[Row]:
     """These can be edited and given back as --regions."""
     for growth in result.regions:
-        region, flags = growth.region, (*growth.flags, *result.flags)
+        of_slice = (x for x in result.flags if not (growth.by_person and x == CoralFlag.UNREVIEWED))
+        region, flags = growth.region, (*growth.flags, *of_slice)
         place = (round(value, 2) for value in (*region.start, *region.end, region.width))
         notes = [*(ADVICE[flag] for flag in flags), *map(str, filter(None, [result.off_curve]))]
         yield {
