@@ -113,8 +113,8 @@ GROUPS = {
         Case("catalogue update out answers.csv", "update_catalogue('out', 'answers.csv')"),
         Case("catalogue undo out", "undo_catalogue('out')", inputs.update_gallery),
         Case(
-            "catalogue histories out --out out/fish.inp",
-            "capture_histories('out', 'out/fish.inp')",
+            "catalogue histories out --out fish.inp",
+            "capture_histories('out', 'fish.inp')",
             inputs.update_gallery,
         ),
     ],
