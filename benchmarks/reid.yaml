@@ -4,9 +4,9 @@ title: Whether two images show the same individual fish
 task: identity
 classes: []
 evaluator: pairs
-datasets: [fish4knowledge-tracks, simulated-trout, simulated-trout-in-air]
+datasets: [wrasse-heads, fish4knowledge-tracks, simulated-trout, simulated-trout-in-air]
 training_data: simulated-trout
-recommended: spotnet
+recommended: patchnet
 metrics: [f1, auc, precision, recall, top1, top5, map]
 margins: {f1: 0.02}
 threshold: 0.5

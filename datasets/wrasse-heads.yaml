@@ -11,6 +11,7 @@ note: >-
   be the capture, since light and colour change with it.
 adapter: wrasse
 own_training: true
+metrics: [top1, found_at_5, found_at_1, top5, f1, auc]
 base_url: https://raw.githubusercontent.com/VHollund/FishFaceID/7b04312cd56cd530775876e5d9d0d02b12def1f2/data2/headLR/training/
 files:
   - {path: 421753/421753_r_1.jpg, sha256: 80e1ef6e1a9849c23ec2943399dc2bc05711f6b38bcc294e73778ed9ad7e236a}

@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import astuple
 from tabulate import tabulate
 
 from sclerobench.core.annotations import Sample
@@ -21,13 +22,17 @@ from sclerobench.tasks.identity.pairs import evaluate
 
 FRAMES, FEATURES, THRESHOLD = 8, 12, 0.5
 LEAST_COVERAGE = 0.92
+OPEN_SET = ("found_at_1", "found_at_5")
 
 
-def shoal(individuals):
-    rows = [(str(owner), frame) for owner in range(individuals) for frame in range(FRAMES)]
+def shoal(individuals, occasions=False):
+    images = range(2 if occasions else FRAMES)
+    rows = [(str(owner), frame) for owner in range(individuals) for frame in images]
     return Identities(
         samples=tuple(Sample(f"{name}_{frame}", specimen=name) for name, frame in rows),
-        sightings=tuple(Sighting(name, "", frame) for name, frame in rows),
+        sightings=tuple(
+            Sighting(name, "", frame, occasion=str(frame) * occasions) for name, frame in rows
+        ),
     )
 
 
@@ -63,6 +68,26 @@ def study(random, truth, pairs):
     }
 
 
+def open_set_coverage(individuals, studies):
+    """Of the two `found_at` metrics, where each individual is caught twice."""
+    random, truth = np.random.default_rng(individuals), shoal(individuals, occasions=True)
+    pairs, results = draw_pairs(truth), []
+    same = pairs.first // 2 == pairs.second // 2
+    for _ in range(studies):
+        clear, ordinary = random.normal(size=(2, individuals))[:, pairs.first // 2]
+        score = random.normal(size=len(same)) + 0.3 * ordinary + same * (5.5 + 1.5 * clear)
+        found = estimate(
+            evaluate(truth, replace(pairs, score=score), threshold=3), truth.individuals()
+        )
+        results.append([astuple(found[name]) for name in OPEN_SET])
+    return [held(each) for each in np.array(results, dtype=float).transpose(1, 0, 2)]
+
+
+def held(intervals):
+    value, low, high = np.array(intervals, dtype=float).T
+    return np.mean((low <= value.mean()) & (value.mean() <= high))
+
+
 def main(studies=500):
     sizes, coverage = (10, 20, 60), {}
     for individuals in sizes:
@@ -70,13 +95,15 @@ def main(studies=500):
         pairs = draw_pairs(truth)
         results = [study(random, truth, pairs) for _ in range(studies)]
         for name in results[0]:
-            value, low, high = np.array([each[name] for each in results], dtype=float).T
-            held = (low <= value.mean()) & (value.mean() <= high)
-            coverage.setdefault(name, []).append(held.mean())
+            coverage.setdefault(name, []).append(held([each[name] for each in results]))
     header = ["Metric", *(f"{each} individuals" for each in sizes)]
     print(tabulate([[name, *row] for name, row in coverage.items()], header, "github", ".3f"))
     *ours, _ = coverage.values()
-    return int(np.min(ours) < LEAST_COVERAGE)
+    open_set = open_set_coverage(140, studies)
+    print(
+        "With 140 recaptures:", *(f"{x} {y:.3f}" for x, y in zip(OPEN_SET, open_set, strict=True))
+    )
+    return int(min(np.min(ours), *open_set) < LEAST_COVERAGE)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """Small sets of individuals for the tests of identity."""
 
 import numpy as np
+import yaml
 from PIL import Image
 
 from sclerobench.core.annotations import Sample
+from sclerobench.core.settings import shipped_folder
 from sclerobench.tasks.identity.annotations import NO_FRAME, Identities, Sighting
 
 
@@ -42,6 +44,15 @@ def folders(root, individuals, images=3, first=0):
         for number in range(images):
             save(root / f"fish{owner}" / f"frame_{number:03}.png", pattern(owner, number))
     return root
+
+
+def add_card(root, kind, card):
+    (root / kind).mkdir(parents=True, exist_ok=True)
+    (root / kind / f"{card['name']}.yaml").write_text(yaml.safe_dump(card))
+
+
+def shipped_card(path, **changes):
+    return yaml.safe_load(shipped_folder(path).read_text(encoding="utf-8")) | changes
 
 
 class Blocks:

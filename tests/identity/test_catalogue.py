@@ -9,7 +9,8 @@ from PIL import Image
 from fish import Blocks, folders, pattern, save
 from sclerobench.api import measure_identity
 from sclerobench.core.errors import InputError
-from sclerobench.core.provenance import ModelInfo
+from sclerobench.core.images import image_hashes
+from sclerobench.core.provenance import ModelInfo, TrainingData
 from sclerobench.measure.identity.catalogue import Catalogue
 from sclerobench.measure.identity.decisions import Cutoff
 from sclerobench.measure.identity.features import Encoder
@@ -116,6 +117,14 @@ def test_new_fish_are_declared_only_where_recaptures_show_the_miss_rate(tmp_path
     rows, text = look_up(tmp_path, CATCH, dated_gallery(tmp_path, 39, ["2025", "2025"]))
     assert [x["decision"] for x in rows.values()] == ["match", "undecided"]
     assert "No fish is declared new" in text
+
+
+def test_photographs_that_a_model_was_trained_on_do_not_measure_its_misses(tmp_path):
+    gallery = dated_gallery(tmp_path, 5, ["1", "2"])
+    seen = tuple(x for file in gallery.parent.glob("[012]-*.png") for x in image_hashes(file))
+    info = ModelInfo(name="blocks", trained_on=(TrainingData("known", images=seen),))
+    trials = Catalogue(gallery, Encoder(ModelSource(info, Blocks, None))).trials(150)
+    assert (len(trials.strangers), len(trials.recaptures)) == (5, 2)
 
 
 @pytest.mark.parametrize(("noise", "decision"), [(0, "new individual"), (60, "undecided")])

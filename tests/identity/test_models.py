@@ -6,12 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from fish import folders, pattern, shoal
+from fish import add_card, folders, pattern, shipped_card, shoal
 from sclerobench.benchmarks.records import read_runs
 from sclerobench.catalog.lookup import model_card
 from sclerobench.core.images import read_image
@@ -28,15 +27,6 @@ from sclerobench.zoo.sources import card_source
 def trout(folder, split="val", **options):
     folder.mkdir(exist_ok=True)
     return simulate(split, folder, seed=5, **options)
-
-
-def add_card(root, kind, card):
-    (root / kind).mkdir(parents=True, exist_ok=True)
-    (root / kind / f"{card['name']}.yaml").write_text(yaml.safe_dump(card))
-
-
-def shipped_card(path, **changes):
-    return yaml.safe_load(shipped_folder(path).read_text(encoding="utf-8")) | changes
 
 
 def test_a_simulated_fish_depends_on_its_seed_split_and_number_alone(tmp_path):

@@ -147,7 +147,9 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, evaluation: Evaluation
     is_usual = data == benchmark.training_data or (
         data_card is not None and data_card.name == benchmark.training_data
     )
-    if in_folds or not is_usual:
+    # Where fine-tuning has a schedule of its own, that of the shipped weights asks for them.
+    as_shipped = ready and schedule == ready.info.schedule and "finetune" in card.schedules
+    if in_folds or not (is_usual or as_shipped):
         recipe = train.Recipe.of(benchmark, card, schedule, seed, train.shipped_weights(card))
         if in_folds:
             return train.cross_validate(recipe, evaluation)
@@ -156,6 +158,7 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, evaluation: Evaluation
     else:
         schedule = schedule or (ready.info.schedule if ready else None)
         recipe = train.Recipe.of(benchmark, card, schedule, seed)
+        data = data if is_usual else benchmark.training_data
     return _run(checkpoint_source(train.weights_for(recipe, data)), evaluation)
 
 

@@ -147,6 +147,8 @@ def _table(runs: list[Run]) -> Standings:
     groups = _by_recipe(runs)
     evidences = [seeds[0].evidence() for seeds in groups]
     names = benchmark.metrics if benchmark and benchmark.evaluator == first.evaluator else ()
+    if names and card and card.metrics:
+        names = card.metrics
     if not names:
         gated = evaluator_card(runs[0].settings.evaluator).margins
         names = (*gated, "ap", "f1", "precision", "recall")

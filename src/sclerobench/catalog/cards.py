@@ -116,6 +116,8 @@ class DatasetCard(Card, frozen=True, kw_only=True):
     """Benchmark name to the number of folds, where that is not the benchmark's own."""
     own_training: bool = False
     """Train on this set's train split, tune on its val split, and score its test split."""
+    metrics: tuple[str, ...] = ()
+    """The leaderboard's columns, where they are not the benchmark's."""
     published: dict[Name, str] = {}
     """Other people's predictions that come with the set: contender name to file."""
     base_url: str | None = None

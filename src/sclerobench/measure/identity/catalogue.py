@@ -15,6 +15,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Bools
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import existing, hash_bytes, write_file
+from sclerobench.core.images import image_hashes
 from sclerobench.core.names import fold
 from sclerobench.core.progress import notify, track
 from sclerobench.core.provenance import code_version
@@ -151,16 +152,27 @@ class Catalogue:
 
     def _recapture(self, own: list[int]) -> tuple[int, int] | None:
         """Two images of one side of an individual that are not known to be from one occasion."""
-        # What the model matched by itself cannot show what it misses.
+        # What the model has matched by itself, or learnt from, cannot show what it misses.
         own = [each for each in own if fold(self._name(each)) not in self._unchecked]
         pairs = (
-            (first, second)
-            for position, first in enumerate(own)
-            for second in own[position + 1 :]
-            if self._side[first] == self._side[second]
-            and not _together(self.sightings[first], self.sightings[second])
+            (query, kept)
+            for query in own
+            if len(own) > 1 and not self._was_trained_on(query)
+            for kept in own
+            if kept != query
+            and self._side[query] == self._side[kept]
+            and not _together(self.sightings[query], self.sightings[kept])
         )
         return next(pairs, None)
+
+    def _was_trained_on(self, image: int) -> bool:
+        path, seen = self.images[image].path, self._training_images
+        return bool(seen and path and seen.intersection(image_hashes(path)))
+
+    @cached_property
+    def _training_images(self) -> set[str]:
+        trained_on = self.encoder.source.info.trained_on or ()
+        return {each for data in trained_on if not data.simulated for each in data.images}
 
     def _is_dated(self, *images: int) -> bool:
         return all(self.sightings[each].occasion for each in images)

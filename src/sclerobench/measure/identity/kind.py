@@ -269,7 +269,7 @@ class Recognition(Kind[Lookup]):
             yield (
                 "No fish is declared new, because the gallery cannot show how often a recapture is "
                 f"missed. That needs at least {_FEWEST_TRIALS} fish with photographs from two "
-                "stated occasions."
+                "stated occasions, which the model was not trained on."
             )
         else:
             yield (
