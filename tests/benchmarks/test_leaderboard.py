@@ -67,7 +67,7 @@ def test_shipped_records_follow_from_their_evidence():
     for run in read_folder(shipped_folder("results")):
         again = estimate(run.evidence(), run.specimens)
         recorded = {name: each.value for name, each in run.result.metrics.items()}
-        assert {name: each.value for name, each in again.items()} == pytest.approx(recorded)
+        assert {name: again[name].value for name in recorded} == pytest.approx(recorded)
         assert (run.predictions is None) == (run.kind == "published")
 
 

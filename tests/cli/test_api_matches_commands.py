@@ -8,8 +8,15 @@ import pytest
 from sclerobench import api
 
 # The command line's own, or its other spelling of a keyword.
-SPELLING = {"margin": "margins", "names": "contenders", "labels": "data"}
+SPELLING = {
+    "margin": "margins",
+    "names": "contenders",
+    "labels": "data",
+    "plot": "plot_dets_vs_anns",
+}
 ONLY_FLAGS = {"as_json", "every_row"}
+# In Python these belong to the result's `save_table` and `save_figure`.
+ONLY_FLAGS |= {"tables", "figures", "overwrite"}
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def test_a_bad_or_absent_device_is_named(name, message):
 def test_each_process_takes_its_own_gpu_unless_told_otherwise(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("sclerobench.zoo.devices._fault_of", lambda gpu: None)
     monkeypatch.setenv("LOCAL_RANK", "1")
     monkeypatch.setenv("SCLEROBENCH_DEVICE", "")
     assert str(device()) == "cuda:1"
