@@ -189,3 +189,11 @@ def test_a_model_never_passes_against_a_person_on_its_own_marks(reader, suggeste
     compared = api.compare("circuli", model, "labeller:reader2", data="plain")
     assert compared.to_dict()["results"][0]["verdict"] == outcome
     assert ("--blind" in repr(compared)) == bool(suggested)
+
+
+def test_ages_that_were_read_are_not_taken_for_origins(bench, reader):
+    first = reader("reader1")
+    first.accept("a", annuli=[100, 200])
+    first.close()
+    outcome = bench("train", "origin", "--model", "majority", "--data", "growth", "--out", "model")
+    assert (outcome.status, "give ages" in outcome.err) == (2, True)

@@ -47,7 +47,7 @@ class Classification(Task[Labels, Labels]):
         if (age := reading.checked_age) is None:
             return None
         labels = Labels.from_names([store.sample_of(reading)], [str(age)])
-        return labels.with_notices("The classes are the ages that the readers gave.")
+        return replace(labels, ordered=True)
 
     def marks_format(self, truth_format: str | None) -> None:
         """The truth's format may name its column, which holds no predictions."""
@@ -56,6 +56,11 @@ class Classification(Task[Labels, Labels]):
         if rules.benchmark and rules.benchmark.evaluator == "ages" and rules.positive is None:
             true_ages(truth)  # Refuses other labels now, and not after a long training.
             return replace(truth, ordered=True)
+        if truth.ordered and rules.benchmark and rules.benchmark.evaluator != "ages":
+            raise InputError(
+                f"This folder's readings give ages, which {rules.benchmark.name} cannot use. Give "
+                "--data the table of classes itself, or add --format class-folders."
+            )
         usual = (each.positive for each in (rules.card, rules.benchmark) if each and each.positive)
         fitting = (x for x in usual if truth.positive is None and truth.find(x) is not None)
         return truth.with_positive(rules.positive or next(fitting, None))
