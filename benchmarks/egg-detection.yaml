@@ -5,12 +5,12 @@ task: detection
 classes: [egg]
 any_class: true
 evaluator: voc50
-datasets: [embryos-coco, simulated-eggs]
+datasets: [trout-eggs, embryos-coco, simulated-eggs]
 training_data: simulated-eggs
 recommended: eggnet
 metrics: [ap50, f1, precision, recall]
 margins: {ap50: 0.02, f1: 0.02}
-# For folds, which have no validation split. From an inner split of embryos-coco.
+# For a model that brings none. From an inner split of embryos-coco.
 threshold: 0.5
 folds: 5
 citation: >-

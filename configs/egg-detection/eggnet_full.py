@@ -1,6 +1,5 @@
-"""The quick recipe, with twelve times the steps and larger batches."""
+"""From nothing. On simulated-trays, this makes the shipped weights."""
 
-_base_ = ["eggnet_quick.py"]
+_base_ = ["../_base_/eggnet.py"]
 
-train_dataloader = dict(batch_size=8)
-train_cfg = dict(max_iters=3000)
+train_cfg = dict(by_epoch=False, max_iters=2500)

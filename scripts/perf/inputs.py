@@ -203,7 +203,10 @@ def checkpoint(benchmark: str, seed: int) -> Path:
             label, image = str(1 + number % 5), otolith(1 + number % 5, rng)
         (home := folder / "images" / label).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(home / f"{number}.jpg", quality=92)
-    return Path(api.train(benchmark, data=folder / "images", specimen="image", out=folder))
+    # So few images may teach it nothing, which does not change its speed.
+    return api.train(
+        benchmark, data=folder / "images", specimen="image", out=folder, keep_failed=True
+    )
 
 
 def write_trout(folder: Path, count: int, seed: int) -> None:

@@ -45,6 +45,7 @@ def card_folder(tmp_path_factory):
         (folder / f"{name}.py").write_text(f"_base_ = [{parent!r}]\n{changes}")
         card = {"name": name, "version": 1, "title": name, "benchmark": benchmark}
         card |= {"backend": backend, "origin": "ours", "schedules": {"quick": f"{name}.py"}}
+        card |= {"origin": "baseline", "control": "the corners"} if name == "corners" else {}
         (folder / f"{name}.yaml").write_text(yaml.safe_dump(card))
     return root
 

@@ -97,7 +97,7 @@ def test_training_asks_which_images_share_a_specimen(bench, fish, tmp_path):
 
 @pytest.mark.parametrize("benchmark", ["origin", "egg-hatch"])
 def test_a_network_trains_answers_and_starts_another(bench, fish, tmp_path, benchmark):
-    train = ("train", benchmark, "--model", "net", "--data", fish, *EACH, "--out")
+    train = ("train", benchmark, "--model", "net", "--data", fish, *EACH, "--keep-failed", "--out")
     assert bench(*train, tmp_path).status == 0
     model = checkpoint_source(tmp_path / "net.safetensors").load()
     image = read_image(fish / "wild/fish0100.png")
@@ -123,7 +123,8 @@ def narrow_vgg(monkeypatch):
 
 @pytest.mark.usefixtures("narrow_vgg")
 def test_the_papers_whole_grid_is_searched_on_validation_data(bench, fish, tmp_path):
-    run = bench("train", "egg-hatch", "--model", "grid", "--data", fish, *EACH, "--out", tmp_path)
+    options = ("--data", fish, *EACH, "--keep-failed", "--out", tmp_path)
+    run = bench("train", "egg-hatch", "--model", "grid", *options)
     lines = [line for line in run.err.splitlines() if "validation loss" in line]
     losses = {line.split(": ")[0]: float(line.split()[-1].rstrip(".")) for line in lines}
     assert len(losses) == 4 * 3 * 2

@@ -1,4 +1,4 @@
-"""Eggnet's coding of boxes, and its two ways of running."""
+"""Eggnet's coding of boxes, its zooms and tiles, and its checkpoints."""
 
 import msgspec
 import numpy as np
@@ -8,19 +8,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from sclerobench import api
+from sclerobench.benchmarks.train import shipped_weights
 from sclerobench.catalog.lookup import model_card
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.opencv import cv2
 from sclerobench.core.provenance import ModelInfo
+from sclerobench.datasets.simulators.trays import photograph_tray
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.zoo.backends import eggnet
-from sclerobench.zoo.backends.eggnet import CELL, cell_boxes, decode, encode
+from sclerobench.zoo.backends.eggnet import CELL, decode
+from sclerobench.zoo.checkpoints import read_info
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.model import TrainingJob
+from sclerobench.zoo.networks.eggnet.training import cell_boxes, encode, visible_parts
 from sclerobench.zoo.pixels import with_longer_side
-from sclerobench.zoo.sources import external_source
-from sclerobench.zoo.training import train
 
 CARD = model_card("egg-detection", "eggnet")
 SIDES = st.floats(14, 60)
@@ -36,13 +39,13 @@ def test_outputs_that_meet_the_targets_decode_to_the_boxes(eggs):
     offsets = ((box[:, :2] + box[:, 2:]) / 2 - cell_boxes(outputs)[:, :2] - CELL / 2) / CELL
     sides = ((box[:, 2:] - box[:, :2]) / CELL).clamp(min=1e-3).log()
     cells = torch.column_stack([heat.logit(1e-4), offsets, sides])
-    found = decode(cells.T.reshape(5, 9, 36), (0.5, 0.25), (600, 300))
+    found = decode(cells.T.reshape(5, 9, 36).numpy(), (0.5, 0.25), (600, 300))
     in_order = found.xyxy[found.xyxy[:, 0].argsort()]
     np.testing.assert_allclose(in_order, boxes.numpy() * [2, 4, 2, 4], atol=0.01)
 
 
 def test_damaged_weights_do_not_pass_for_an_empty_dish():
-    assert np.isnan(decode(torch.full((5, 4, 4), torch.nan), (1, 1), (32, 32)).scores).all()
+    assert np.isnan(decode(np.full((5, 4, 4), np.nan), (1, 1), (32, 32)).scores).all()
 
 
 @pytest.mark.parametrize("shape", [(1571, 2047), (90, 120), (3, 5000), (1, 1), (4001, 333)])
@@ -54,33 +57,111 @@ def test_shrinking_by_halves_keeps_every_place(shape):
     assert np.abs(small * zoom - expected).max() <= max(0.5, max(zoom) / 2)
 
 
-def dish(seed):
-    rng, image = np.random.default_rng(seed), np.full((180, 240), 200, np.uint8)
-    centres = np.add([[50, 50], [170, 60], [110, 130]], rng.integers(-12, 12, (3, 2)))
-    for centre in centres.tolist():
-        cv2.circle(image, centre, 18, 60, cv2.FILLED)
-    return image, np.hstack([centres - 18, centres + 19])
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.floats(-30, 130), st.floats(-30, 130), SIDES, SIDES)
+def test_a_cut_egg_gets_the_box_of_its_pixels(x, y, width, height):
+    rows, columns = (np.indices((500, 500)) + 0.5) / 5
+    inside = np.hypot((columns - x) / width, (rows - y) / height) <= 0.5
+    whole = np.array([[x - width / 2, y - height / 2, x + width / 2, y + height / 2]])
+    (box,), (is_seen,) = visible_parts(whole, (100, 100))
+    if is_seen:
+        drawn = [each(axis[inside]) for each in (np.min, np.max) for axis in (columns, rows)]
+        np.testing.assert_allclose(box, drawn, atol=1)
+    else:
+        assert not inside.any() or min(np.ptp(columns[inside]), np.ptp(rows[inside])) < 2.5
 
 
-def test_it_learns_and_runs_without_mmdet_as_it_does_with(tmp_path):
+def dish(radius, across=6, down=4, seed=0):
+    """Shaded orange eggs on white, and their boxes."""
+    places = np.indices((across, down)).reshape(2, -1).T * 2.6 + 2
+    centres = radius * (places + np.random.default_rng(seed).uniform(-0.25, 0.25, places.shape))
+    image = np.full(
+        (round(radius * (2.6 * down + 2)), round(radius * (2.6 * across + 2)), 3), 235, np.uint8
+    )
+    for centre in (16 * (centres - 0.5)).round().astype(int).tolist():
+        for share, colour in ((1, (170, 80, 30)), (0.85, (200, 105, 40)), (0.6, (220, 125, 50))):
+            cv2.circle(
+                image, centre, round(16 * radius * share), colour, cv2.FILLED, cv2.LINE_AA, 4
+            )
+    return image, np.hstack([centres - radius, centres + radius])
+
+
+def counted(image, **options):
+    weights = shipped_weights(CARD)
+    (found,) = eggnet.EggnetModel(CARD, weights, **options).predict([image])
+    # Under the checkpoint's threshold, which these plain drawings only just reach.
+    return found.xyxy[found.scores >= 0.35]
+
+
+@pytest.mark.parametrize("radius", [7, 16, 45, 130])
+def test_the_shipped_weights_find_eggs_of_any_size(radius):
+    image, boxes = dish(radius)
+    found = counted(image)
+    assert len(found) == len(boxes)
+    assert np.abs(found[:, None] - boxes).max(axis=2).min(axis=0).max() < 0.25 * radius
+
+
+def test_a_large_photograph_gives_the_same_eggs_however_it_is_tiled():
+    image, boxes = dish(16, across=30, down=20)
+    whole, *tiled = (counted(image, tile=side) for side in (1600, 640, 208))
+    assert len(whole) == len(boxes)
+    for found in tiled:
+        assert len(found) == len(whole)
+        assert np.abs(found[:, None] - whole).max(axis=2).min(axis=0).max() < 0.5
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 5000), (300, 200, 3)])
+def test_an_empty_photograph_has_no_eggs(shape):
+    assert len(counted(np.random.default_rng(0).integers(10, 14, shape).astype(np.uint8))) == 0
+
+
+def test_eggs_are_counted_and_measured_with_an_overlay(bench, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    image, _ = dish(20)
+    # The last column of eggs is cut in half.
+    Image.fromarray(image[:, :300]).save(folder / "tray.png")
+    Image.fromarray(np.full((200, 200), 240, np.uint8)).save(folder / "empty.png")
+    (folder / "broken.jpg").write_bytes(b"no image")
+    run = bench(
+        "measure", "eggs", folder, "--um-per-pixel", 100, "--out", tmp_path / "out", "--json"
+    )
+    rows = {row["image"].rpartition("/")[2]: row for row in run.json["results"]}
+    assert (run.status, rows["broken.jpg"]["status"]) == (4, "failed")
+    assert rows["tray.png"]["count"] == pytest.approx(24, abs=1)
+    assert (rows["tray.png"]["cut"], rows["empty.png"]["count"]) == (4, 0)
+    assert rows["tray.png"]["median_diameter_mm"] == pytest.approx(4, rel=0.05)
+    assert (rows["tray.png"]["status"], rows["empty.png"]["flags"]) == ("check", "untested no_egg")
+    assert (tmp_path / "out" / rows["tray.png"]["overlay"]).is_file()
+    eggs = api.measure_eggs(folder, tmp_path / "out").to_frame("eggs")
+    assert eggs["diameter_px"].isna().sum() == 4
+    assert eggs["diameter_mm"].isna().all()
+
+
+def test_it_learns_tiny_eggs_among_empty_images_from_nothing(tmp_path):
     config, out = tmp_path / "short.py", tmp_path / "trained.safetensors"
     config.write_text(
-        f"_base_ = [{config_path(CARD).as_posix()!r}]\n"
-        "model = dict(pretrained=False)\ntrain_cfg = dict(max_iters=120)\n"
+        f"_base_ = [{config_path(CARD, 'full').as_posix()!r}]\n"
+        "train_dataloader = dict(batch_size=2)\ntrain_cfg = dict(max_iters=120)\n"
     )
-    samples = [Sample(f"dish{n}", path=tmp_path / f"{n}.png") for n in range(6)]
-    for seed, sample in enumerate(samples):
-        Image.fromarray(dish(seed)[0]).save(sample.path)
-    truth = Boxes.from_images(samples, [dish(seed)[1] for seed in range(6)], "egg")
+    samples = [Sample(f"dish{n}", path=tmp_path / f"{n}.png") for n in range(30)]
+    drawn = [dish(4, seed=seed) for seed in range(3)]
+    drawn += [(np.full_like(drawn[0][0], 235), [])] * 27
+    for sample, (image, _) in zip(samples, drawn, strict=True):
+        Image.fromarray(image).save(sample.path)
+    truth = Boxes.from_images(samples, [boxes for _, boxes in drawn], "egg")
     card = msgspec.structs.replace(CARD, schedules={"short": str(config)})
     data = {"training": Dataset(name="dishes", truth=truth), "validation": None, "classes": ["egg"]}
     places = {"work_dir": tmp_path, "out": out, "info": ModelInfo(name="eggnet")}
-    train(TrainingJob(card=card, schedule="short", seed=0, **data, **places))
+    eggnet.train(TrainingJob(card=card, schedule="short", seed=0, **data, **places))
 
-    image, boxes = dish(99)
-    (alone,) = eggnet.load(card, out).predict([image])
-    (with_mmdet,) = external_source(config, out).load().predict([image])
-    np.testing.assert_allclose(alone.xyxy[:3], with_mmdet.xyxy[:3], atol=0.05)
-    np.testing.assert_allclose(alone.scores[:3], with_mmdet.scores[:3], atol=1e-3)
-    best = alone.xyxy[:3]
-    np.testing.assert_allclose(best[best[:, 0].argsort()], boxes[boxes[:, 0].argsort()], atol=8)
+    image, boxes = dish(4, seed=99)
+    (found,) = eggnet.load(card, out).predict([image])
+    assert read_info(out).object_size == pytest.approx(8)
+    assert np.abs(found.xyxy[:24, None] - boxes).max(axis=2).min(axis=0).max() < 2.5
+
+
+def test_a_simulated_tray_is_the_same_each_time_and_its_boxes_lie_in_it():
+    for seed in range(12):
+        (image, boxes), (again, _) = photograph_tray(seed), photograph_tray(seed)
+        assert np.array_equal(image, again)
+        assert ((boxes >= 0) & (boxes <= image.shape[1::-1] * 2)).all()

@@ -93,10 +93,10 @@ def test_every_egg_of_a_photograph_gets_a_row(bench, checkpoint, tmp_path):
     Image.fromarray(pair).save(tmp_path / "pair.png")
     options = ("--model", checkpoint, "--out", tmp_path / "out", "--all-eggs", "--json")
     line = ("measure", "eggs", tmp_path / "pair.png", *options)
-    assert "needs --detector" in bench(*line).err
-    rows = bench(*line, "--detector", "circles").json["results"]
-    fates = [row["prediction"] for row in sorted(rows, key=lambda row: row["box_left"])]
-    assert fates == ["hatched", "not hatched"]
+    for detector in ((), ("--detector", "circles")):
+        rows = bench(*line, *detector).json["results"]
+        fates = [row["prediction"] for row in sorted(rows, key=lambda row: row["box_left"])]
+        assert fates == ["hatched", "not hatched"]
 
 
 def test_the_heat_map_peaks_on_the_planted_defect(checkpoint):
@@ -139,7 +139,7 @@ def test_only_a_checkpoint_of_the_users_own_labels_will_do(bench, checkpoint, ne
     data = tuple(replace(each, simulated=True) for each in info.trained_on)
     write_with_info(checkpoint, simulated, replace(info, trained_on=data))
     for kind, model, message in (
-        ("eggs", (), "bench train egg-hatch --data"),
+        ("eggs", ("--model", "linear"), "bench train egg-hatch --data"),
         ("origin", ("--model", "linear"), "bench train origin --data"),
         ("eggs", ("--model", simulated), "only simulated images"),
         ("origin", ("--model", checkpoint), "is a model for egg-hatch"),

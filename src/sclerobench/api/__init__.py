@@ -31,7 +31,7 @@ from sclerobench.api.measuring import (
 )
 from sclerobench.api.reading_page import review
 from sclerobench.benchmarks.curation import audit, convert, split
-from sclerobench.core.errors import BenchError
+from sclerobench.core.errors import BenchError, TrainingFailedError
 from sclerobench.core.workers import workers
 from sclerobench.datasets.card_data import fetch
 from sclerobench.reports.catalogue import catalogue
@@ -48,6 +48,7 @@ __all__ = [
     "Measurements",
     "Model",
     "Results",
+    "TrainingFailedError",
     "agree",
     "audit",
     "boxes",

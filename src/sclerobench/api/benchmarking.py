@@ -259,6 +259,7 @@ def train(
     init: PathLike | None = None,
     leave_out: Sequence[str] = (),
     overwrite: bool = False,
+    keep_failed: bool = False,
     images: Images | None = None,
     format: str | None = None,
     columns: Columns | None = None,
@@ -268,7 +269,10 @@ def train(
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> Path:
-    """Train a zoo model, write its checkpoint into the folder `out`, and return its path."""
+    """Train a zoo model, write its checkpoint into the folder `out`, and return its path.
+
+    A model that is no better than the trivial answer raises `TrainingFailedError`.
+    """
     options = Options.among(locals())
     with workers(jobs, cluster, device):
         return training.train(
@@ -280,6 +284,7 @@ def train(
             init=None if init is None else os.fspath(init),
             leave_out=[leave_out] if isinstance(leave_out, str) else leave_out,
             overwrite=overwrite,
+            keep_failed=keep_failed,
         )
 
 

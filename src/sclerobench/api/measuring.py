@@ -257,6 +257,8 @@ def measure_eggs(
     model: PathLike | None = None,
     detector: PathLike | None = None,
     all_eggs: bool = False,
+    um_per_pixel: float | None = None,
+    calibration: Tabular | None = None,
     error_rate: float = 0.05,
     metadata: Tabular | None = None,
     pictures: bool = True,
@@ -264,24 +266,38 @@ def measure_eggs(
     cluster: str | None = None,
     device: str | None = None,
 ) -> Measurements:
-    """Predict the fate of the egg nearest each photograph's centre, or of every egg."""
-    from sclerobench.measure.classes import Eggs, EggSearch, screened_checkpoint
+    """Count and measure the eggs of each photograph.
+
+    With a classifier as `model`, predict the fate of the central egg, or of every egg.
+    """
+    from sclerobench.measure.counts import Counts, threshold_of
+    from sclerobench.measure.inputs import read_pixel_sizes
     from sclerobench.measure.runner import run
 
-    source, screening = screened_checkpoint(model, ("egg-hatch", "egg-survival"), error_rate)
-    if all_eggs and detector is None:
-        # `circles` would miss most eggs of a crowded dish, and nothing would show it.
+    inputs = [model, detector, calibration, metadata]
+    if um_per_pixel is not None and not 0 < um_per_pixel < math.inf:
+        raise InputError(f"--um-per-pixel must be above 0, not {um_per_pixel:g}.")
+    if model is None:
+        with workers(jobs, cluster, device), _samples(images, metadata) as samples:
+            sizes = {each.id: um_per_pixel / 1000 for each in samples} if um_per_pixel else {}
+            sizes |= read_pixel_sizes(table, samples) if (table := _path(calibration)) else {}
+            finder = _source("egg-detection", detector)
+            counts = Counts(source=finder, pixel_sizes=sizes, pictures=pictures)
+            return Measurements(run(counts, samples, Path(out), inputs))
+
+    from sclerobench.measure.classes import Eggs, EggSearch, screened_checkpoint
+
+    if um_per_pixel or calibration:
         raise InputError(
-            "--all-eggs needs --detector. Train one on your boxes (bench train egg-detection "
-            "--data BOXES --out detectors), or give 'circles' for round eggs that lie apart."
+            "A pixel's size is for counting and measuring. Leave out --model for that."
         )
+    source, screening = screened_checkpoint(model, ("egg-hatch", "egg-survival"), error_rate)
     kind = Eggs(source=source, screening=screening, pictures=pictures)
-    if detector is not None:
+    if all_eggs or detector is not None:
         finder = _source("egg-detection", detector)
-        threshold = finder.info.threshold or benchmark_card("egg-detection").threshold or 0.0
-        kind.search = EggSearch(finder, threshold, all_eggs)
+        kind.search = EggSearch(finder, threshold_of(finder), all_eggs)
     with workers(jobs, cluster, device), _samples(images, metadata) as samples:
-        return Measurements(run(kind, samples, Path(out), [model, detector, metadata]))
+        return Measurements(run(kind, samples, Path(out), inputs))
 
 
 @accepts_frames

@@ -10,7 +10,7 @@ import numpy as np
 from sclerobench.benchmarks.contenders import Contender, stated, submit
 from sclerobench.benchmarks.evaluation import Evaluation, evaluations
 from sclerobench.benchmarks.options import Data, Options
-from sclerobench.benchmarks.results import Metrics, Scored
+from sclerobench.benchmarks.results import Metrics, Scored, is_quick_paper
 from sclerobench.benchmarks.run import on_each, score_all
 from sclerobench.benchmarks.score import score_submission
 from sclerobench.core.annotations import Annotations, Stated
@@ -58,6 +58,12 @@ class Comparison:
 
     @property
     def better(self) -> Scored | None:
+        """The one that is ahead, unless the other is a paper's model that is barely trained."""
+        behind = self.second if self.ahead is self.first else self.first
+        return None if is_quick_paper(behind.submission.info) else self.ahead
+
+    @property
+    def ahead(self) -> Scored | None:
         """The contender that the paired interval of the lead metric favours, if either."""
         gap = self.differences.get(self.lead_metric)
         way = self.first.evidence.METRICS[self.lead_metric].better

@@ -152,7 +152,7 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, evaluation: Evaluation
     if in_folds or not (is_usual or as_shipped):
         recipe = train.Recipe.of(benchmark, card, schedule, seed, train.shipped_weights(card))
         if in_folds:
-            return train.cross_validate(recipe, evaluation)
+            return _with_remarks(train.cross_validate(recipe, evaluation))
     elif ready and schedule in (None, ready.info.schedule) and seed in (None, ready.info.seed):
         return _run(ready, evaluation)
     else:
@@ -163,7 +163,15 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, evaluation: Evaluation
 
 
 def _run(source: ModelSource, evaluation: Evaluation) -> Submission:
-    return predict(source, evaluation.dataset, use_cache=not evaluation.options.no_cache)
+    use_cache = not evaluation.options.no_cache
+    return _with_remarks(predict(source, evaluation.dataset, use_cache=use_cache))
+
+
+def _with_remarks(found: Submission) -> Submission:
+    """A model whose training failed is still scored, and its result says so."""
+    if (check := found.info.check) is None or not check.is_warning:
+        return found
+    return replace(found, marks=found.marks.with_notices(check.sentence(found.info.name)))
 
 
 def _from_file(path: Path, evaluation: Evaluation, kind: Kind) -> Submission:

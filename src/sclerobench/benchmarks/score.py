@@ -28,7 +28,7 @@ def score_submission(
     evaluation: Evaluation, submission: Submission, threshold: Threshold, leakage: Leakage | None
 ) -> Scored:
     task, name, floor = evaluation.task, submission.info.name, submission.info.score_floor
-    truth, marks, covered = _joined(evaluation, submission)
+    truth, marks, covered = joined(evaluation, submission)
     evidence = evaluation.evaluate(truth, marks, threshold.value)
     specimens = replace(evaluation.dataset, truth=truth).specimens
     count = specimens and len(set(specimens))
@@ -88,7 +88,7 @@ def score_submission(
 
 def best_threshold(evaluation: Evaluation, submission: Submission) -> float | None:
     """The threshold with the highest F1 on this data, which must be validation data."""
-    truth, marks, _ = _joined(evaluation, submission)
+    truth, marks, _ = joined(evaluation, submission)
     return evaluation.evaluate(truth, marks, None).best_threshold()
 
 
@@ -110,7 +110,7 @@ def by_specimen(evidence: Evidence, specimens: list[str]) -> dict[str, Values]:
     }
 
 
-def _joined(
+def joined(
     evaluation: Evaluation, submission: Submission
 ) -> tuple[Annotations, Annotations, Bools]:
     """The truth, the marks on it, and the samples that they list; less any never looked at."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from statistics import median
-from typing import Self
+from statistics import median, median_low
+from typing import Self, get_args
 
 import msgspec
 
@@ -17,26 +17,39 @@ from sclerobench.benchmarks.leakage import check_recorded, describe_training
 from sclerobench.benchmarks.options import Data, Options
 from sclerobench.benchmarks.predict import predict
 from sclerobench.benchmarks.results import Submission
-from sclerobench.benchmarks.score import best_threshold
+from sclerobench.benchmarks.training_check import concluded
 from sclerobench.catalog.cards import BenchmarkCard, ModelCard
 from sclerobench.catalog.lookup import (
+    all_cards,
     benchmark_card,
     card_folder,
     dataset_card,
-    evaluator_card,
     model_card,
     named_module,
 )
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError, UnknownNameError, counted
-from sclerobench.core.files import already_there, existing, hash_bytes, replacing, require_apart
+from sclerobench.core.errors import (
+    InputError,
+    TrainingFailedError,
+    UnknownNameError,
+    counted,
+)
+from sclerobench.core.files import (
+    already_there,
+    existing,
+    hash_bytes,
+    replacing,
+    require_apart,
+    write_file,
+)
 from sclerobench.core.progress import notify
-from sclerobench.core.provenance import ModelInfo
+from sclerobench.core.provenance import ModelInfo, Outcome
 from sclerobench.core.settings import locked
 from sclerobench.core.workers import spread
 from sclerobench.datasets.card_data import simulation_key
 from sclerobench.tasks.task import task_of
 from sclerobench.zoo.checkpoints import read_info, write_with_info
+from sclerobench.zoo.curves import curves_of, plot_curves
 from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.sources import cached_weights, checkpoint_source
 
@@ -87,8 +100,9 @@ def train(
     init: str | None = None,
     leave_out: Collection[str] = (),
     overwrite: bool = False,
+    keep_failed: bool = False,
 ) -> Path:
-    """Train a zoo model and write its checkpoint into the folder `out`.
+    """Train a zoo model and write its checkpoint and curves into the folder `out`.
 
     On `data`, a model that ships weights starts from them, unless `init` is another
     checkpoint or 'scratch'.
@@ -105,9 +119,44 @@ def train(
     recipe = Recipe.of(card, chosen, options.schedule, options.seed, start)
     out.mkdir(parents=True, exist_ok=True)
     weights = weights_for(recipe, card.training_data if data is None else data, options, leave_out)
+    check = read_info(weights).check
+    if check and check.is_failure and not keep_failed:
+        # Under another name, so that an earlier checkpoint keeps its own curves.
+        plot = _copy_curves(weights, destination.with_suffix(".failed.safetensors"))
+        raise TrainingFailedError(
+            f"{check.sentence(chosen.name)} No checkpoint was written. Check that each label "
+            "belongs to its image, label more specimens, or try another model or schedule."
+            + (f" The curves are in {plot}." if plot else ""),
+            check,
+        )
+    _copy_curves(weights, destination)
     with replacing(destination) as temporary:
         shutil.copyfile(weights, temporary)
+    if check:
+        notify(check.sentence(chosen.name))
+    if data is not None and chosen.origin != "baseline":
+        _try_controls(recipe, data, options, leave_out)
     return destination
+
+
+def _copy_curves(weights: Path, destination: Path) -> Path | None:
+    """Returns the plot, if the model has curves."""
+    if not curves_of(weights).exists():
+        return None
+    table, plot = curves_of(destination), curves_of(destination).with_suffix(".png")
+    write_file(table, curves_of(weights).read_bytes(), overwrite=True)
+    write_file(plot, plot_curves(table, destination.stem), overwrite=True)
+    return plot
+
+
+def _try_controls(recipe: Recipe, data: Data, options: Options, leave_out: Collection[str]) -> None:
+    """Those that need a download are tried only beside a model that needed one too."""
+    for card in all_cards(ModelCard, recipe.benchmark.name):
+        if not card.control or (card.pretraining and not recipe.card.pretraining):
+            continue
+        control = Recipe.of(recipe.benchmark, card, None, 0)
+        if check := read_info(weights_for(control, data, options, leave_out)).check:
+            notify(check.sentence(card.name))
 
 
 def shipped_weights(card: ModelCard) -> Path | None:
@@ -157,10 +206,26 @@ def cross_validate(recipe: Recipe, evaluation: Evaluation) -> Submission:
             raise InputError(f"Fold {fold} is not held out: {leakage.detail}.")
         parts.append(predict(source, test, use_cache=not evaluation.options.no_cache))
     weights_hash = hash_bytes(*(part.info.weights_hash or "" for part in parts))
+    thresholds = [part.info.threshold for part in parts if part.info.threshold is not None]
+    common, task = median_low(thresholds) if thresholds else None, evaluation.task
+    marks = [
+        part.marks
+        if common is None or part.info.threshold is None
+        else task.moved_threshold(part.marks, part.info.threshold, common)
+        for part in parts
+    ]
+    # The middle fold speaks for all, since one fold in ten may well fail by chance.
+    checks = sorted(
+        (part.info.check for part in parts if part.info.check),
+        key=lambda x: (get_args(Outcome).index(x.outcome), x.value),
+    )
+    check = checks[(len(checks) - 1) // 2] if checks else None
     return replace(
         parts[0],
-        info=msgspec.structs.replace(parts[0].info, weights_hash=weights_hash),
-        marks=evaluation.task.join_folds([part.marks for part in parts]),
+        info=msgspec.structs.replace(
+            parts[0].info, weights_hash=weights_hash, threshold=common, check=check
+        ),
+        marks=task.join_folds(marks),
         cross_validated=True,
         seconds_per_image=median(part.seconds_per_image or 0.0 for part in parts),
         failures={name: why for part in parts for name, why in part.failures.items()},
@@ -256,11 +321,12 @@ def _trained(recipe: Recipe, training: Dataset, validation: Dataset | None, path
 
 def _train(recipe: Recipe, training: Dataset, validation: Dataset | None, path: Path) -> None:
     benchmark, task = recipe.benchmark, task_of(training.truth)
-    images = counted(len(training.samples), f"{'simulated ' * training.simulated}image")
+    noun = f"{'simulated ' * training.simulated}{benchmark.image_noun}"
+    images = counted(len(training.samples), noun)
     notify(
         f"Training {recipe.card.name} ({recipe.schedule} schedule, seed {recipe.seed}) on {images} "
         f"of {training.name}{f', starting from {recipe.init.name}' if recipe.init else ''}. "
-        "It resumes if interrupted, and the weights are cached."
+        "The weights are cached."
     )
     earlier = read_info(recipe.init) if recipe.init else ModelInfo(name="", trained_on=())
     seen = [describe_training(part) for part in (training, validation) if part]
@@ -290,14 +356,10 @@ def _train(recipe: Recipe, training: Dataset, validation: Dataset | None, path: 
             init=recipe.init,
         )
         _trainer(recipe.card)(job)
-    if validation and task.tunes_threshold:
-        source, evaluator = checkpoint_source(trained), evaluator_card(benchmark.evaluator)
-        tuning = Evaluation(benchmark=benchmark, evaluator=evaluator, dataset=validation, card=None)
-        threshold = best_threshold(tuning, predict(source, validation))
-        final = msgspec.structs.replace(source.info, threshold=threshold or earlier.threshold)
-        write_with_info(trained, path, final)
-    else:
-        trained.replace(path)
+    final = concluded(trained, recipe.card, benchmark, training, validation)
+    if curves_of(trained).exists():
+        shutil.copyfile(curves_of(trained), curves_of(path))
+    write_with_info(trained, path, final)
     shutil.rmtree(work)
 
 

@@ -137,6 +137,8 @@ class ModelCard(Card, frozen=True, kw_only=True):
     backend: Name
     """The module of `sclerobench.zoo.backends` that runs it."""
     origin: Literal["paper", "alternative", "baseline", "ours"]
+    control: Text | None = None
+    """All that it is shown, for a baseline that should not be able to tell the classes apart."""
     schedules: dict[Name, str] = {}
     """Schedule name to config, under `configs/` or beside the card. Empty if it never trains."""
     pretraining: dict[Name, str] = {}

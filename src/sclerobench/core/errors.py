@@ -19,6 +19,14 @@ class NotOnThisDataError(InputError):
     """A contender that has marks for other images than this data set's."""
 
 
+class TrainingFailedError(BenchError):
+    """A model that is no better than the trivial answer. `bench train` exits with 1."""
+
+    def __init__(self, message: str, check: object = None) -> None:
+        super().__init__(message)
+        self.check = check
+
+
 class SetupError(BenchError):
     """The installation lacks something that the job needs."""
 

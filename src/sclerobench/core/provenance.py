@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -21,6 +22,8 @@ _LIBRARIES = (
     *("torch", "timm", "mmdet", "mmsegmentation", "mmengine"),
 )
 
+Outcome = Literal["failed", "unproven", "passed"]
+
 
 class TrainingData(msgspec.Struct, frozen=True, omit_defaults=True):
     """One data set that a model learnt or was tuned on: enough to detect leakage."""
@@ -30,6 +33,53 @@ class TrainingData(msgspec.Struct, frozen=True, omit_defaults=True):
     images: tuple[str, ...] = ()
     """Content hashes, from `images.image_hashes`."""
     specimens: tuple[str, ...] = ()
+
+
+class TrainingCheck(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A trained model beside the trivial answer."""
+
+    outcome: Outcome
+    """'unproven' is a good score on data that cannot confirm it."""
+    metric: str
+    value: float
+    trivial: float
+    answer: str
+    """What the trivial answer is."""
+    held_out: bool = True
+    """False where there were no validation data, so that the training data were scored."""
+    control: str | None = None
+    """All that the model was shown, if it is a control and so ought to fail."""
+
+    @property
+    def is_failure(self) -> bool:
+        return self.outcome == "failed" and not self.control
+
+    @property
+    def is_warning(self) -> bool:
+        """Whether anyone who uses or scores the model must be told."""
+        return (self.outcome == "passed") == bool(self.control)
+
+    def sentence(self, model: str) -> str:
+        scores = (
+            f"On the {'validation' if self.held_out else 'training'} data its {self.metric} is "
+            f"{self.value:.2f}, against {self.trivial:.2f} for {self.answer}."
+        )
+        if self.control and self.is_warning:
+            return (
+                f"The control '{model}' sees only {self.control}, and still beats the commonest "
+                f"class. {scores} The classes differ in how they were photographed, so any model "
+                "may learn that and fail on new images. Photograph all classes alike, or cut the "
+                "specimens out."
+            )
+        if self.control:
+            return f"A control that sees only {self.control} found no clear sign of the classes."
+        if self.outcome == "failed":
+            return (
+                f"The training of {model} failed: it is no better than the trivial answer. {scores}"
+            )
+        if self.outcome == "unproven":
+            return f"It is not known whether {model} works on new specimens. {scores}"
+        return f"{model} passed its check. {scores}"
 
 
 class ModelInfo(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -47,8 +97,11 @@ class ModelInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """The score from which a detection counts, chosen on validation data."""
     score_floor: float | None = None
     """The lowest score that the model reports."""
+    object_size: float | None = None
+    """In pixels, of the smaller objects that it learnt from: how closely it must look."""
     trained_on: tuple[TrainingData, ...] | None = None
     """Empty for a model that needs no training."""
+    check: TrainingCheck | None = None
 
 
 @cache

@@ -18,6 +18,7 @@ from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import existing
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
+from sclerobench.measure.counts import BOX_COLUMNS, detect
 from sclerobench.measure.runner import Kind, Measured, Row, Run, Table, status_cells
 from sclerobench.stats.deferral import USUAL_ERROR_RATES, Deferral, deferral
 from sclerobench.stats.estimates import defined
@@ -26,13 +27,12 @@ from sclerobench.zoo.backends.circles import nearest_centre
 from sclerobench.zoo.checkpoints import read_classes, read_tensors
 from sclerobench.zoo.classifiers.calibration import PREFIX, Reliability
 from sclerobench.zoo.classifiers.classifier import Classifier, HeatMap
-from sclerobench.zoo.model import Detections, ModelSource
+from sclerobench.zoo.model import ModelSource
 from sclerobench.zoo.pixels import with_channels
 from sclerobench.zoo.sources import checkpoint_source
 
 _PANEL_SIDE = 384
 _CAPTION_HEIGHT = 24
-_BOX = ("box_left", "box_top", "box_right", "box_bottom")
 _WHY = {
     "no_egg": "no egg found",
     "unfamiliar": "unlike the training images",
@@ -107,6 +107,7 @@ def screened_checkpoint(
     if info.benchmark not in benchmarks:
         raise InputError(
             f"{weights} is a model for {info.benchmark}, not for {some_of(benchmarks)}."
+            + " Give a detector with --detector." * (info.benchmark == "egg-detection")
         )
     if all(each.simulated for each in info.trained_on or ()):
         raise InputError(
@@ -199,7 +200,7 @@ class Classes(Kind[list[Classified]]):
         columns = [
             *("image", *["egg"] * of_eggs, "status", "why", "prediction", "confidence"),
             *(f"p_{name}" for name in self.screening.classes),
-            *("strangeness", *measured, *_BOX * of_eggs, "heat_map", "flags"),
+            *("strangeness", *measured, *BOX_COLUMNS * of_eggs, "heat_map", "flags"),
         ]
         rates = [each._asdict() for each in self.screening.by_rate]
         return [
@@ -248,7 +249,11 @@ class Classes(Kind[list[Classified]]):
                 "strangeness": answer.strangeness,
                 **answer.measurements,
             }
-            box = {"egg": number, **dict(zip(_BOX, answer.box, strict=True))} if answer.box else {}
+            box = (
+                {"egg": number, **dict(zip(BOX_COLUMNS, answer.box, strict=True))}
+                if answer.box
+                else {}
+            )
             yield {
                 "image": sample.file,
                 **status_cells(flags),
@@ -263,14 +268,13 @@ class Classes(Kind[list[Classified]]):
         """In reading order. None where no egg is looked for."""
         if self.search is None:
             return None
-        (found,) = self.loaded["detector"].predict([image])
-        if not isinstance(found, Detections) or not np.isfinite(found.xyxy).all():
-            raise InputError("the detector's output is not a set of boxes. Check its weights.")
+        found = detect(self.loaded["detector"], image)
         central = nearest_centre(found, image.shape, self.search.threshold)
         if central is None:
             return []
         kept = found.scores >= self.search.threshold if self.search.every_egg else [central]
-        return sorted(found.xyxy[kept].round(1).tolist(), key=lambda box: (box[1], box[0]))
+        boxes: list[list[float]] = found.xyxy[kept].tolist()
+        return boxes
 
 
 class Eggs(Classes):

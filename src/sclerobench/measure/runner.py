@@ -222,6 +222,9 @@ def run(
     `inputs` are the user's other files, such as tables and weights, which must not be written over.
     """
     given = [*(sample.path for sample in samples), *inputs]
+    for info in (source.info for source in kind.models().values()):
+        if info.check and info.check.is_warning:
+            notify(info.check.sentence(info.name))
     with output_folder(out, (*kind.outputs, _METHOD), given) as folder:
         done = Run(kind, samples, folder)
         _content_hash.cache_clear()

@@ -255,6 +255,13 @@ def _which_is_better(comparison: Comparison) -> str:
     if better := comparison.better:
         claim = f"{better.result.model} is better in {metric.title}{_on_simulation(comparison)}"
         return f"{claim}: {size}.{_leak_caveat(comparison)}"
+    if ahead := comparison.ahead:
+        behind = second if ahead is comparison.first else first
+        return (
+            f"No win is claimed. In {metric.title}{_on_simulation(comparison)}, {size}, but "
+            f"{behind.model} has had only its quick schedule, which is far less training than its "
+            f"paper gave it. Compare with --schedule full.{_leak_caveat(comparison)}"
+        )
     return (
         f"Neither is shown to be better in {metric.title}: {size}. "
         f"That does not show that they are equal.{_leak_caveat(comparison)}"

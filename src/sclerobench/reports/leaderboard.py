@@ -7,8 +7,8 @@ from statistics import fmean
 
 from sclerobench.benchmarks.leaderboard import Row, Standings, Verification, contender_of, standings
 from sclerobench.benchmarks.records import Run
-from sclerobench.catalog.cards import BenchmarkCard, ModelCard
-from sclerobench.catalog.lookup import card_names, model_card
+from sclerobench.benchmarks.results import is_quick_paper
+from sclerobench.catalog.cards import BenchmarkCard
 from sclerobench.core.errors import counted
 from sclerobench.core.evidence import Metric
 from sclerobench.core.files import require_free, write_file
@@ -156,7 +156,7 @@ def _table_blocks(table: Standings) -> list[Block]:
         {x.run.provenance.hardware for x in table.rows if x.run.seconds_per_image}
     ):
         blocks.append(f"Times are medians, without reading the file, on {'; '.join(hardware)}.")
-    if quick := sorted({row.run.model.name for row in table.rows if _is_quick_paper(row.run)}):
+    if quick := sorted({row.run.model.name for row in table.rows if is_quick_paper(row.run.model)}):
         blocks.append(
             f"{', '.join(quick)} (quick) is the paper's architecture on a short schedule and other "
             "training data. It is not that paper's result."
@@ -207,12 +207,6 @@ def _command(run: Run, table: Standings) -> str:
         and f"--evaluator {run.result.evaluator}",
     )
     return " ".join(part for part in parts if part)
-
-
-def _is_quick_paper(run: Run) -> bool:
-    benchmark, name = run.result.benchmark or "", run.model.name
-    known = run.model.schedule == "quick" and name in card_names(ModelCard, benchmark)
-    return known and model_card(benchmark, name).origin == "paper"
 
 
 def _paper_blocks(card: BenchmarkCard, metrics: dict[str, Metric]) -> list[Block]:

@@ -81,6 +81,8 @@ class Task(ABC, Generic[Truth, Marks]):
     """The formats that `bench data` writes by default."""
     tunes_threshold: ClassVar[bool] = False
     """Whether training ends by choosing a threshold on the validation data."""
+    trivial_answer: ClassVar[str | None] = None
+    """What `trivial_marks` gives, in words. Without, a trained model is not checked."""
     unlisted_counts_as: ClassVar[str] = "wrong"
     """For the notice about samples that the predictions do not list."""
 
@@ -258,6 +260,14 @@ class Task(ABC, Generic[Truth, Marks]):
 
     def join_folds(self, parts: Sequence[Marks]) -> Marks:
         return parts[0].concatenate(parts)
+
+    def moved_threshold(self, marks: Marks, own: float, common: float) -> Marks:
+        """With scores rescaled, so that the `common` threshold cuts where a fold's `own` did."""
+        return marks
+
+    def trivial_marks(self, truth: Truth, marks: Marks) -> list[Marks]:
+        """Answers that use nothing in the images. `marks` are a model's, joined to the truth."""
+        return []
 
     def for_training(self, dataset: Dataset, *, in_fold: bool) -> Dataset:
         """With some specimens set aside as 'val', if it has none and the task needs them."""

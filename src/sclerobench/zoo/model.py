@@ -11,7 +11,7 @@ import numpy as np
 from sclerobench.catalog.cards import ModelCard
 from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.provenance import ModelInfo
+from sclerobench.core.provenance import ModelInfo, TrainingCheck
 from sclerobench.zoo.configs import config_path, fingerprint
 
 
@@ -81,7 +81,9 @@ class TrainingJob:
     def config_path(self) -> Path:
         return config_path(self.card, self.schedule)
 
-    def described(self, parameters: int | None) -> ModelInfo:
-        """The information for the checkpoint, once the model's size is known."""
+    def described(self, parameters: int | None, check: TrainingCheck | None = None) -> ModelInfo:
+        """The information for the checkpoint. A model that cross-validates itself gives `check`."""
         config_hash = fingerprint(self.card, self.schedule)
-        return msgspec.structs.replace(self.info, config_hash=config_hash, parameters=parameters)
+        return msgspec.structs.replace(
+            self.info, config_hash=config_hash, parameters=parameters, check=check
+        )

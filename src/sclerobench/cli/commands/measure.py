@@ -25,6 +25,13 @@ ZooModel = Annotated[
 Checkpoint = Annotated[
     Path | None, Option("--model", help="A checkpoint that `bench train` made from your labels.")
 ]
+UmPerPixel = Annotated[
+    float | None,
+    Option(help="A pixel's size in micrometres, for all images.  [default: the TIFF's]"),
+]
+Calibration = Annotated[
+    Path | None, Option(help="A table of image and um_per_pixel, where images differ.")
+]
 ErrorRate = Annotated[
     float, Option(help="The share of wrong answers to allow among those that nobody checks.")
 ]
@@ -59,13 +66,8 @@ def scales(
         Path | None,
         Option(help="Your own foci: a table of image, x and y, or VOC or ImageJ files."),
     ] = None,
-    um_per_pixel: Annotated[
-        float | None,
-        Option(help="A pixel's size in micrometres, for all images.  [default: the TIFF's]"),
-    ] = None,
-    calibration: Annotated[
-        Path | None, Option(help="A table of image and um_per_pixel, where images differ.")
-    ] = None,
+    um_per_pixel: UmPerPixel = None,
+    calibration: Calibration = None,
     metadata: Metadata = None,
     model: ZooModel = None,
     threshold: Threshold = None,
@@ -302,22 +304,24 @@ def eggs(
     model: Checkpoint = None,
     detector: Annotated[
         str | None,
-        Option(help="An egg-detection checkpoint, or 'circles'.  [default: the central round egg]"),
+        Option(help="An egg-detection checkpoint, or a model's name.  [default: eggnet]"),
     ] = None,
     all_eggs: Annotated[
         bool,
-        Option("--all-eggs", help="Every egg that --detector finds, not just the central one."),
+        Option("--all-eggs", help="With --model: every egg, not just the central one."),
     ] = False,
+    um_per_pixel: UmPerPixel = None,
+    calibration: Calibration = None,
     error_rate: ErrorRate = 0.05,
     metadata: Metadata = None,
     pictures: Pictures = True,
     as_json: Json = False,
 ) -> None:
-    """Find each egg, predict its fate, and set the doubtful ones aside for a person.
+    """Count the eggs of each photograph and measure them, or with --model predict their fates.
 
-    It needs a checkpoint from `bench train egg-hatch` or `egg-survival` on your own labels.
+    Fates need a checkpoint from `bench train egg-hatch` or `egg-survival` on your own labels.
 
-    Example: bench measure eggs photos/ --model models/linear.safetensors --out fates
+    Example: bench measure eggs photos/ --um-per-pixel 110 --out counts
     """
     from sclerobench import api
 
@@ -327,6 +331,8 @@ def eggs(
         model=model,
         detector=detector,
         all_eggs=all_eggs,
+        um_per_pixel=um_per_pixel,
+        calibration=calibration,
         error_rate=error_rate,
         metadata=metadata,
         pictures=pictures,

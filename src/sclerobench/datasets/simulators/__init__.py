@@ -1,5 +1,5 @@
 """Seeded simulators, so that every benchmark runs with no download.
 
-A card names a module with `simulate`: `eggs`, `origins`, `scales`, `skeletons`, `transects` or
-`trout`. `egg` and `scale` each model one specimen, for several of those.
+A card names a module with `simulate`: `eggs`, `origins`, `scales`, `skeletons`, `transects`,
+`trays` or `trout`. `egg` and `scale` each model one specimen, for several of those.
 """

@@ -11,6 +11,7 @@ import numpy as np
 from sclerobench.catalog.cards import BenchmarkCard, Difficult
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Bools
+from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, UnknownNameError, counted, some_of
 from sclerobench.core.evidence import Evidence, Threshold
 from sclerobench.core.images import Size
@@ -18,6 +19,7 @@ from sclerobench.core.names import fold
 from sclerobench.datasets.adapters.coco import results_json
 from sclerobench.datasets.audit import Finding
 from sclerobench.datasets.readings import ReadingStore, SavedReading
+from sclerobench.datasets.splits import with_splits
 from sclerobench.tasks.detection import fit
 from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 from sclerobench.tasks.detection.audit import check_boxes
@@ -31,6 +33,7 @@ class Detection(Task[Boxes, Boxes]):
     evaluator = "voc50"
     convert_to = split_to = "coco"
     tunes_threshold = True
+    trivial_answer = "the same boxes in the wrong places"
     unlisted_counts_as = "finding nothing there"
 
     def from_reading(self, store: ReadingStore, reading: SavedReading) -> Boxes | None:
@@ -181,6 +184,42 @@ class Detection(Task[Boxes, Boxes]):
                 "truth_nr": evidence.match[place] + 1 if hit[place] else None,
                 "centre_error": evidence.error[place] if hit[place] else None,
             }
+
+    def moved_threshold(self, marks: Boxes, own: float, common: float) -> Boxes:
+        if marks.score is None or not len(marks):
+            return marks
+        low, high = min(marks.score.min(), own / 2, common / 2), max(marks.score.max(), 1)
+        return replace(marks, score=np.interp(marks.score, (low, own, high), (low, common, high)))
+
+    def trivial_marks(self, truth: Boxes, marks: Boxes) -> list[Boxes]:
+        """Each image's boxes turned upside down, and each image's boxes on another image."""
+        frames = np.array([each.size or (0, 0) for each in marks.samples])[marks.sample]
+        turned = replace(marks, xyxy=np.tile(frames, 2) - marks.xyxy[:, [2, 3, 0, 1]])
+        # Half of the set away, since neighbours are often views of one specimen.
+        count = len(marks.samples)
+        moved = replace(marks, sample=(marks.sample + count // 2) % count)
+        return [turned, moved] if count > 1 else [turned]
+
+    def for_training(self, dataset: Dataset, *, in_fold: bool) -> Dataset:
+        """A threshold needs validation boxes, so both sides get specimens that have some."""
+        samples, usable = dataset.samples, dataset.where(lambda each: each.split != "test")
+        if any(each.split == "val" for each in samples) or usable.specimens is None:
+            return super().for_training(dataset, in_fold=in_fold)
+        boxes = usable.truth_as(Boxes)
+        marked = {usable.specimens[row] for row in np.unique(boxes.sample[~boxes.uncounted])}
+        if len(marked) < 2:
+            return dataset
+        splits: dict[str, str | None] = {}
+        for group in (marked, set(usable.specimens) - marked):
+            if len(group) > 1:
+                part = with_splits(usable.of_specimens(group), fractions=(0.8, 0.2, 0.0))
+                splits |= {each.id: each.split for each in part.samples}
+        return dataset.with_samples(
+            [
+                msgspec.structs.replace(each, split=splits.get(each.id, each.split))
+                for each in samples
+            ]
+        )
 
 
 TASK = Detection()

@@ -37,6 +37,7 @@ class Identity(Task[Identities, Pairs]):
     evaluator = "pairs"
     formats = FORMATS
     tunes_threshold = True
+    trivial_answer = "the same scores given to the wrong pairs"
     unlisted_counts_as = "finding nothing there"
 
     def read_truth(self, path: Path, reading: Reading) -> Dataset:
@@ -80,6 +81,9 @@ class Identity(Task[Identities, Pairs]):
             raise InputError("The model's vectors differ in length. All must have the same.")
         individual = np.unique(truth.individuals(), return_inverse=True)[1][sources]
         return _searched(model, _compared(model, pairs, vectors, turned), vectors, individual)
+
+    def trivial_marks(self, truth: Identities, marks: Pairs) -> list[Pairs]:
+        return [replace(marks, score=np.random.default_rng(0).permutation(marks.score))]
 
 
 TASK = Identity()

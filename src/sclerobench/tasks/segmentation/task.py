@@ -20,6 +20,7 @@ class Segmentation(Task[Masks, Masks]):
     name = "segmentation"
     evaluator = "boundary"
     convert_to, split_to = "coco", "masks"
+    trivial_answer = "the same lines in the wrong places"
     unlisted_counts_as = "finding nothing there"
 
     def read_truth(self, path: Path, reading: Reading) -> Dataset:
@@ -89,6 +90,11 @@ class Segmentation(Task[Masks, Masks]):
     def takes_threshold(self, marks: Masks) -> bool:
         """Without one, a map of probabilities is cut by Otsu's rule."""
         return True
+
+    def trivial_marks(self, truth: Masks, marks: Masks) -> list[Masks]:
+        """Each map, turned upside down."""
+        turned = (None if each is None else each[::-1, ::-1].copy() for each in marks.arrays)
+        return [replace(marks, arrays=tuple(turned))]
 
 
 TASK = Segmentation()

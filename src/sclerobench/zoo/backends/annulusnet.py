@@ -12,6 +12,7 @@ from sclerobench.tasks.series.annotations import Series
 from sclerobench.zoo.annuli.examples import Example
 from sclerobench.zoo.annuli.model import Annulusnet
 from sclerobench.zoo.checkpoints import required
+from sclerobench.zoo.checks import check_counted_ages
 from sclerobench.zoo.model import TrainingJob
 
 _FEWEST_FISH = 10
@@ -53,4 +54,7 @@ def train(job: TrainingJob) -> None:
     for sentence in model.facts.described():
         notify(sentence)
     parameters = sum(each.size for member in model.members for each in member.values())
-    model.write(job.out, job.described(parameters))
+    record = model.facts.record_with_length or model.facts.record
+    winters = [each.winters for each in series.ageings if each.winters is not None]
+    check = check_counted_ages(record.right / record.fish, winters) if record else None
+    model.write(job.out, job.described(parameters, check))

@@ -1,5 +1,6 @@
 """Classifiers whose backbone is trained, with a grid search on the validation split."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -39,6 +40,7 @@ from sclerobench.zoo.classifiers.classifier import (
 )
 from sclerobench.zoo.classifiers.frames import Framing, show_round_eggs
 from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.curves import curves_of
 from sclerobench.zoo.devices import device, speed_up, training_precision
 from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.openmmlab import build
@@ -112,6 +114,7 @@ def train(job: TrainingJob) -> None:
     assert best is not None
     _, choices, trial, reliability = best
     tensors = checkpoints.read_tensors(trial)
+    shutil.copyfile(curves_of(trial), curves_of(job.out))
     write_classifier(job.out, tensors, choices, reliability, checkpoints.read_info(trial), classes)
 
 

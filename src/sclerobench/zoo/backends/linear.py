@@ -31,6 +31,7 @@ from sclerobench.zoo.classifiers.classifier import (
 from sclerobench.zoo.classifiers.frames import Framing, show_round_eggs
 from sclerobench.zoo.classifiers.linear_head import LinearHead, fit_head
 from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.curves import write_curves
 from sclerobench.zoo.devices import device
 from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.openmmlab import build
@@ -117,6 +118,7 @@ class FittedLinear(NamedTuple):
     def write(self, job: TrainingJob, config: Config, examples: LabelledImages) -> None:
         info = job.described(sum(each.size for each in self.tensors.values()))
         reliability = self.head.reliability(examples, self.features, config)
+        write_curves(job.out, "penalty", {}, self.head.losses)
         write_classifier(job.out, self.tensors, self.choices, reliability, info, job.classes)
 
 

@@ -19,6 +19,7 @@ from sclerobench.tasks.classification.folds import specimens_of
 from sclerobench.zoo import checkpoints
 from sclerobench.zoo.ageing.regression import AgeRegression, require_enough
 from sclerobench.zoo.ageing.views import View, views
+from sclerobench.zoo.checks import check_estimated_ages
 from sclerobench.zoo.classifiers.backbones import as_batch, timm_network
 from sclerobench.zoo.classifiers.classifier import labelled_images, refuse_init
 from sclerobench.zoo.classifiers.frames import Framing
@@ -101,7 +102,8 @@ def train(job: TrainingJob) -> None:
     regression = AgeRegression.fit(np.array(features), ages, specimens, config.penalties)
     tensors = regression.tensors() | {"backbone": extractor.checksum()}
     size = sum(each.numel() for each in _network(extractor.backbone).parameters())
-    info = job.described(size + regression.weight.size)
+    check = check_estimated_ages(regression.held_out, ages)
+    info = job.described(size + regression.weight.size, check)
     checkpoints.write_checkpoint(job.out, tensors, info, job.classes)
 
 

@@ -15,6 +15,7 @@ from sclerobench.core.provenance import ModelInfo
 from sclerobench.tasks.classification.annotations import Labels
 from sclerobench.tasks.classification.folds import specimens_of
 from sclerobench.zoo import checkpoints
+from sclerobench.zoo.checks import check_classes
 from sclerobench.zoo.classifiers import calibration
 from sclerobench.zoo.classifiers.calibration import Reliability
 from sclerobench.zoo.model import Chosen, TrainingJob
@@ -152,6 +153,8 @@ def write_classifier(
     info: ModelInfo,
     classes: Sequence[str],
 ) -> None:
+    check = check_classes(reliability.held_out, reliability.truth, reliability.specimen)
+    info = msgspec.structs.replace(info, check=check)
     chosen = {_CHOICES: np.frombuffer(msgspec.json.encode(choices), np.uint8)}
     checkpoints.write_checkpoint(
         path, {**tensors, **chosen, **reliability.tensors()}, info, classes

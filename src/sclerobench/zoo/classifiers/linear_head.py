@@ -31,6 +31,8 @@ class LinearHead(Generic[Key]):
     """Each example's scores, from a head that had not seen its specimen."""
     loss: float
     """Their log loss, once calibrated."""
+    losses: Mapping[float, float]
+    """The same for each penalty that was tried."""
 
     def reliability(
         self, examples: LabelledImages, embeddings: Array, config: ClassifierConfig
@@ -60,7 +62,8 @@ def fit_head(
             trials.append((loss, key, penalty, held_out))
     loss, key, penalty, held_out = min(trials, key=lambda trial: trial[0])
     ((weight, bias),) = _ridges(candidates[key], truth, len(counts), [penalty])
-    return LinearHead(key, penalty, weight, bias, held_out, loss)
+    losses = {trial[2]: trial[0] for trial in trials if trial[1] == key}
+    return LinearHead(key, penalty, weight, bias, held_out, loss, losses)
 
 
 def _ridges(

@@ -3,8 +3,9 @@
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from sclerobench.core.files import hash_bytes, hash_file
 from sclerobench.core.progress import notify, progress
 from sclerobench.zoo.checkpoints import write_checkpoint
 from sclerobench.zoo.configs import fingerprint
+from sclerobench.zoo.curves import write_curves
 from sclerobench.zoo.devices import device, speed_up, training_precision
 from sclerobench.zoo.model import TrainingJob
 from sclerobench.zoo.openmmlab import build
@@ -29,7 +31,8 @@ from sclerobench.zoo.openmmlab.transforms import Results
 from sclerobench.zoo.training import dataloader, distributed, hooks
 
 # Of the saved state. It is part of a run's key, so another version starts afresh.
-_STATE_VERSION = 1
+_STATE_VERSION = 2
+_CURVE_BATCHES = 4
 
 
 def train(job: TrainingJob, settings: Mapping[str, object] | None = None) -> None:
@@ -43,20 +46,24 @@ def train(job: TrainingJob, settings: Mapping[str, object] | None = None) -> Non
     config = build.read_config(job.config_path)
     config.merge_from_dict(dict(settings or {}))
     build.set_class_count(config, len(classes))
-    images = dataloader.records(config, job.training, classes)
-    held_out = []
+    images = dataloader.with_few_empty(dataloader.records(config, job.training, classes))
+    held_out, watched = [], []
     if job.validation and job.validation.samples and "early_stopping" in config:
         held_out = dataloader.records(config, job.validation, classes)
     elif "early_stopping" in config:
         notify("With no validation images, training runs to its end at a constant learning rate.")
+    elif job.validation:
+        # These only draw a curve, so labels that the model cannot use there do not stop it.
+        with suppress(InputError):
+            watched = dataloader.with_few_empty(dataloader.records(config, job.validation, classes))
 
     start, config_hash = init and hash_file(init), fingerprint(card, job.schedule)
     recipe = (_STATE_VERSION, config_hash, settings, seed, tuple(classes), start, get_dist_info())
     state = job.work_dir / f"unfinished-{_run_key(recipe, images, held_out)}" / "state.pth"
     if state.exists():
         notify(f"Resuming the interrupted training of {card.name}.")
-    fit = partial(_fit, config, images, held_out, classes, seed, init, state, card.name)
-    weights, parameters = distributed.run_together(fit)
+    fit = partial(_fit, config, images, held_out, watched, classes, seed, init, state, card.name)
+    weights, parameters, curves = distributed.run_together(fit)
 
     completed = msgspec.structs.replace(
         job.described(parameters),
@@ -68,6 +75,7 @@ def train(job: TrainingJob, settings: Mapping[str, object] | None = None) -> Non
         score_floor=_score_floor(config),
     )
     arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
+    write_curves(job.out, "step", curves["training"], curves["validation"])
     write_checkpoint(job.out, arrays, completed, classes)
     shutil.rmtree(state.parent, ignore_errors=True)
 
@@ -76,25 +84,37 @@ def _fit(
     config: Config,
     images: list[Results],
     held_out: list[Results],
+    watched: list[Results],
     classes: Sequence[str],
     seed: int,
     init: Path | None,
     state: Path,
     name: str,
-) -> tuple[dict[str, Any], int]:
-    """The part that every process runs. Returns the weights, and the count of parameters."""
+) -> tuple[dict[str, Any], int, dict[str, Any]]:
+    """What every process runs. Returns the weights, the count of parameters, and the curves."""
     # Another process has not read the config, so has not yet registered what it names.
     import_modules_from_strings(**config.get("custom_imports", {"imports": []}))
     with in_scope(build.scope_of(config)):
+        curves = hooks.CurvesHook(_some_batches(config, watched, classes) if watched else [])
         set_random_seed(seed)
         network = _initial_network(config, init)
         speed_up(network, config.get("bfloat16", []), training_precision())
         with _runner(config, network, images, held_out, classes, seed, state.parents[1]) as runner:
             runner.register_hook(hooks.ResumeHook(state, config.get("save_seconds", 60)), "LOW")
+            runner.register_hook(curves)
             with progress(f"Training {name}", runner.max_iters) as advance:
                 runner.register_hook(hooks.StepHook(advance), "VERY_LOW")
                 runner.train()
-            return hooks.final_weights(runner), sum(each.numel() for each in network.parameters())
+            parameters = sum(each.numel() for each in network.parameters())
+            return hooks.final_weights(runner), parameters, curves.state
+
+
+def _some_batches(config: Config, images: list[Results], classes: Sequence[str]) -> list[Any]:
+    """Varied as training images are, so that the two losses compare."""
+    examples = dataloader.SeededDataset(images, config.train_pipeline, classes)
+    draws = dataloader.SeededSampler(len(images), 0, endless=True)
+    loader = dataloader.loader(examples, draws, {**config.train_dataloader, "num_workers": 0})
+    return list(islice(loader, _CURVE_BATCHES))
 
 
 def _run_key(recipe: object, *sets: list[Results]) -> str:

@@ -1,6 +1,7 @@
 """Our data sets as the Runner's data loaders."""
 
 import itertools
+import math
 import random
 from collections.abc import Iterator, Sequence
 from multiprocessing import parent_process
@@ -22,6 +23,7 @@ from sclerobench.zoo.openmmlab.build import scope_of
 from sclerobench.zoo.openmmlab.transforms import Results
 
 _ATTEMPTS = 100
+_MARKED_FOR_EACH_EMPTY = 2
 
 
 def records(config: Config, dataset: Dataset, classes: Sequence[str]) -> list[Results]:
@@ -32,7 +34,22 @@ def records(config: Config, dataset: Dataset, classes: Sequence[str]) -> list[Re
         raise InputError(f"{dataset.name}: no image for {some_of(lost)}. Pass --images.")
     if "records" in config:
         return list(FUNCTIONS.get(config.records)(dataset, classes))
-    scope = scope_of(config)
+    return labelled_records(dataset, classes, scope_of(config))
+
+
+def with_few_empty(images: list[Results]) -> list[Results]:
+    """With the images that have boxes repeated, until they are most of what is drawn.
+
+    Where most images are empty, a short training would learn only that there is nothing to find.
+    """
+    marked = [each for each in images if each.get("instances")]
+    empty = sum(each.get("instances") == [] for each in images)
+    repeats = math.ceil(_MARKED_FOR_EACH_EMPTY * empty / max(len(marked), 1))
+    return images + marked * (repeats - 1)
+
+
+def labelled_records(dataset: Dataset, classes: Sequence[str], scope: str) -> list[Results]:
+    """Boxes for the scope 'mmdet', or masks for 'mmseg'."""
     if scope == "mmdet" and isinstance(dataset.truth, Boxes):
         marks = _box_records(dataset.truth, classes)
     elif scope == "mmseg" and isinstance(dataset.truth, Masks):
@@ -63,12 +80,9 @@ def _box_records(boxes: Boxes, classes: Sequence[str]) -> list[Results]:
         raise InputError("Training needs boxes with a width and a height. Run `bench data audit`.")
     if len(boxes) == 0:
         raise InputError("The training or validation images have no boxes.")
-    ignored = np.zeros(len(boxes), dtype=bool)
-    for flags in (boxes.ignore, boxes.crowd):
-        ignored |= False if flags is None else flags
     found: list[Results] = [{"instances": []} for _ in boxes.samples]
     for sample, box, label, skip in zip(
-        boxes.sample, boxes.xyxy, boxes.label, ignored, strict=True
+        boxes.sample, boxes.xyxy, boxes.label, boxes.uncounted, strict=True
     ):
         found[sample]["instances"].append(
             {"bbox": box.tolist(), "bbox_label": wanted.index(used[label]), "ignore_flag": skip}

@@ -1,8 +1,9 @@
-"""What we add to the Runner: progress, seeds, resuming, validation loss and early stopping."""
+"""What we add to the Runner: progress, seeds, resuming, curves and early stopping."""
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from sclerobench.zoo.training.distributed import broadcast
 from sclerobench.zoo.weights import read_pickled
 
 _STEPS_BETWEEN_LOG_LINES = 20
+_LONGEST_MEAN = 50
 
 
 class StepHook(Hook):
@@ -51,17 +53,51 @@ class ValidationLoss(BaseLoop):
 
     def run(self) -> dict[str, float]:
         self.runner.call_hook("before_val_epoch")
-        network = _network(self.runner).eval()
-        total = 0.0
-        with torch.no_grad():
-            for batch in self.dataloader:
-                losses = network(**network.data_preprocessor(batch, True), mode="loss")
-                total += network.parse_losses(losses)[0].item() * len(batch["inputs"])
         # Every process must come to the same decision about stopping.
-        metrics = {"loss": broadcast(total / len(self.dataloader.dataset))}
+        metrics = {"loss": broadcast(_mean_loss(self.runner, self.dataloader))}
         self.runner.logger.info(f"step {self.runner.iter} validation loss {metrics['loss']:.4f}")
         self.runner.call_hook("after_val_epoch", metrics=metrics)
         return metrics
+
+
+class CurvesHook(Hook):
+    """Keeps the mean training loss and the validation loss, by step.
+
+    Where the schedule validates nothing, it tries a few `batches` now and then, to no other effect.
+    """
+
+    def __init__(self, batches: Sequence[Any]) -> None:
+        self.batches = batches
+        self.state: dict[str, Any] = {"training": {}, "validation": {}, "recent": []}
+
+    def after_train_iter(self, runner: Any, outputs: dict[str, Any], **_: object) -> None:
+        step, recent = runner.iter + 1, self.state["recent"]
+        recent.append(outputs["loss"].item())
+        if len(recent) >= min(runner.max_iters / 50, _LONGEST_MEAN) or step == runner.max_iters:
+            self.state["training"][step] = sum(recent) / len(recent)
+            recent.clear()
+        if self.batches and (runner.max_iters - step) % math.ceil(runner.max_iters / 10) == 0:
+            self.state["validation"][step] = _mean_loss(runner, deepcopy(self.batches))
+            runner.model.train()
+
+    def after_val_epoch(self, runner: Any, metrics: dict[str, float]) -> None:
+        self.state["validation"][runner.iter] = metrics["loss"]
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.state
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.state = state
+
+
+@torch.no_grad()
+def _mean_loss(runner: Any, batches: Iterable[Any]) -> float:
+    network, losses, sizes = _network(runner).eval(), [], []
+    for batch in batches:
+        sizes.append(len(batch["inputs"]))
+        parts = network(**network.data_preprocessor(batch, True), mode="loss")
+        losses.append(network.parse_losses(parts)[0].item() * sizes[-1])
+    return float(sum(losses) / sum(sizes))
 
 
 class EarlyStoppingHook(Hook):
@@ -134,6 +170,7 @@ def _stateful_parts(runner: Any) -> list[Any]:
         *(runner.param_schedulers or []),
         *(hook.ema_model for hook in _of_type(runner.hooks, EMAHook)),
         *_of_type(runner.hooks, EarlyStoppingHook),
+        *_of_type(runner.hooks, CurvesHook),
     ]
 
 
