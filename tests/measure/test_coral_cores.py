@@ -82,7 +82,7 @@ def test_a_stack_that_states_no_slice_distance_is_not_guessed(core, tmp_path):
     size = {"resolution": (1 / 0.3,) * 2, "imagej": True, "metadata": {"unit": "mm"}}
     tifffile.imwrite(tmp_path / "core.tif", core.voxels, **size)
     with pytest.raises(InputError, match="--slice-mm"):
-        measure(tmp_path / "core.tif", tmp_path / "out", core, core=True)
+        api.measure_coral(tmp_path / "core.tif", tmp_path / "out", core=True)
 
 
 def test_cores_side_by_side_are_found_inside_a_scanners_round_view():
