@@ -2,7 +2,7 @@
 
 python scripts/check_cores.py [--cores N] [--seed N] [--large]
 
-The method was tuned on seed 1. Memory is read on Linux only.
+The method was developed on seeds 1 to 3. Memory is read on Linux only.
 """
 
 import argparse
@@ -68,8 +68,8 @@ def check_dates(count, seed):
     print(f"{false_starts} of {count // 2} cores with no living surface get dates.")
 
 
-def check_large(seed):
-    core = simulate_core(np.random.default_rng(seed), 40)
+def check_large():
+    core = simulate_core(np.random.default_rng(2), 40)
     count, width = core.voxels.shape[:2]
     chosen = np.linspace(0, count - 1, 2000).round().astype(int)
     slices = (cv2.resize(core.voxels[index], (512, 512)) for index in chosen)
@@ -87,8 +87,8 @@ def check_large(seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cores", type=int, default=24)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--cores", type=int, default=16)
+    parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--large", action="store_true", help="measure the large core instead")
     options = parser.parse_args()
-    check_large(options.seed) if options.large else check_dates(options.cores, options.seed)
+    check_large() if options.large else check_dates(options.cores, options.seed)

@@ -8,6 +8,7 @@ from scipy import ndimage
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image
 from sclerobench.datasets.adapters import porites
+from sclerobench.datasets.simulators import colonies
 from sclerobench.datasets.simulators.skeletons import simulate, simulate_slice
 
 
@@ -39,10 +40,11 @@ def test_simulation_repeats_and_splits_differ(tmp_path):
     assert not set(images("test", "a")) & set(images("train", "c"))
 
 
-def test_simulated_boundaries_lie_where_density_changes():
+@pytest.mark.parametrize("draw", [simulate_slice, colonies.simulate_slice])
+def test_simulated_boundaries_lie_where_density_changes(draw):
     ratios = []
     for seed in range(8):
-        made = simulate_slice(np.random.default_rng(seed), 256)
+        made = draw(np.random.default_rng(seed), 256)
         slope = ndimage.gaussian_gradient_magnitude(made.image.astype(float), 3)
         solid = ndimage.minimum_filter(ndimage.gaussian_filter(made.image, 3), 21)
         solid = solid > 0.6 * np.percentile(made.image, 90)

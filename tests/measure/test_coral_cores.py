@@ -79,7 +79,7 @@ def test_a_doubled_or_damaged_file_is_named(tmp_path, damage, message):
 
 
 def test_a_stack_that_states_no_slice_distance_is_not_guessed(core, tmp_path):
-    size = {"resolution": (1 / 0.3,) * 2, "imagej": True, "metadata": {"unit": "mm"}}
+    size = {"resolution": (1 / 0.3,) * 2, "imagej": True, "metadata": {"unit": "mm", "axes": "ZYX"}}
     tifffile.imwrite(tmp_path / "core.tif", core.voxels, **size)
     with pytest.raises(InputError, match="--slice-mm"):
         api.measure_coral(tmp_path / "core.tif", tmp_path / "out", core=True)

@@ -53,7 +53,7 @@ def steepest_direction(image: Array, sigma: float) -> Array:
 def sampled(image: Array, points: Array) -> Array:
     """The values at points (x, y), of shape (n, 2) or (n, m, 2). The edges go on outwards."""
     grid = points.astype(np.float32).reshape(len(points), -1, 2)
-    values = cv2.remap(image, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    values = cv2.remap(image, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     shaped: Array = values.astype(np.float32, copy=False).reshape(
         points.shape[:-1] + image.shape[2:]
     )

@@ -61,7 +61,7 @@ class BoundaryFinder(ABC):
             if not faint:
                 return clear
             heights = 2 * crests(strength, self.floor / 2.5, self.prominence / 4) - 1
-            return np.maximum(clear, 0.49 * np.clip(heights / self.floor, 0, 1))
+            return np.asarray(np.maximum(clear, 0.49 * np.clip(heights / self.floor, 0, 1)))
 
         grey = with_channels(image, 1)
         levels = grey_levels(grey)

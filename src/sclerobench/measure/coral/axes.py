@@ -14,7 +14,7 @@ from sclerobench.core.filters import blurred, sampled, shrunk
 from sclerobench.core.opencv import cv2
 from sclerobench.measure.coral.flow import STEP, Flow, at, sideways
 from sclerobench.measure.coral.skeleton import find_voids
-from sclerobench.measure.coral.surface import SIDES, find_pieces, living_surface
+from sclerobench.measure.coral.surface import OF_A_WHOLE_END, SIDES, find_pieces, living_surface
 
 _HALF_WIDTH_PX, _CORE_HALF_WIDTH_PX = 20, 36
 _MOST_AXES = 8
@@ -24,7 +24,7 @@ _SHARPEST_TURN = np.radians(25)
 _CLEAR_OF_EDGE_PX = 28
 _APART_PX = 36
 _LEAST_FAN = 0.15
-_LIVING_SHARE = 0.55
+_LIVING_SHARE = 0.6
 _NEAR_SURFACE_PX = 15
 
 
@@ -99,7 +99,10 @@ class Colony:
 
     def _from_surface(self, side: str | None) -> list[Floats]:
         points, outwards = living_surface(self.pieces, self.flow, self.lines, side)
-        roomy = at(self._clearance, points - 30 * outwards)[:, 0] > 18 if len(points) else []
+        if not len(points):
+            return []
+        # From a corner, an axis would have to move sideways at once.
+        roomy = at(self._clearance, points - 30 * outwards)[:, 0] > 18
         starts = np.flatnonzero(roomy)[:: max(2, len(points) // _MOST_SEEDS)]
         paths = self._traced(points[starts], -outwards[starts])
         # The base of a colony can follow its bands too, but corallites spread away from it.
@@ -107,7 +110,7 @@ class Colony:
 
     def _living_end(self) -> str | None:
         """An end of a core is alive or not as a whole, so most of it must look so."""
-        alive = living_surface(self.pieces, self.flow, self.lines).outwards
+        alive = living_surface(self.pieces, self.flow, self.lines, least=OF_A_WHOLE_END).outwards
         for side in ("top", "bottom"):
             whole = living_surface(self.pieces, self.flow, self.lines, side).points
             if np.sum(alive @ SIDES[side] > 0.6) > _LIVING_SHARE * len(whole):
@@ -218,7 +221,7 @@ class Colony:
         """Those that cross the most lines, and that lie apart. They come in order of position."""
         lines = blurred(shrunk(self._thick_lines, STEP), 2) / 255
         scores = [float(at(lines, path).sum()) for path in paths]
-        taken, chosen = np.zeros(self.air.shape, np.uint8), []
+        taken, chosen = np.zeros(self.air.shape, np.uint8), list[Floats]()
         for index in np.argsort(scores)[::-1]:
             path = paths[index]
             # A line is about four pixels thick here, so this asks for two clear ones.

@@ -14,13 +14,14 @@ import numpy as np
 from sclerobench.core.arrays import Floats
 from sclerobench.measure.coral.axes import Axis, Colony, Direction, Profile
 from sclerobench.measure.coral.regions import Frame, Point
-from sclerobench.measure.coral.sequence import SURE, BandSequence, Trust, find_bands, usual_year
+from sclerobench.measure.coral.sequence import BandSequence, Trust, find_bands, usual_year
 from sclerobench.measure.coral.standards import DensityCurve
 
 _LOOSEST = 0.08
 """In years: how loosely the ends of a year may be placed, if it is to have an extension."""
 _MOST_INFERRED = 6
 """Boundaries in a row."""
+_MOSTLY_SEEN = 0.75
 _OUT_OF_STEP = 0.3
 """In years: how far an axis's first year may end from the others'."""
 _UNLIKE = 1.7
@@ -105,7 +106,7 @@ class AxisBands(NamedTuple):
         return np.interp(places, np.arange(len(self.profile.depth)), self.profile.depth)
 
     def year_ends(self, dense_beyond: bool) -> list[int]:
-        return np.flatnonzero(self.bands.dense_beyond == dense_beyond).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(self.bands.dense_beyond == dense_beyond).tolist()
 
 
 def read_axes(
@@ -156,8 +157,7 @@ class Dating:
                 bands.certainty(None, index) if axis.direction else None,
             )
             for index in range(len(points))
-            if index <= max(backs, default=-1)
-            or bands.is_placed(index, from_start=bool(axis.direction))
+            if index <= max(backs, default=-1) or bands.is_placed(index)
         ]
         shown = np.s_[: int(bands.places[-1]) + 20 : _PROFILE_STEP]
         greys = [None if np.isnan(grey) else grey for grey in profile.grey[shown].tolist()]
@@ -185,7 +185,7 @@ class Dating:
             ends = np.array([0 if first is None else bands.places[first], bands.places[last]])
             middle = self.frame.to_image(found.points(ends.mean(keepdims=True)))[0]
             top, bottom = (found.depths(ends) / self.frame.zoom).tolist()
-            is_measured = first is not None and bands.spread(first, last) < _LOOSEST
+            is_measured = first is not None and _has_firm_ends(bands, first, last)
             yield AxisYear(
                 back=back,
                 depth_px=bottom,
@@ -205,7 +205,13 @@ class Dating:
 
 def is_sure_year(bands: BandSequence, first: int) -> bool:
     """Whether this boundary and the next two make a year that can be measured on its own."""
-    return bands.seen[first : first + 3].sum() > 1 and bands.certainty(first, first + 2) >= SURE
+    return bands.seen[first : first + 3].sum() > 1 and bands.is_sure(first, first + 2)
+
+
+def _has_firm_ends(bands: BandSequence, first: int, last: int) -> bool:
+    """An inferred end gives a length only among clear bands, which then fix its place."""
+    is_clear = bands.seen[[first, last]].all() or bands.seen.mean() > _MOSTLY_SEEN
+    return bool(is_clear) and bands.spread(first, last) < _LOOSEST
 
 
 def _in_years(day: date) -> float:
@@ -223,7 +229,12 @@ def _age_of_last_end(directed: Sequence[AxisBands], kind: bool) -> float:
 
 
 def _first_age(found: AxisBands, kind: bool) -> float:
-    return float(np.median(found.bands.ages[:, found.year_ends(kind)[0]]))
+    """The depth of the first boundary of this kind, in lengths of the years beneath it."""
+    ends = found.year_ends(kind)[:5]
+    if len(ends) < 2:
+        return float(found.bands.own_ages[ends[0]])
+    depths = found.depths(found.bands.places[ends])
+    return float(depths[0] / np.diff(depths).mean())
 
 
 def _counted(found: AxisBands, kind: bool, age: float) -> dict[int, int]:
@@ -235,8 +246,7 @@ def _counted(found: AxisBands, kind: bool, age: float) -> dict[int, int]:
     bands, ends = found.bands, found.year_ends(kind)
     for back, end in enumerate(ends, start=round(late)):
         blind = not bands.seen[max(end - _MOST_INFERRED, 0) : end + 1].any() and end > 1
-        # The ends of the youngest year are often inferred, but a record does not end on a guess.
-        if blind or bands.certainty(None, end) < SURE or not bands.seen[end:].any():
+        if blind or not bands.is_sure(None, end):
             break
         if back >= 0:
             backs[end] = back
@@ -282,7 +292,7 @@ def _longest_sure_run(bands: BandSequence) -> int:
     longest, seen = 0, np.flatnonzero(bands.seen).tolist()
     for first in seen:
         for last in (each for each in seen if each >= first + longest):
-            if bands.certainty(first, last) < SURE:
+            if not bands.is_sure(first, last):
                 break
             longest = last - first + 1
     return longest

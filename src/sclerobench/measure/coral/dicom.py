@@ -111,9 +111,9 @@ def _opened(path: Path, **options: Any) -> Iterator[Any]:
         raise
     except Exception as error:
         # Each decoder has errors of its own, and a damaged header can raise any.
-        if "plugins" in str(error) and "missing dependencies" in str(error):
+        if isinstance(error, RuntimeError) and "plugins" in str(error):
             raise InputError(
-                f"{path.name} is compressed in a way that needs one more package. Install it with "
+                f"{path.name} could not be decompressed. Install more decoders with "
                 "`pip install python-gdcm`, or export the scan without compression."
             ) from error
         raise InputError(f"{path.name} is not a readable DICOM file ({error}).") from error

@@ -28,12 +28,13 @@ def draw_figure(name: str, picture: Array, shape: tuple[int, ...], result: Slice
     shown = {key: x for key, x in series.items() if x and any(row[key[0]] for row in rows)}
     clearest = max(
         result.chronology.axes,
-        key=lambda axis: (sum(bool(x.back) for x in axis.years), axis.counted),
+        key=lambda axis: (sum(bool(x.back and x.extension_px) for x in axis.years), axis.counted),
     )
     with styled():
         wide = float(np.clip(5.5 * picture.shape[1] / picture.shape[0], 2, 7))
         figure = Figure(figsize=(wide + 5.5, 6), layout="constrained")
-        left, right = figure.subfigures(1, 2, width_ratios=[wide, 5.5])
+        grid = figure.add_gridspec(1, 2, width_ratios=[wide, 5.5])
+        left, right = (figure.add_subfigure(grid[side]) for side in (0, 1))
         _draw_slice(left.add_subplot(), picture, shape, result, clearest)
         panels = right.subplots(max(len(shown), 1) + 1, squeeze=False)[:, 0]
         _draw_profile(panels[0], clearest, result.voxel_mm)
@@ -78,7 +79,7 @@ def _draw_slice(
         panel.plot(*np.transpose(axis.points), color=colour, lw=0.7)
         faces = [colour if each.seen else "black" for each in axis.boundaries]
         points = np.transpose([each.point for each in axis.boundaries])
-        panel.scatter(*points, 5, faces, edgecolors=colour, linewidths=0.5, zorder=3)
+        panel.scatter(points[0], points[1], 5, faces, edgecolors=colour, linewidths=0.5, zorder=3)
     years = [year for year in named.years if year.back]
     span = np.ptp([year.middle[1] for year in years] or [0]) / shape[0]
     for year in years[:: 1 + int(len(years) / (2 * _MOST_LABELS * span + 1))]:

@@ -33,7 +33,15 @@ from sclerobench.measure.coral.options import Plan
 from sclerobench.measure.coral.overlay import draw_overlay, stretched
 from sclerobench.measure.coral.regions import ROI_SUFFIXES, Frame, as_mask, rois_on
 from sclerobench.measure.coral.sequence import IN_A_MODEL, IN_A_PERSON
-from sclerobench.measure.coral.skeleton import band_lines, find_air, year_along_core
+from sclerobench.measure.coral.skeleton import (
+    band_lines,
+    disc,
+    filled,
+    find_air,
+    find_voids,
+    year_along_core,
+)
+from sclerobench.measure.coral.surface import find_pieces
 from sclerobench.measure.coral.tables import TABLE_FILES, coral_tables
 from sclerobench.measure.output import is_generated
 from sclerobench.measure.runner import Kind, Measured, Run, Table, content_hash
@@ -193,11 +201,16 @@ class Coral(Kind[SliceGrowth]):
         picture = standard_depth(image)
         if frame != Frame():
             image, picture = frame.resized(image), standard_depth(frame.resized(picture))
+        air = find_air(image)
         if upright:
+            # A crack is so much darker than a band that the model would miss the bands near it.
+            voids = find_voids(image, air)
+            inside = cv2.erode(find_pieces(air), disc(5)) > 0
+            picture = filled(picture, voids & inside, ~voids)
             # A medical scanner blurs corallites into stripes as wide as bands.
             sigma = _STRIPE_PX * max(frame.zoom, 1)
             picture = cv2.GaussianBlur(picture, (2 * round(3 * sigma) + 1, 1), sigma)
-        model, air = self.loaded["model"], find_air(image)
+        model = self.loaded["model"]
         # Each in one step, so that the floats are freed: they are a large slice's largest array.
         if isinstance(model, BoundaryFinder):
             strength = cv2.convertScaleAbs(model.with_faint_lines(picture), alpha=255)

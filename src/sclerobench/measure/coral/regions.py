@@ -67,10 +67,10 @@ class Frame(NamedTuple):
     """A pixel's width and height, over the shorter of the two."""
 
     def to_picture(self, points: Floats) -> Floats:
-        return (points + 0.5) * self.zoom * np.array(self.stretch) - 0.5
+        return np.asarray((points + 0.5) * self.zoom * self.stretch - 0.5)
 
     def to_image(self, points: Floats) -> Floats:
-        return (points + 0.5) / self.zoom / np.array(self.stretch) - 0.5
+        return np.asarray((points + 0.5) / self.zoom / self.stretch - 0.5)
 
     def placed(self, region: Region) -> Region:
         start, end = map(tuple, self.to_picture(np.array([region.start, region.end])).tolist())
@@ -126,7 +126,7 @@ def as_axis(roi: ImagejRoi, path: Path) -> DrawnAxis:
             f"{path}: '{roi.name}' is a {roi.roitype.name.lower()}. An axis is a straight, "
             "segmented or freehand line."
         )
-    return roi.name or path.stem, tuple(map(tuple, roi.coordinates().tolist()))
+    return roi.name or path.stem, tuple(map(tuple, np.asarray(roi.coordinates()).tolist()))
 
 
 def as_mask(rois: list[ImagejRoi], shape: tuple[int, ...], path: Path) -> Array:

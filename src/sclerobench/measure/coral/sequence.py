@@ -16,6 +16,8 @@ from sclerobench.measure.coral.axes import Profile
 
 SURE = 0.75
 """The share of readings that must agree on a count."""
+_LEAST_SEEN, _NEARBY = 0.5, 9
+"""The share that must be seen, of this many boundaries to either side."""
 _STEP_PX = 2
 _WIDEST_STEPS = 75
 _YEARS_PX = np.geomspace(18, 160, 18)
@@ -66,15 +68,25 @@ class BandSequence:
         """In years: how far the readings usually are from the time between two boundaries."""
         return float(np.median(np.abs(self._errors(first, last))))
 
-    def is_placed(self, index: int, *, from_start: bool) -> bool:
+    def is_sure(self, first: int | None, last: int) -> bool:
+        """Whether the count between two boundaries, or with None from the start, can be used.
+
+        Readings may agree on little evidence, so most boundaries nearby must also have been seen.
+        """
+        nearby = self.seen[max(last - _NEARBY, 0) : last + _NEARBY + 1]
+        is_backed = self.seen[last:].any() and nearby.mean() >= _LEAST_SEEN
+        return bool(is_backed) and self.certainty(first, last) >= SURE
+
+    def is_placed(self, index: int) -> bool:
         """Whether a boundary was seen, or lies in a gap whose count is sure."""
         before, after = np.flatnonzero(self.seen[: index + 1]), np.flatnonzero(self.seen[index:])
-        if not len(after) or not (len(before) or from_start):
-            return False
-        return self.certainty(before[-1] if len(before) else None, index + after[0]) >= SURE
+        if self.seen[index] or not (len(before) and len(after)):
+            return bool(self.seen[index])
+        is_short = index + after[0] - before[-1] <= min(len(before), len(after)) + 1
+        return bool(is_short) and self.certainty(before[-1], index + after[0]) >= SURE
 
     def _errors(self, first: int | None, last: int) -> Floats:
-        errors = self.ages[:, last] - self.own_ages[last]
+        errors: Floats = self.ages[:, last] - self.own_ages[last]
         return errors if first is None else errors - (self.ages[:, first] - self.own_ages[first])
 
 
@@ -218,7 +230,7 @@ def _age_curve(steps: Ints, year_px: float, length: int) -> Floats:
     """The age at each step. The first band is unfinished, so its time is told from its width."""
     ages = steps[0] * _STEP_PX / year_px + np.arange(len(steps)) / 2
     end = ages[-1] + (length - steps[-1]) * (ages[-1] - ages[-2]) / (steps[-1] - steps[-2])
-    return np.interp(np.arange(length), [-1e-3, *steps, length], [0, *ages, end])
+    return np.asarray(np.interp(np.arange(length), [-1e-3, *steps, length], [0, *ages, end]))
 
 
 def _centred(steps: Ints, dense: Bools, readings: list[Reading]) -> Floats:

@@ -18,6 +18,7 @@ _SURFACE_PX = 6
 _AIR_BELOW = 4.5
 """In spreads of the skeleton's own grey. Light bands lie two or three below dense ones."""
 _VOID_BELOW = 4.5
+_DRIFT = 0.7
 _YEARS_PX = np.geomspace(6, 500, 90)
 
 
@@ -94,6 +95,12 @@ def find_voids(image: Array, air: Bools) -> Bools:
     return _full_size(solid == 0, image.shape) if np.ptp(smooth) else air
 
 
+def filled(image: Array, holes: Bools, solid: Bools) -> Array:
+    """With the grey of the nearest skeleton in its holes."""
+    level = blurred(image * solid, 8) / np.maximum(blurred(solid, 8), 1e-30)
+    return np.where(holes & (level > 0), level, image).astype(image.dtype)
+
+
 def band_lines(lines: Bools, air: Bools) -> Bools:
     """Without the colony's surface, which ends a band that was still growing."""
     inside: Bools = cv2.dilate(air.astype(np.uint8), disc(_SURFACE_PX)) == 0
@@ -124,9 +131,10 @@ def year_along_core(image: Array, air: Bools) -> float | None:
     if len(years) < 3:
         return None
     power = np.exp(-0.5 * (np.log(periods / years[:, None]) / 0.18) ** 2) @ shared
+    # Slow drifts of density are stronger than the bands, so long periods count for less.
+    power /= years**_DRIFT
     peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] > power[2:])) + 1
-    best = max(peaks, key=lambda index: power[index], default=None)
-    return None if best is None or power[best] < 1.2 * np.median(power) else float(years[best])
+    return float(years[peaks[power[peaks].argmax()]]) if len(peaks) else None
 
 
 def disc(radius: int) -> Array:

@@ -95,6 +95,8 @@ def list_slices(
     scans = _dicom_scans([image for image in images if is_dicom(_path(image))])
     if others := [image for image in images if not is_dicom(_path(image))]:
         scans += [_stacked(others)] if one_stack else map(_scan, others)
+    if not scans:
+        raise InputError("These DICOM files hold no slices. Name the folder of the CT series.")
     slices = []
     for scan in scans:
         length = len(scan.pages) * scan.sides(voxel_mm or scan.pixel_mm, slice_mm)[2]
@@ -102,7 +104,9 @@ def list_slices(
         try:
             cores = _cores(scan, None if core else length) if may_be_core and not scan.fault else []
         except InputError as error:
-            cores = [replace(scan, fault=str(error))] if core else []
+            # The pages of a TIFF stack may still be measured one by one.
+            is_whole = core or is_dicom(scan.pages[0].path)
+            cores = [replace(scan, fault=str(error))] if is_whole else []
         slices += cores or _slabs(scan, slab)
     if len({each.sample.id.casefold() for each in slices}) < len(slices):
         raise InputError("A file is named like a page or series of another. Rename it.")

@@ -19,8 +19,19 @@ SIDES = {"top": (0, -1), "bottom": (0, 1), "left": (-1, 0), "right": (1, 0)}
 _EVERY_PX = 4
 _BENEATH_PX = 20
 _REACHES_PX = (80, 200)
-_MOST_TILT, _SIDE_TILT, _LEAST_BEND = np.radians([25, 50, 4])
-_LEAST_CORRELATION = 0.8
+_MOST_TILT, _SIDE_TILT = np.radians([25, 50])
+
+
+class Likeness(NamedTuple):
+    """The least that an edge must bend, in degrees, and correlate with the bands beneath it."""
+
+    bend: float
+    correlation: float
+
+
+OF_A_POINT = Likeness(4, 0.8)
+OF_A_WHOLE_END = Likeness(3, 0.7)
+"""Less is asked of each point of a core's end, since most of them must pass."""
 
 
 class Outline(NamedTuple):
@@ -43,7 +54,9 @@ def find_pieces(air: Bools) -> Array:
     return pieces
 
 
-def living_surface(pieces: Array, flow: Flow, lines: Bools, side: str | None = None) -> Outline:
+def living_surface(
+    pieces: Array, flow: Flow, lines: Bools, side: str | None = None, least: Likeness = OF_A_POINT
+) -> Outline:
     """The edge that may have been alive. With `side`, the user has said which way it faces."""
     found = [Outline(np.empty((0, 2)), np.empty((0, 2)))]
     # Another piece with bands beyond an edge shows that the edge is a break.
@@ -59,7 +72,9 @@ def living_surface(pieces: Array, flow: Flow, lines: Bools, side: str | None = N
         if side:
             living = facing & (outwards @ SIDES[side] > np.cos(_SIDE_TILT))
         else:
-            living = facing & (np.abs(tilt) < _MOST_TILT) & _follows_bands(outwards, tilt, facing)
+            living = (
+                facing & (np.abs(tilt) < _MOST_TILT) & _follows_bands(outwards, tilt, facing, least)
+            )
         living &= _is_open(points, growth, blocking)
         found.append(Outline(contour[::_EVERY_PX][living].astype(float), outwards[living]))
     return Outline(*map(np.concatenate, zip(*found, strict=True)))
@@ -75,7 +90,7 @@ def _smoothed(contour: Array) -> Outline:
     return Outline(points[::_EVERY_PX], sideways(heading)[::_EVERY_PX])
 
 
-def _follows_bands(outwards: Floats, tilt: Floats, facing: Bools) -> Bools:
+def _follows_bands(outwards: Floats, tilt: Floats, facing: Bools, least: Likeness) -> Bools:
     """Where the edge is not straight, and bends as the bands beneath it do."""
     # Smoothing rounds the corners of a cut, which would pass for a bend.
     usable = ndimage.minimum_filter1d(facing, 7, mode="wrap")
@@ -91,15 +106,14 @@ def _follows_bands(outwards: Floats, tilt: Floats, facing: Bools) -> Bools:
         # The turn of the edge, and of the bands, each about its own mean.
         edge, bands = (x - np.vecdot(share, x)[:, None] for x in (turn, turn + tilt[near]))
         bend, band_bend = (np.sqrt(np.vecdot(share, x**2)) for x in (edge, bands))
-        alike = np.vecdot(share, edge * bands) > _LEAST_CORRELATION * bend * band_bend
+        alike = np.vecdot(share, edge * bands) > least.correlation * bend * band_bend
         is_level = np.abs(np.vecdot(share, tilt[near])) < _MOST_TILT / 2
-        follows |= (count >= 14) & (bend > _LEAST_BEND) & alike & is_level
-    return follows & usable
+        follows |= (count >= 14) & (bend > np.radians(least.bend)) & alike & is_level
+    return np.asarray(follows & usable)
 
 
 def _is_open(points: Floats, growth: Floats, blocking: Array) -> Bools:
     ahead = np.geomspace(12, max(blocking.shape), 120)[:, None]
     rays = points[:, None] + ahead * growth[:, None]
     in_view = ((rays >= 0) & (rays < blocking.shape[::-1])).all(axis=2)
-    is_open: Bools = ~((sampled(blocking, rays) > 0) & in_view).any(axis=1)
-    return is_open
+    return np.asarray(~((sampled(blocking, rays) > 0) & in_view).any(axis=1))

@@ -33,7 +33,7 @@ class RidgeFilter(BoundaryFinder):
         across, down = -self.sigma * np.sin(along_bands), self.sigma * np.cos(along_bands)
         step = shifted(density, across, down) - shifted(density, -across, -down)
         surface = np.hypot(*np.gradient(blurred(brightness, 1.5)))
-        return np.where(solid, np.abs(step), 2 * surface)
+        return np.asarray(np.where(solid, np.abs(step), 2 * surface))
 
 
 def load(card: ModelCard, weights: Path | None) -> RidgeFilter:
