@@ -13,7 +13,13 @@ from sclerobench.benchmarks.results import Metrics, Values
 from sclerobench.benchmarks.run import Job, run
 from sclerobench.benchmarks.score import by_specimen
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, ModelCard
-from sclerobench.catalog.lookup import benchmark_card, card_names, dataset_card, evaluator_card
+from sclerobench.catalog.lookup import (
+    benchmark_card,
+    card_names,
+    dataset_card,
+    evaluator_card,
+    model_card,
+)
 from sclerobench.core.errors import InputError, UnknownNameError
 from sclerobench.core.evidence import Estimate, Metric
 from sclerobench.core.progress import notify
@@ -21,6 +27,7 @@ from sclerobench.core.settings import shipped_folder
 from sclerobench.stats.estimates import estimate
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 from sclerobench.stats.verdicts import rank_ranges
+from sclerobench.zoo.sources import card_source
 
 SAME_WEIGHTS_TOLERANCE = 0.002
 RETRAINED_TOLERANCE = 0.03
@@ -134,11 +141,16 @@ def contender_of(each: Run) -> str | None:
         return each.settings.labeller and f"labeller:{each.settings.labeller}"
     if each.kind == "published":
         return name
-    usual = {benchmark.training_data}
+    if name not in card_names(ModelCard, benchmark.name):
+        return None
+    # Shipped weights may have learnt from more than the benchmark's own training data.
+    shipped = card_source(model_card(benchmark.name, name))
+    learnt = shipped.info.trained_on if shipped else None
+    usual = {benchmark.training_data, *(data.name for data in learnt or ())}
     if each.cross_validated or card.own_training:
         usual.add(card.name)
     as_usual = {data.name for data in each.model.trained_on or ()} <= usual
-    return name if as_usual and name in card_names(ModelCard, benchmark.name) else None
+    return name if as_usual else None
 
 
 def _table(runs: list[Run]) -> Standings:
