@@ -117,7 +117,9 @@ def test_an_age_comes_with_its_range_and_a_strange_image_gets_none(tmp_path, sma
 
 def test_a_model_that_learnt_nothing_gives_no_age(tmp_path, small_network):
     data = write_archive(tmp_path, AGES, true_ages=[3] * len(AGES))
-    model = bench.train("age", out=tmp_path / "models", data=data, specimen="image")
+    model = bench.train(
+        "age", out=tmp_path / "models", data=data, specimen="image", keep_failed=True
+    )
     bench.measure_age(tmp_path / "0.png", tmp_path / "out", model=model)
     (row,) = table(tmp_path / "out/summary.csv")
     assert (row["flags"], row["age"]) == ("weak_model", "")

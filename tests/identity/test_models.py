@@ -124,7 +124,18 @@ def test_a_network_trains_on_a_users_folders(bench, tmp_path, monkeypatch, model
     monkeypatch.setenv("SCLEROBENCH_CARDS", str(tmp_path))
     start = ["--init", shipped_folder("zoo/reid/spotnet.safetensors")] * (model == "spotnet")
     data = folders(tmp_path / "fish", 10, images=2)
-    trained = bench("train", "reid", "--model", "tiny", "--data", data, "--out", tmp_path, *start)
+    trained = bench(
+        "train",
+        "reid",
+        "--model",
+        "tiny",
+        "--keep-failed",
+        "--data",
+        data,
+        "--out",
+        tmp_path,
+        *start,
+    )
     assert trained.status == 0, trained.err
     others = folders(tmp_path / "others", 5, images=2, first=20)
     for folder, leakage in ((others, "none"), (data, "found")):

@@ -79,7 +79,7 @@ save_seconds = 0
     toys.add_benchmark(cards)
     truth = toys.write_coco(toys.bar_dataset(tmp_path / "bars"))
     command = ["train", "toys", "--model=shared", f"--data={truth}", "--specimen=image"]
-    command += ["--json", "--out"]
+    command += ["--keep-failed", "--json", "--out"]
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = ["--master-addr", "127.0.0.1", "--master-port", str(free.getsockname()[1])]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", *address]
