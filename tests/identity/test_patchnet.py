@@ -119,7 +119,7 @@ def test_it_trains_on_a_users_recaptures(bench, tmp_path, monkeypatch, start):
     for owner in range(3):
         save(tmp_path / f"fish/{owner}/a.png", maze(owner))
         save(tmp_path / f"fish/{owner}/b.png", seen_again(maze(owner), 40))
-    options = ("--data", tmp_path / "fish", "--out", tmp_path, "--init", start)
+    options = ("--data", tmp_path / "fish", "--out", tmp_path, "--init", start, "--keep-failed")
     outcome = bench("train", "reid", "--model", "tiny", *options)
     assert outcome.status == 0, outcome.err
     shipped, trained = (
