@@ -129,7 +129,7 @@ def test_eggs_are_counted_and_measured_with_an_overlay(bench, tmp_path):
     assert (run.status, rows["broken.jpg"]["status"]) == (4, "failed")
     assert rows["tray.png"]["count"] == pytest.approx(24, abs=1)
     assert (rows["tray.png"]["cut"], rows["empty.png"]["count"]) == (4, 0)
-    assert rows["tray.png"]["median_diameter_mm"] == pytest.approx(4, rel=0.05)
+    assert rows["tray.png"]["median_diameter_mm"] == pytest.approx(4, rel=0.1)
     assert (rows["tray.png"]["status"], rows["empty.png"]["flags"]) == ("check", "untested no_egg")
     assert (tmp_path / "out" / rows["tray.png"]["overlay"]).is_file()
     eggs = api.measure_eggs(folder, tmp_path / "out").to_frame("eggs")

@@ -102,9 +102,10 @@ def _tray(rng: Generator, side: int, radius: float) -> Array:
     scene = _surface(rng, side, radius)
     for _ in range(rng.choice(3, p=[0.45, 0.35, 0.2])):
         region = np.zeros((side, side), np.uint8)
-        outline = (rng.uniform(0, side, 2), rng.uniform(0.3, 2, 2) * side, _angle(rng))
+        centre, sides = rng.uniform(0, side, 2).tolist(), rng.uniform(0.3, 2, 2) * side
+        outline = (centre, sides.tolist(), _angle(rng))
         if rng.random() < 0.3:
-            cv2.ellipse(region, (outline[0], outline[1] + 8 * radius, 0), (1,), cv2.FILLED)
+            cv2.ellipse(region, (centre, (sides + 8 * radius).tolist(), 0), (1,), cv2.FILLED)
         else:
             cv2.fillConvexPoly(region, cv2.boxPoints(outline).astype(np.int32), (1,))
         cv2.copyTo(_surface(rng, side, radius), region, scene)
@@ -149,7 +150,8 @@ def _add_clutter(scene: Array, rng: Generator, radius: float) -> None:
         angle, shape = _angle(rng), 2 * size * rng.uniform(0.7, 1.2, 2)
         for row, column in np.ndindex(*rng.integers(1, 5, 2)):
             step = complex(*(1.25 * shape * (column, row))) * np.exp(1j * np.radians(angle))
-            corners = cv2.boxPoints((place + np.array([step.real, step.imag]), shape, angle))
+            middle = [place[0] + step.real, place[1] + step.imag]
+            corners = cv2.boxPoints((middle, shape.tolist(), angle))
             cv2.fillConvexPoly(scene, corners.astype(np.int32), _colour(rng).tolist())
     elif kind == 1:
         ink = np.zeros((side, side), np.uint8)
