@@ -75,7 +75,7 @@ def check_decisions(model, fish, folder):
         groups[row["group"]].append(name)
     for (kind, decision), count in sorted(outcomes.items()):
         print(f"{kind}, {decision}: {count}")
-    print("Stated:", {name: found.run.method[name] for name in ("match_from", "new_under")})
+    print("Stated:", *found.run.method["cutoffs"], sep="\n")
     seen = Counter(name for names in groups.values() for name in names)
     pure = [len(set(names)) == 1 for group, names in groups.items() if group]
     repeated = sum(count > 1 for count in seen.values())

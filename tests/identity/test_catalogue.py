@@ -123,7 +123,7 @@ def test_photographs_that_a_model_was_trained_on_do_not_measure_its_misses(tmp_p
     gallery = dated_gallery(tmp_path, 5, ["1", "2"])
     seen = tuple(x for file in gallery.parent.glob("[012]-*.png") for x in image_hashes(file))
     info = ModelInfo(name="blocks", trained_on=(TrainingData("known", images=seen),))
-    trials = Catalogue(gallery, Encoder(ModelSource(info, Blocks, None))).trials(150)
+    trials = Catalogue(gallery, Encoder(ModelSource(info, Blocks, None))).trials()
     assert (len(trials.strangers), len(trials.recaptures)) == (5, 2)
 
 
@@ -148,6 +148,15 @@ def test_sides_are_kept_apart_and_a_fish_known_from_the_other_is_not_new(tmp_pat
         ("left", "fish2"),
     ]
     assert (rows["b_right"]["decision"], rows["b_right"]["flags"]) == ("undecided", "other_side")
+
+
+def test_each_side_must_show_its_own_error_rate(tmp_path):
+    gallery = dated_gallery(tmp_path, 30, ["1"], sides=("left", *["right"] * 9))
+    rows, _ = look_up(tmp_path, {"a_L": pattern(10, 9), "b_R": pattern(11, 9)}, gallery)
+    assert [(x["candidate"], x["decision"]) for x in rows.values()] == [
+        ("fish10", "undecided"),
+        ("fish11", "match"),
+    ]
 
 
 class Unbounded(Blocks):

@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter
 from skimage.transform import AffineTransform, warp
 
 from fish import add_card, save, shipped_card
+from sclerobench.api import measure_identity
 from sclerobench.catalog.lookup import model_card
 from sclerobench.core.settings import shipped_folder
 from sclerobench.datasets.simulators import skins
@@ -60,6 +61,16 @@ def test_a_fish_is_found_at_any_angle_and_size_and_shared_marks_count_for_nothin
         query = model.encode(seen_again(maze(owner), degrees, zoom))
         scores, others = index.search(query, np.full(8, True)), np.arange(8) != owner
         assert scores[owner] > 3 * index.search(query, others)[others].max()
+
+
+def test_the_few_fish_of_a_small_catch_are_not_taken_for_repeats(tmp_path):
+    for owner in range(12):
+        save(tmp_path / f"known/{owner}.png", maze(owner))
+    for name, pixels in (("a", maze(20)), ("b", seen_again(maze(20), 50)), ("c", maze(21))):
+        save(tmp_path / f"catch/{name}.png", pixels)
+    options = {"gallery": tmp_path / "known", "threshold": 25, "pictures": False}
+    found = measure_identity(tmp_path / "catch", tmp_path / "out", **options)
+    assert [row["group"] for row in found] == ["group 1", "group 1", None]
 
 
 def test_one_fish_under_two_names_fits_both(model):

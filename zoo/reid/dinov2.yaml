@@ -5,3 +5,4 @@ benchmark: reid
 backend: embedding
 origin: baseline
 options: {backbone: vit_small_patch14_dinov2.lvd142m, side: 224}
+threshold: 0.835

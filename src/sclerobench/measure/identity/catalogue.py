@@ -87,25 +87,31 @@ class Catalogue:
     @property
     def threshold(self) -> Cutoff:
         """The score that few strangers reach. Its `rate` is the share of them that do."""
-        return Cutoff.for_matches(self.trials(_TRIALS).strangers, FALSE_MATCH_RATE, None)
+        return Cutoff.for_matches(self.trials().strangers, FALSE_MATCH_RATE, None)
 
-    def trials_for(self, rate: float) -> Trials:
-        """Enough of them to see about three errors at this rate, if the gallery has so many."""
-        return self.trials(max(_TRIALS, math.ceil(3 / rate)))
+    def trials(self, side: str = "", rate: float = FALSE_MATCH_RATE) -> Trials:
+        """Enough to see about three errors at this rate, if the gallery has so many fish.
 
-    def trials(self, most: int) -> Trials:
-        if most not in self._trials:
-            entry = cache_entry(self.encoder, self.key, str(most), code_version())
+        Each side has its own, since strangers score higher where there are fewer rivals.
+        """
+        most, among = max(_TRIALS, math.ceil(3 / rate)), same_side(self._side, side)
+        if (key := hash_bytes(str(most), among.tobytes())) not in self._trials:
+            entry = cache_entry(self.encoder, self.key, key, code_version())
             if entry and entry.exists():
-                self._trials[most] = msgspec.json.decode(entry.read_bytes(), type=Trials)
+                self._trials[key] = msgspec.json.decode(entry.read_bytes(), type=Trials)
             else:
-                self._trials[most] = self._run_trials(most)
+                self._trials[key] = self._run_trials(most, among)
                 if entry:
-                    write_file(entry, msgspec.json.encode(self._trials[most]), overwrite=True)
-        return self._trials[most]
+                    write_file(entry, msgspec.json.encode(self._trials[key]), overwrite=True)
+        return self._trials[key]
+
+    def examples(self) -> tuple[Array, Array]:
+        """The features and sides of some images, each of another individual."""
+        rows = np.unique(self._owner, return_index=True)[1][:_TRIALS]
+        return self._features[rows], self._side[rows]
 
     @cached_property
-    def _trials(self) -> dict[int, Trials]:
+    def _trials(self) -> dict[str, Trials]:
         return {}
 
     @cached_property
@@ -127,26 +133,26 @@ class Catalogue:
             for row in order[best_of_each[:top]]
         ]
 
-    def _run_trials(self, most: int) -> Trials:
+    def _run_trials(self, most: int, among: Bools) -> Trials:
         random, images = np.random.default_rng(0), defaultdict(list)
-        for image in random.permutation(len(self.images)).tolist():
+        for image in random.permutation(np.flatnonzero(among)).tolist():
             images[self._owner[image]].append(image)
-        shuffled = [images[each] for each in random.permutation(len(images))]
+        shuffled = [images[each] for each in random.permutation(sorted(images))]
         pairs = list(filter(None, map(self._recapture, shuffled)))
         pairs.sort(key=lambda pair: not self._is_dated(*pair))
         trials = Trials([], [], [], [])
         for query, *_ in track(shuffled[:most], "Measuring false matches"):
-            for best in self._trial(query, []):
+            for best in self._trial(query, [], among):
                 trials.strangers.append(best.score)
                 trials.confusions.append((self.sightings[query].individual, best.individual))
         for query, kept in track(pairs[:most], "Measuring missed recaptures"):
-            trials.recaptures.append(self._trial(query, [kept])[0].score)
+            trials.recaptures.append(self._trial(query, [kept], among)[0].score)
             trials.dated.append(self._is_dated(query, kept))
         return trials
 
-    def _trial(self, query: int, kept: list[int]) -> list[Candidate]:
+    def _trial(self, query: int, kept: list[int], among: Bools) -> list[Candidate]:
         """The best candidate for a gallery image, when its individual has only the `kept` ones."""
-        allowed = same_side(self._side, self._side[query]) & (self._owner != self._owner[query])
+        allowed = among & (self._owner != self._owner[query])
         allowed[kept] = True
         return self._ranked(self._features[query], allowed, 1)
 

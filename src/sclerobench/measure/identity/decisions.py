@@ -91,9 +91,12 @@ class Rule(NamedTuple):
         may_match = threshold is not None or match.shows(false_match_rate)
         return cls(match if may_match else None, new if new.shows(miss_rate) else None)
 
+    def fits(self, score: float) -> bool:
+        return self.match is not None and score >= self.match.value
+
     def decide(self, scores: Sequence[float]) -> str:
         """From the scores of the candidates, best first."""
-        if self.match and (fitting := sum(each >= self.match.value for each in scores)):
+        if fitting := sum(map(self.fits, scores)):
             return MATCH if fitting == 1 else SEVERAL
         return NEW if self.new and scores and scores[0] < self.new.value else UNDECIDED
 

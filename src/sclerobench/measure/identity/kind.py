@@ -84,7 +84,8 @@ class Recognition(Kind[Lookup]):
     false_match_rate: float
     miss_rate: float
     pictures: bool
-    _rule: Rule = field(default=Rule(None, None), init=False)
+    _rules: dict[str, Rule] = field(default_factory=dict, init=False)
+    """By side."""
     _groups: dict[str, str] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -126,9 +127,11 @@ class Recognition(Kind[Lookup]):
 
     def tables(self, run: Run[Lookup]) -> Sequence[Table[Lookup]]:
         """The decisions wait until now, since they draw on the whole catch."""
-        best = [each.scores[0] for _, each in run if each.candidates and not each.in_gallery]
+        scored = [(self.sides[x.id], y.scores[0]) for x, y in run if y.scores and not y.in_gallery]
         rates = self.false_match_rate, self.miss_rate
-        self._rule = Rule.of(self._trials, best, *rates, self.threshold)
+        for side in sorted(set(self.sides.values())):
+            best = [score for its_side, score in scored if its_side == side]
+            self._rules[side] = Rule.of(self._trials(side), best, *rates, self.threshold)
         self._groups = self._repeats(run)
         named = defaultdict(set)
         for sample, lookup in run:
@@ -159,20 +162,30 @@ class Recognition(Kind[Lookup]):
             tiles = [Tile(sample.path, sample.id, note, False)]
             for rank, (name, score, file) in enumerate(lookup.candidates, 1):
                 note = f"score {score:.2f}, {Path(file).name}"
-                tiles.append(Tile(known[file], f"{rank}. {name}", note, self._fits(score)))
+                tiles.append(
+                    Tile(known[file], f"{rank}. {name}", note, self._rule(sample).fits(score))
+                )
             lookups.append(tiles)
             if row["group"]:
                 repeats[row["group"]].append(tiles[0])
         write_sheets(run.folder, lookups, list(repeats.values()))
-        cutoffs = zip(("match_from", "new_under"), self._rule, strict=True)
-        return {name: x and {**x._asdict(), "rate": x.rate} for name, x in cutoffs}
+        cutoffs = [
+            {"side": side or None, "decision": decision, **cutoff._asdict(), "rate": cutoff.rate}
+            for side, rule in self._rules.items()
+            for decision, cutoff in zip((MATCH, NEW), rule, strict=True)
+            if cutoff
+        ]
+        return {"cutoffs": cutoffs}
 
     def remarks(self, run: Run[Lookup]) -> Iterator[str]:
         if self.catalogue is None:
             yield "There is no --gallery, so only the repeats within this catch were looked for."
         else:
             yield from self._about_gallery(self.catalogue)
-            yield from self._about_errors()
+            for side, rule in self._rules.items():
+                if len(self._rules) > 1:
+                    yield f"For the photographs whose side is {side or 'not known'}:"
+                yield from _about_errors(rule, self._trials(side))
         decisions = Counter(row["decision"] for row in run.rows())
         yield "Decisions: " + ", ".join(f"{n:,} {name}" for name, n in decisions.items()) + "."
         if self._groups:
@@ -183,18 +196,17 @@ class Recognition(Kind[Lookup]):
             "and run `bench catalogue update`."
         )
 
-    @cached_property
-    def _trials(self) -> Trials:
+    def _trials(self, side: str) -> Trials:
         if self.catalogue is None:
             return Trials([], [], [], [])
-        return self.catalogue.trials_for(min(self.false_match_rate, self.miss_rate))
+        return self.catalogue.trials(side, min(self.false_match_rate, self.miss_rate))
 
-    def _fits(self, score: float) -> bool:
-        return self._rule.match is not None and score >= self._rule.match.value
+    def _rule(self, sample: Sample) -> Rule:
+        return self._rules[self.sides[sample.id]]
 
     def _decided(self, sample: Sample, lookup: Lookup) -> tuple[str, str | None, list[str]]:
         """The decision, the individual of a match, and the flags."""
-        decision = self._rule.decide(lookup.scores)
+        decision = self._rule(sample).decide(lookup.scores)
         if decision == NEW and self.catalogue and self.catalogue.unseen_from(self.sides[sample.id]):
             return UNDECIDED, None, ["other_side"]
         flags = {UNDECIDED: ["undecided"], SEVERAL: ["several_fit"]}.get(decision, [])
@@ -202,7 +214,7 @@ class Recognition(Kind[Lookup]):
 
     def _match_row(self, sample: Sample, lookup: Lookup, disputed: set[str]) -> Row:
         decision, individual, flags = self._decided(sample, lookup)
-        group, (match, new) = self._groups.get(sample.id), self._rule
+        group, (match, new) = self._groups.get(sample.id), self._rule(sample)
         flags += ["group_disagrees"] * (group in disputed) + ["in_gallery"] * lookup.in_gallery
         return {
             "query": sample.id,
@@ -223,7 +235,14 @@ class Recognition(Kind[Lookup]):
 
     def _candidate_rows(self, sample: Sample, lookup: Lookup) -> Iterator[Row]:
         for rank, (individual, score, file) in enumerate(lookup.candidates, 1):
-            values = (sample.id, rank, individual, round(score, 4), self._fits(score), file)
+            values = (
+                sample.id,
+                rank,
+                individual,
+                round(score, 4),
+                self._rule(sample).fits(score),
+                file,
+            )
             yield dict(zip(_CANDIDATES, values, strict=True))
 
     def _repeats(self, run: Run[Lookup]) -> dict[str, str]:
@@ -231,9 +250,13 @@ class Recognition(Kind[Lookup]):
         features = {sample.id: np.frombuffer(x.features, x.dtype) for sample, x in run}
         if len(features) < 2:
             return {}
-        sides = np.array([self.sides[each] for each in features])
-        threshold = self._rule.match.value if self._rule.match else None
-        label = _groups_among(self.encoder, np.stack(list(features.values())), sides, threshold)
+        rows, sides = np.stack(list(features.values())), np.array([self.sides[x] for x in features])
+        limits = [each.value if (each := self._rules[side].match) else None for side in sides]
+        if self.catalogue:
+            # As rivals: a small catch alone would score higher than the gallery's trials did.
+            known, known_sides = self.catalogue.examples()
+            rows, sides = np.concatenate([rows, known]), np.append(sides, known_sides)
+        label = _groups_among(self.encoder, rows, sides, limits)
         repeated = [each for each, count in Counter(label).items() if count > 1]
         names = {each: f"group {number}" for number, each in enumerate(repeated, 1)}
         return {name: names[x] for name, x in zip(features, label, strict=True) if x in names}
@@ -246,37 +269,37 @@ class Recognition(Kind[Lookup]):
         )
         if failures := [f"{file}: {why}" for file, why in catalogue.failures.items()]:
             yield f"{counted(len(failures), 'gallery image')} left out. {some_of(failures, 3)}"
-        trials = self._trials
-        scored = zip(trials.strangers, trials.confusions, strict=True)
-        alike = [tuple(sorted(names)) for score, names in scored if self._fits(score)]
-        if mutual := [" and ".join(names) for names, n in Counter(alike).items() if n > 1]:
-            yield f"These match each other, so may be one fish under two names: {some_of(mutual)}."
 
-    def _about_errors(self) -> Iterator[str]:
-        match, new = self._rule
-        if match is None:
-            yield (
-                f"No match is declared. To measure how often strangers are matched, the gallery "
-                f"needs at least {_FEWEST_TRIALS} individuals. You can also give a --threshold."
-            )
-        elif match.rate is not None:
-            yield (
-                f"A match needs a score of {match.value:.3g}. Of {match.trials:,} known fish that "
-                f"were looked up as strangers, {match.errors:,} reached it. Expect about "
-                f"{match.rate:.1%} of new fish to be matched wrongly."
-            )
-        if new is None:
-            yield (
-                "No fish is declared new, because the gallery cannot show how often a recapture is "
-                f"missed. That needs at least {_FEWEST_TRIALS} fish with photographs from two "
-                "stated occasions, which the model was not trained on."
-            )
-        else:
-            yield (
-                f"A fish is new under a score of {new.value:.3g}. Of {new.trials:,} recaptures in "
-                f"the gallery, {new.errors:,} scored less. Expect about {new.rate:.1%} of such "
-                "recaptures to be called new."
-            )
+
+def _about_errors(rule: Rule, trials: Trials) -> Iterator[str]:
+    match, new = rule
+    if match is None:
+        yield (
+            f"No match is declared. To measure how often strangers are matched, the gallery "
+            f"needs at least {_FEWEST_TRIALS} individuals. You can also give a --threshold."
+        )
+    elif match.rate is not None:
+        yield (
+            f"A match needs a score of {match.value:.3g}. Of {match.trials:,} known fish that "
+            f"were looked up as strangers, {match.errors:,} reached it. Expect about "
+            f"{match.rate:.1%} of new fish to be matched wrongly."
+        )
+    if new is None:
+        yield (
+            "No fish is declared new, because the gallery cannot show how often a recapture is "
+            f"missed. That needs at least {_FEWEST_TRIALS} fish with photographs from two "
+            "stated occasions, which the model was not trained on."
+        )
+    else:
+        yield (
+            f"A fish is new under a score of {new.value:.3g}. Of {new.trials:,} recaptures in "
+            f"the gallery, {new.errors:,} scored less. Expect about {new.rate:.1%} of such "
+            "recaptures to be called new."
+        )
+    scored = zip(trials.strangers, trials.confusions, strict=True)
+    alike = [tuple(sorted(names)) for score, names in scored if rule.fits(score)]
+    if mutual := [" and ".join(names) for names, count in Counter(alike).items() if count > 1]:
+        yield f"These match each other, so may be one fish under two names: {some_of(mutual)}."
 
 
 def side_of(sample: Sample, given: str | None) -> str:
@@ -291,34 +314,34 @@ def side_of(sample: Sample, given: str | None) -> str:
 
 
 def _groups_among(
-    encoder: Encoder, features: Array, sides: Array, threshold: float | None
+    encoder: Encoder, features: Array, sides: Array, limits: Sequence[float | None]
 ) -> list[int]:
-    """A label for each photograph. Two share one if each, looked up in the catch, fits the other.
+    """A label for each image that has a limit. Two share one if each fits the other.
 
-    With no threshold from a gallery, a score must lie far above the usual second best.
+    With no limit from a gallery, a score must lie far above the usual second best.
     """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    number = np.arange(len(features))
+    number, caught = np.arange(len(features)), len(limits)
     index, scores = index_of(encoder.model, features, number), {}
-    for query in track(range(len(features)), "Looking for repeats"):
+    for query in track(range(caught), "Looking for repeats"):
         others = same_side(sides, sides[query]) & (number != query)
         found = index.search(features[query], others)
         best = number[others][np.argsort(-found[others])[:_MOST_REPEATS]]
         scores[query] = dict(zip(best.tolist(), found[best].tolist(), strict=True))
-    if threshold is None:
-        seconds = [list(each.values())[1] for each in scores.values() if len(each) > 1]
-        low, high = np.quantile(seconds, [0.25, 0.75]) if len(seconds) >= _FEWEST_TRIALS else (0, 0)
-        threshold = high + 3 * (high - low) if high > low else np.inf
-    links = [
-        (first, second)
-        for first, found_for in scores.items()
-        for second, score in found_for.items()
-        if min(score, scores[second].get(first, -np.inf)) >= threshold
-    ]
+    seconds = [list(each.values())[1] for each in scores.values() if len(each) > 1]
+    low, high = np.quantile(seconds, [0.25, 0.75]) if len(seconds) >= _FEWEST_TRIALS else (0, 0)
+    far_out = high + 3 * (high - low) if high > low else np.inf
+    fitting = {
+        (query, other)
+        for query, limit in enumerate(limits)
+        for other, score in scores[query].items()
+        if score >= (far_out if limit is None else limit)
+    }
+    links = [pair for pair in fitting if pair[::-1] in fitting]
     ends = np.reshape(links, (-1, 2)).astype(int).T
-    graph = coo_array((np.ones(len(links)), tuple(ends)), shape=(len(features),) * 2)
+    graph = coo_array((np.ones(len(links)), tuple(ends)), shape=(caught, caught))
     labels: list[int] = connected_components(graph, directed=False)[1].tolist()
     return labels
 
