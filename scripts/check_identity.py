@@ -38,7 +38,9 @@ def captures(split):
 
 
 def gallery_of(files, table):
-    rows = (f"{file},{file.parent.name},{file.stem.rpartition('_')[2]}" for file in files)
+    for file in files:
+        shutil.copy(file, table.parent)
+    rows = (f"{file.name},{file.parent.name},{file.stem.rpartition('_')[2]}" for file in files)
     table.write_text("\n".join(["image,individual,occasion", *rows]))
     return table
 

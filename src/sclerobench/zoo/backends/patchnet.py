@@ -43,8 +43,7 @@ _SHARPNESS = 5
 class PatchModel:
     def __init__(self, card: ModelCard, weights: Path) -> None:
         self.network = load_network("patchnet", card, weights)
-        tensors = network_tensors(weights)
-        self.words, self.cohort = tensors["words"], tensors["cohort"]
+        self.cohort = network_tensors(weights)["cohort"]
 
     def predict(self, images: Sequence[Array]) -> list[Array]:
         return [self.encode(image) for image in images]
@@ -72,7 +71,7 @@ class PatchModel:
         return scores
 
     def index(self, features: Array, owner: Ints) -> PatchIndex:
-        return PatchIndex(features, owner, self.words)
+        return PatchIndex(features, owner)
 
     def _patches(self, image: Array, side: int) -> Array:
         height, width = image.shape[:2]
@@ -81,8 +80,8 @@ class PatchModel:
         found = np.empty(len(described), STORED)
         found["descriptor"] = (described[:, :WIDTH] * LEVELS).round().clip(-127, 127)
         found["place"] = np.column_stack([x - width / 2, y - height / 2]) * SIDE / side
-        found["frame"] = described[:, WIDTH:-2] * SIDE / side
-        found["weight"], found["word"] = described[:, -2:].T
+        found["frame"] = described[:, WIDTH:-1] * SIDE / side
+        found["weight"] = described[:, -1]
         # Patches on the border see more padding than image.
         inner: Array = found[(x > 0) & (y > 0) & (x <= width - STRIDE) & (y <= height - STRIDE)]
         return inner

@@ -5,11 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from sclerobench.core.arrays import Array, Bools, Ints
-from sclerobench.zoo.identity.patches import LEVELS, STORED, Patches, as_complex, consensus
+from sclerobench.zoo.identity.patches import LEVELS, STORED, WIDTH, Patches, as_complex, consensus
 
+_WORDS = 384
+"""Typical descriptors of the gallery. Each patch is filed under the nearest."""
 _PROBES = 6
 """The words under which each patch is looked up."""
-_MOST_COMPARISONS = 16_000_000
+_MOST_COMPARISONS = 32_000_000
 """Of patches, in one vote. In a large gallery the least promising look-ups are left out."""
 _NEIGHBOURS = 8
 _CHECKED = 100
@@ -22,13 +24,16 @@ _STANDS_OUT = 2.5
 class PatchIndex:
     """An inverted file. It is not Faiss's, whose OpenMP cannot share a Mac with torch's."""
 
-    def __init__(self, features: Array, owner: Ints, words: Array) -> None:
-        self.features, self.owner, self.words = features, owner, words
-        self.stored = features.view(STORED)
-        word = np.where(self.stored["weight"] > 0, self.stored["word"], len(words)).ravel()
-        self.order = np.argsort(word.astype(np.uint16), kind="stable").astype(np.int32)
-        self.starts = np.searchsorted(word[self.order], np.arange(len(words) + 1))
-        self.descriptor = self.stored.ravel()["descriptor"][self.order]
+    def __init__(self, features: Array, owner: Ints) -> None:
+        self.features, self.owner, self.stored = features, owner, features.view(STORED)
+        descriptors = self.stored.ravel()["descriptor"]
+        used = np.flatnonzero(self.stored["weight"]).astype(np.int32)
+        self.words = _typical(descriptors, used)
+        parts = np.array_split(used, 1 + len(used) // 4096)
+        word = np.concatenate([_nearest_word(descriptors[each], self.words) for each in parts])
+        self.order = used[np.argsort(word, kind="stable")]
+        self.starts = np.append(0, np.bincount(word, minlength=_WORDS).cumsum())
+        self.descriptor = descriptors[self.order]
         self.image = self.order // self.stored.shape[1]
 
     def search(self, features: Array, allowed: Bools) -> Array:
@@ -36,6 +41,8 @@ class PatchIndex:
         query = Patches.of(features)
         # An individual's own images must not use up all the places among the neighbours.
         count = _NEIGHBOURS + 2 * min(np.bincount(self.owner[allowed]).max(initial=0), 12)
+        if not len(self.order):
+            return np.zeros(len(self.owner))
         likeness, neighbour = self._neighbours(query, allowed, count)
         votes = self._votes(query, likeness, neighbour)
         scores: Array = -1 / (1 + votes)
@@ -93,6 +100,23 @@ class PatchIndex:
                 break
             chosen.setdefault(self.owner[image], []).append(image)
         return [image for own in chosen.values() for image in own[:_IMAGES_EACH]]
+
+
+def _typical(descriptors: Array, used: Array) -> Array:
+    """A few rounds of k-means on a sample, so that the words share the patches about equally."""
+    if not len(used):
+        return np.zeros((_WORDS, WIDTH), np.float32)
+    sample = descriptors[np.random.default_rng(0).choice(used, 40 * _WORDS)].astype(np.float32)
+    words: Array = sample[:_WORDS] / np.float32(LEVELS)
+    for _ in range(5):
+        np.add.at(words, _nearest_word(sample, words), sample)
+        words /= np.linalg.norm(words, axis=1, keepdims=True) + 1e-9
+    return words
+
+
+def _nearest_word(descriptors: Array, words: Array) -> Array:
+    nearest: Array = (descriptors.astype(np.float32) @ words.T).argmax(axis=1).astype(np.uint16)
+    return nearest
 
 
 def _evidence(query: Patches, likeness: Array, owner: Ints, usual: Array) -> Array:

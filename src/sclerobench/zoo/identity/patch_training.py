@@ -70,16 +70,8 @@ class TrainablePatchnet(Patchnet, BaseModel):
         doubt = functional.binary_cross_entropy_with_logits(odds[::2], found, reduction="none")
 
         counted = inside * on_skin
-        self._move_words(unturned[::2].detach()[counted > 0.5])
         loss = ((known + blind + astray / 2) * counted).sum() / counted.sum().clamp(min=1)
         return {"loss": loss + 2 * (doubt * inside).sum() / inside.sum().clamp(min=1)}
-
-    def _move_words(self, descriptors: Tensor) -> None:
-        """One step of k-means. Two words start again, or most would stay unused for ever."""
-        nearest = (descriptors @ self.words.T).argmax(dim=1)
-        self.words = functional.normalize(self.words.index_add(0, nearest, descriptors, alpha=0.02))
-        fresh = descriptors[torch.randperm(len(descriptors))[:2]]
-        self.words[torch.randperm(len(self.words))[: len(fresh)]] = fresh
 
 
 def _miss(descriptors: Tensor, right: Tensor, distance: Tensor) -> Tensor:

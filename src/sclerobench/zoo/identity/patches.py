@@ -21,7 +21,6 @@ STORED = np.dtype(
         ("place", "<f2", 2),
         ("frame", "<f2", 2),
         ("weight", "<f2"),
-        ("word", "<u2"),
     ]
 )
 """An image's features are the bytes of `PATCHES` of these. Spare ones have no weight."""

@@ -17,7 +17,6 @@ from sclerobench.zoo.networks.identity import Residual
 
 _ANGLES = 8
 _PER_TERM = WIDTH // (2 * TERMS)
-_WORDS = 512
 
 
 def _filters(size: int) -> Tensor:
@@ -93,8 +92,6 @@ class Patchnet(nn.Module):
     A complex number is a last axis of two, since ONNX has no complex type.
     """
 
-    words: Tensor
-    """Typical descriptors. A gallery files each patch under the nearest, to find it quickly."""
     cohort: Tensor
     """The features of a few training images. Matching one of these as well is no news."""
     fourier: Tensor
@@ -110,7 +107,6 @@ class Patchnet(nn.Module):
             GroupBatchNorm(16),
             GroupConvolution(16, 2 * _PER_TERM + 1, size=1),
         )
-        self.register_buffer("words", functional.normalize(torch.randn(_WORDS, WIDTH)))
         cohort = torch.zeros(COHORT, PATCHES * STORED.itemsize, dtype=torch.uint8)
         self.register_buffer("cohort", cohort)
         phase = torch.outer(torch.arange(_ANGLES), torch.arange(TERMS)) * 2 * math.pi / _ANGLES
@@ -133,12 +129,11 @@ class Patchnet(nn.Module):
 
 class _Describer(Patchnet):
     def forward(self, contrast: Tensor) -> Tensor:
-        """By image and patch: the descriptor, the direction, the weight and the word."""
+        """By image and patch: the descriptor, the direction and the weight."""
         terms, direction, odds = self.describe(contrast)
         direction = functional.normalize(direction, dim=2)
         descriptor = turned(terms, conjugate(direction))
-        word = (descriptor @ self.words.T).argmax(dim=2).float()
-        return torch.cat([descriptor, direction, torch.stack([odds.sigmoid(), word], dim=2)], dim=2)
+        return torch.cat([descriptor, direction, odds.sigmoid()[..., None]], dim=2)
 
 
 def turned(terms: Tensor, turn: Tensor) -> Tensor:
