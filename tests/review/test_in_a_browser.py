@@ -148,7 +148,7 @@ def test_two_readers_read_three_scales_and_every_decision_follows(reader, tab, b
     assert (row["annuli"], row["radius_px"]) == ("2", str(suggested["a"]["edge"]))
 
     trained = bench("train", "circuli", "--data", "growth", "--out", "tuned")
-    assert (trained.status, "on 3 " in trained.err) == (0, True)
+    assert (trained.status, "on 2 " in trained.err) == (0, True), "the third is for validation"
     gate = ("gate", "circuli", "--data", "growth", "--baseline", "ringnet")
     assert "a_read, b_read, c_read" in bench(*gate, "--candidate", "tuned/ringnet.safetensors").err
 
