@@ -13,6 +13,7 @@ from mmengine.registry import MODELS
 from sclerobench.core.errors import BenchError, InputError, some_of
 from sclerobench.core.files import existing
 from sclerobench.zoo import checkpoints
+from sclerobench.zoo.openmmlab import strips, transforms  # noqa: F401  (registers them)
 from sclerobench.zoo.openmmlab.compatibility import in_scope
 from sclerobench.zoo.weights import read_pickled
 
