@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -58,6 +58,14 @@ class Annotations(ABC):
     @abstractmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         """Join one or more sets that cover different samples."""
+
+    @classmethod
+    def samples_and_notices(cls, parts: Sequence[Self]) -> dict[str, Any]:
+        """The fields that every kind has, as `concatenate` joins them."""
+        return {
+            "samples": tuple(sample for part in parts for sample in part.samples),
+            "notices": tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+        }
 
     def select(self, indices: Sequence[int]) -> Self:
         """Keep these samples, in this order."""

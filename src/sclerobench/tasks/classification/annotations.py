@@ -162,8 +162,7 @@ class Labels(Annotations):
         )
         folds = [np.full(len(part.label), -1) if part.fold is None else part.fold for part in parts]
         return cls(
-            samples=tuple(sample for part in parts for sample in part.samples),
-            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            **cls.samples_and_notices(parts),
             classes=classes,
             label=np.concatenate([part.label for part in alike]),
             probability=np.concatenate(list(tables)) if scored and classes else None,

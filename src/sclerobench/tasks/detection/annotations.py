@@ -161,8 +161,7 @@ class Boxes(Annotations):
             )
             start += len(part.samples)
         return cls(
-            samples=tuple(sample for part in parts for sample in part.samples),
-            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            **cls.samples_and_notices(parts),
             classes=classes,
             **stacked(tables),
         )

@@ -65,8 +65,7 @@ class Identities(Annotations):
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         return cls(
-            samples=tuple(sample for part in parts for sample in part.samples),
-            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            **cls.samples_and_notices(parts),
             sightings=tuple(sighting for part in parts for sighting in part.sightings),
         )
 
@@ -195,8 +194,7 @@ class Pairs(Annotations):
         starts = np.cumsum([0, *(len(part.samples) for part in parts[:-1])])
         placed = list(zip(parts, starts, strict=True))
         return cls(
-            samples=tuple(sample for part in parts for sample in part.samples),
-            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            **cls.samples_and_notices(parts),
             first=np.concatenate([part.first + start for part, start in placed]),
             second=np.concatenate([part.second + start for part, start in placed]),
             gap=np.concatenate([part.gap for part in parts]),

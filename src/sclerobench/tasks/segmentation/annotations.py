@@ -49,8 +49,7 @@ class Masks(Annotations):
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         return cls(
-            samples=tuple(sample for part in parts for sample in part.samples),
-            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            **cls.samples_and_notices(parts),
             arrays=tuple(array for part in parts for array in part.arrays),
             ignore_value=next((part.ignore_value for part in parts if part.ignore_value), None),
         )
