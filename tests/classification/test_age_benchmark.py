@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 
 import sclerobench.api as bench
 from sclerobench.core.errors import InputError
+from sclerobench.core.files import hash_bytes
 from sclerobench.core.opencv import cv2
+from sclerobench.datasets.readings import Marking
+from sclerobench.review.archive import open_archive
+from sclerobench.review.desk import Desk
+from sclerobench.review.suggestions import Suggester
 from sclerobench.tasks.classification.folds import age_fold_numbers
 from sclerobench.zoo.ageing.regression import AgeRegression
 from sclerobench.zoo.ageing.views import specimen_mask, views
@@ -113,6 +118,43 @@ def test_an_age_comes_with_its_range_and_a_strange_image_gets_none(tmp_path, sma
     assert (strange["status"], strange["age"], strange["estimate"]) == ("check", "", "")
     assert "unfamiliar" in strange["flags"]
     assert "25 fish" in str(done)
+
+
+def test_a_persons_age_takes_the_place_of_the_models(tmp_path, small_network):
+    model = bench.train(
+        "age", out=tmp_path / "models", data=write_archive(tmp_path, AGES), specimen="image"
+    )
+    images, out = [tmp_path / f"{n}.png" for n in range(3)], tmp_path / "out"
+    bench.measure_age(images, out, model=model)
+    archive, errors = open_archive(out, None, None, None), table(out / "errors.csv")
+
+    def read(reader, image, **marks):
+        marking = Marking(checked=frozenset({"annuli"}), finished=True, **marks)
+        Desk(archive, Suggester(archive), reader, "open").save(hash_bytes(image), marking, 0)
+
+    def summary():
+        names = ("age", "age_status", "read_by", "flags")
+        return [tuple(map(row.get, names)) for row in table(out / "summary.csv")]
+
+    read("first", "0", age=7)
+    read("second", "0", age=6)
+    read("first", "1", age=3, readability="AQ3")
+    archive.write_tables()
+    expected = [
+        ("7", "reviewed", "first", "readers_differ"),
+        ("", "", "first", "unreadable"),
+        ("4", "suggested", "", ""),
+    ]
+    assert summary() == expected
+    assert table(out / "errors.csv") == errors
+    bench.measure_age(images, out, model=model)
+    assert summary() == expected
+
+    bench.measure_age(images, tmp_path / "model", model=model)
+    with pytest.raises(InputError, match="nothing that a person reviewed"):
+        bench.agree(out / "summary.csv", tmp_path / "model")
+    both = bench.agree(out, tmp_path / "model", suggestions=True)
+    assert both.metrics["agreement"].value == 0.5
 
 
 def test_a_model_that_learnt_nothing_gives_no_age(tmp_path, small_network):

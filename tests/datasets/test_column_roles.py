@@ -303,3 +303,33 @@ def test_a_damaged_table_of_classes_reads_as_the_clean_one_or_is_refused(tmp_pat
     with contextlib.suppress(InputError):
         found = classes(tmp_path_factory.mktemp("classes"), damaged(data, columns))
         assert [name.lower() for name in found.names] == columns["prediction"]
+
+
+@pytest.mark.parametrize("heading", ["rotation", "Angle (deg)", "theta_rad", "r"])
+def test_turned_boxes_are_not_scored_as_upright(tmp_path, heading):
+    text = f"image,score,cx,cy,w,h,{heading}\na,.9,20,20,20,8,0\na,.9,110,20,20,8,{{}}"
+    with pytest.raises(InputError, match="seems to turn the boxes"):
+        boxes(tmp_path, text.format(45))
+    assert len(boxes(tmp_path, text.format(45), rotation="none")) == 2
+    assert len(boxes(tmp_path, text.format(0))) == 2
+
+
+def test_the_angle_of_a_transect_turns_no_box(tmp_path):
+    assert (
+        len(boxes(tmp_path, "image,score,cx,cy,w,h,angle\na,.9,9,9,4,8,90\na,.9,19,9,4,8,90")) == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("heading", "shift", "refused"), [("model", 50, True), ("who", 1, True), ("tank", 50, False)]
+)
+def test_two_models_in_one_table_are_not_scored_as_one(tmp_path, heading, shift, refused):
+    rows = [
+        f"a,egg,.9,{x + moved},10,{x + moved + 20},30,{name}"
+        for name, moved in (("old", 0), ("new", shift))
+        for x in (10, 100)
+    ]
+    text = "\n".join([f"image,class,score,xmin,ymin,xmax,ymax,{heading}", *rows])
+    with pytest.raises(InputError, match="by model") if refused else contextlib.nullcontext():
+        boxes(tmp_path, text)
+    assert len(boxes(tmp_path, text, model="none")) == 4

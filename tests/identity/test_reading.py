@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.tasks.identity.pairing import draw_pairs
+from sclerobench.tasks.identity.readers import read_identities
 
 FRAMES = range(2, 10)
 
@@ -222,3 +224,17 @@ def test_named_individuals_get_no_auc(bench, asked):
 def test_an_unknown_folder_is_no_individual(tmp_path):
     save(folders(tmp_path, 2) / "Unknown/a.png", pattern(9))
     assert set(read(tmp_path).individuals()) == {"fish0", "fish1"}
+
+
+@pytest.mark.parametrize("absolute", [True, False])
+def test_a_table_may_name_images_outside_its_folder(tmp_path, monkeypatch, absolute):
+    monkeypatch.chdir(tmp_path)
+    files = [Path("disk", fish, "1.jpg") for fish in "ab"]
+    Path("project/tables").mkdir(parents=True)
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.touch()
+    rows = [f"{file.absolute() if absolute else file},{file.parent.name}" for file in files]
+    (table := Path("project/tables/gallery.csv")).write_text("\n".join(["image,individual", *rows]))
+    found = read_identities(table, None, None).truth.samples
+    assert [each.path for each in found] == [file.absolute() for file in files]

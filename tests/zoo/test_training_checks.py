@@ -134,9 +134,10 @@ def test_the_check_of_classes_gives_the_mean_auc_and_counts_fish_not_images():
 
 
 def test_ages_must_beat_the_median_or_the_commonest():
-    ages = np.array([1, 2, 2, 2, 5.0])
-    assert checks.check_estimated_ages(ages + 0.3, ages).outcome == "passed"
-    assert checks.check_estimated_ages(ages + 0.8, ages).trivial == 0.8
-    assert checks.check_estimated_ages(ages + 0.8, ages).outcome == "failed"
+    ages, fish = np.tile([1, 2, 2, 2, 5.0], 10), np.arange(50)
+    assert checks.check_estimated_ages(ages + 0.3, ages, fish).outcome == "passed"
+    assert checks.check_estimated_ages(ages[:5], ages[:5], fish[:5]).outcome == "unproven"
+    assert checks.check_estimated_ages(ages + 0.8, ages, fish).trivial == 0.8
+    assert checks.check_estimated_ages(ages + 0.8, ages, fish).outcome == "failed"
     assert checks.check_counted_ages(0.9, [1] * 9 + [2]).outcome == "failed"
     assert checks.check_counted_ages(0.95, [1] * 9 + [2]).outcome == "passed"

@@ -14,13 +14,11 @@ from sclerobench.benchmarks.results import Submission
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.arrays import Ints
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.images import image_size
+from sclerobench.core.images import SLACK_PX, image_size
 from sclerobench.core.names import fold
 from sclerobench.tasks.task import task_of
 
 _MOST_WORDS = 20
-_SLACK_PX = 2
-"""Labelling tools are often a pixel off in the size that they write."""
 
 
 def check_fit(truth: Annotations, submission: Submission, sources: Ints) -> None:
@@ -90,7 +88,7 @@ def _check_sizes(pairs: list[tuple[Sample, Sample]], name: str) -> None:
         size = ours.size
         with suppress(InputError):
             size = size or (image_size(ours.path, theirs.size) if ours.path else None)
-        if size and max(abs(a - b) for a, b in zip(size, theirs.size, strict=True)) > _SLACK_PX:
+        if size and max(abs(a - b) for a, b in zip(size, theirs.size, strict=True)) > SLACK_PX:
             wrong.append((ours.id, size, theirs.size))
     if wrong:
         image, (width, height), (other_width, other_height) = wrong[0]

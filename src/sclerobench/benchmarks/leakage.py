@@ -69,7 +69,9 @@ def _source(name: str) -> str:
 
 
 def _check(dataset: Dataset, seen: set[str], specimens: set[str], names: set[str]) -> Leakage:
-    samples, hashes = dataset.samples, _hashes(dataset)
+    samples = dataset.samples
+    # Hashing reads every image, which is wasted on a model that has recorded none.
+    hashes = _hashes(dataset) if seen else [()] * len(samples)
     same_image = [
         sample.id
         for sample, own in zip(samples, hashes, strict=True)

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from sclerobench.core.arrays import Bools, Floats, Ints
+from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 
 
 @dataclass(frozen=True)
@@ -119,3 +119,16 @@ class Evidence(ABC):
     def outcomes(self) -> dict[str, Bools]:
         """Each sample's success, for the metrics that are a plain proportion of samples."""
         return {}
+
+
+def weighted_sum(values: Array, groups: Ints, weights: Floats) -> Floats:
+    """One value a sample, added up under each row of the groups' weights."""
+    return weights @ np.bincount(groups, values, weights.shape[1])
+
+
+def weighted_means(by_name: dict[str, Floats], groups: Ints, weights: Floats) -> dict[str, Floats]:
+    """Each metric's mean over the samples on which it is not NaN."""
+    return {
+        name: ratio(*(weighted_sum(x, groups, weights) for x in (np.nan_to_num(v), np.isfinite(v))))
+        for name, v in by_name.items()
+    }

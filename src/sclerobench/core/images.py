@@ -41,6 +41,9 @@ _MM_IN = {
 _PRINT_DPI = (1, 72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 254, 300, 350, 400, 600, 1200)
 _FINEST_PRINT_DPI = 1500
 
+SLACK_PX = 2
+"""Labelling tools are often a pixel off in the sizes and the corners that they write."""
+
 Size = tuple[int, int]
 
 

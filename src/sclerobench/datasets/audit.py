@@ -11,12 +11,11 @@ import numpy as np
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.images import Size, image_size
+from sclerobench.core.images import SLACK_PX, Size, image_size
 from sclerobench.core.names import SPLITS
 from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 
 Severity = Literal["leak", "fault", "warning"]
-SLACK_PIXELS = 2
 _DEEPEST_PREFIX = 8
 
 
@@ -150,7 +149,7 @@ def _check_files(
     resized = (
         f"{sample.id} (labelled at {sample.size[0]}x{sample.size[1]}, now {size[0]}x{size[1]})"
         for sample, size in zip(samples, sizes, strict=True)
-        if sample.size and size and np.abs(np.subtract(sample.size, size)).max() > SLACK_PIXELS
+        if sample.size and size and np.abs(np.subtract(sample.size, size)).max() > SLACK_PX
     )
     remedy = "Use the images that were labelled."
     yield from finding("image-size", "fault", "image", "of another size", resized, remedy)

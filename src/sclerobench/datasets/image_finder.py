@@ -93,11 +93,16 @@ class ImageFinder:
 
     def find(self, file_name: str, label_file: Path) -> Path | None:
         """The image of this name. Of several, the one whose path is most like the labels'."""
-        parts = name_parts(file_name)
-        if self._images is None and len(parts) > 1 and parts[0] and ":" not in parts[0]:
-            stated = label_file.parent.joinpath(*parts)
-            if stated.suffix.lower() in IMAGE_SUFFIXES and os.path.isfile(stated):  # noqa: PTH113
-                return full_path(stated)
+        if self._images is not None or len(parts := name_parts(file_name)) == 1:
+            return self._by_name(file_name, label_file)
+        return (
+            _image_at(parts, label_file.parent)
+            or self._by_name(file_name, label_file)
+            # Scripts often write a path from the folder that they are run in.
+            or _image_at(parts, Path())
+        )
+
+    def _by_name(self, file_name: str, label_file: Path) -> Path | None:
         if not self._paths:
             return None
         name = Name.of(file_name)
@@ -105,9 +110,19 @@ class ImageFinder:
         candidates = [self._paths[index] for index in self._index.find(name)]
         if len(candidates) < 2:
             return next(iter(candidates), None)
+        parts = name_parts(file_name)
         ranks = {path: _likeness(path, parts, full_path(label_file)) for path in candidates}
         best, second, *_ = sorted(candidates, key=ranks.__getitem__, reverse=True)
         return best if ranks[best] > ranks[second] else None
+
+
+def _image_at(parts: list[str], start: Path) -> Path | None:
+    stated = full_path(start / "/".join(parts))
+    # Windows logs in to any server that a path names, so labels may not name another one.
+    if stated.drive.startswith("\\\\") and stated.drive != full_path(start).drive:
+        return None
+    is_image = stated.suffix.lower() in IMAGE_SUFFIXES and os.path.isfile(stated)  # noqa: PTH113
+    return stated if is_image else None
 
 
 def _likeness(image: Path, stated: list[str], label_file: Path) -> tuple[int, ...]:

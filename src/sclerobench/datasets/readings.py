@@ -187,6 +187,15 @@ class ImageReadings(NamedTuple):
         aged = [each for each in self.by_reader if each.settles_age]
         return len({each.checked_age for each in aged}) > 1
 
+    @property
+    def flags(self) -> list[str]:
+        """Why the age that counts needs another look."""
+        raised = {
+            "unreadable": self.final and self.final.readability == "AQ3",
+            "readers_differ": self.ages_differ and not self.consensus,
+        }
+        return [flag for flag, is_raised in raised.items() if is_raised]
+
 
 @dataclass(frozen=True)
 class ReadingStore:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.errors import InputError
+from sclerobench.core.images import SLACK_PX
 from sclerobench.datasets import rle
 from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
@@ -18,7 +19,6 @@ UNNAMED = Category()
 _ELLIPSE_VERTICES = 64
 # Detectors let boxes run a little past the edge.
 _LARGEST_FRACTION = 1.5
-_SLACK_PIXELS = 2
 
 
 class Traits(TypedDict, total=False):
@@ -236,7 +236,7 @@ def are_fractions(values: Floats) -> bool:
     return bool(values.size and values.max() <= _LARGEST_FRACTION and (values % 1).any())
 
 
-def lie_within(xyxy: Floats, sizes: Floats, slack: float = _SLACK_PIXELS) -> bool:
+def lie_within(xyxy: Floats, sizes: Floats, slack: float = SLACK_PX) -> bool:
     """Whether every box is inside its image. An unknown size is infinite."""
     inside = (xyxy[:, :2] >= -slack) & (xyxy[:, 2:] <= sizes + slack)
     return bool(inside.all())

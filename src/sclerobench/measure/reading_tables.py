@@ -15,6 +15,11 @@ from sclerobench.measure.inputs import user_columns
 from sclerobench.measure.output import OutputFolder
 
 AGES = f"{FOLDER}/ages.csv"
+READERS_ADVICE = {
+    "unreadable": "The reader gave the grade AQ3, so there is no age. Use another image.",
+    "readers_differ": "The readers gave different ages, and this is the first reader's. Settle it "
+    "with `bench review --consensus`.",
+}
 _READING = (
     *("image", "reader", "age", "readability", "annuli", "circuli", "radius_px", "radius_mm"),
     *("checked", "blind", "began_with_model", "saved", "note"),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,11 @@ from sclerobench.measure.reading_tables import AGES, are_behind, moment, write_r
 from sclerobench.measure.runner import Kind, follow_readings, holds_a_run
 
 _FIRST_TABLES = {"scales": "summary.csv", "coral": "slices.csv"}
+_FOLLOW_READINGS = {
+    "scales": "sclerobench.measure.scales.kind:Scales",
+    "coral": "sclerobench.measure.coral.kind:Coral",
+    "age": "sclerobench.measure.image_ages:ImageAges",
+}
 _JPEG_QUALITY = 97
 _ONE_WRITER = threading.Lock()
 
@@ -94,7 +100,7 @@ class Archive:
         said = f"The readings are in {self.root / AGES}"
         if kind:
             said += f", and in the tables of {self.root}"
-        elif self.kind in _FIRST_TABLES:
+        elif self.kind in _FOLLOW_READINGS:
             notices.append(
                 f"To put them into the tables of {self.root}, run `bench measure` again."
             )
@@ -107,15 +113,10 @@ class Archive:
 
 
 def _restored(root: Path, index: RunIndex) -> Kind[Any] | None:
-    if index.for_tables is None or index.kind not in _FIRST_TABLES:
+    if index.for_tables is None or index.kind not in _FOLLOW_READINGS:
         return None
-    if index.kind == "coral":
-        from sclerobench.measure.coral.kind import Coral
-
-        return Coral.restored(root, index.for_tables)
-    from sclerobench.measure.scales.kind import Scales
-
-    return Scales.restored(root, index.for_tables)
+    kind: type[Kind[Any]] = resolve_name(_FOLLOW_READINGS[index.kind])
+    return kind.restored(root, index.for_tables)
 
 
 @lru_cache(maxsize=4)

@@ -11,6 +11,8 @@ import numpy as np
 
 from sclerobench.core.arrays import Floats, Ints
 from sclerobench.core.provenance import Outcome, TrainingCheck
+from sclerobench.stats.estimates import differences
+from sclerobench.tasks.classification.ages import AgeEvidence
 
 _LEAST_GAIN = 0.1
 _GOOD = 0.8
@@ -54,10 +56,16 @@ def check_classes(probabilities: Floats, truth: Ints, specimen: Ints) -> Trainin
     return TrainingCheck(outcome, "AUC", round(value, 4), 0.5, "always giving the commonest class")
 
 
-def check_estimated_ages(estimates: Floats, ages: Floats) -> TrainingCheck:
-    """Held-out estimates must have a tenth less error than the median age has."""
-    value, trivial = (float(np.abs(each - ages).mean()) for each in (estimates, np.median(ages)))
-    outcome: Outcome = "passed" if value <= (1 - _LEAST_GAIN) * trivial else "failed"
+def check_estimated_ages(estimates: Floats, ages: Floats, specimen: Ints) -> TrainingCheck:
+    """Held-out estimates must have less error than the median age has, by the paired interval."""
+    model, median = (
+        AgeEvidence.of(ages, each, specimen)
+        for each in (estimates, np.full_like(ages, np.median(ages)))
+    )
+    value, trivial = (float(each.per_sample()["mae"].mean()) for each in (model, median))
+    high = differences(median, model, model.specimens)["mae"].high
+    outcome: Outcome = "unproven" if value < (1 - _LEAST_GAIN) * trivial else "failed"
+    outcome = "passed" if high is not None and high < 0 else outcome
     metric, answer = "mean error in years", "always giving the median age"
     return TrainingCheck(outcome, metric, round(value, 4), round(trivial, 4), answer)
 

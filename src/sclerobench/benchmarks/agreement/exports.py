@@ -11,7 +11,7 @@ from sclerobench.core.names import fold
 from sclerobench.datasets.tables import Table, column_key
 
 _APPROVED = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
-_AGES_OF_A_SUMMARY = ("annuli", "seaage", "riverage")
+_AGES_OF_A_SUMMARY = ("annuli", "age", "seaage", "riverage")
 
 Prepared = tuple[list[Table], TableOptions, list[str]]
 
@@ -25,9 +25,13 @@ def is_smartdots_marks(table: Table) -> bool:
 
 
 def is_from_measure(table: Table) -> bool:
-    return has(table, "scale_id", "annuli_status") or (
-        has(table, "scale_id", "status")
-        and any(has(table, each) for each in ("transect", "annulus_nr"))
+    return (
+        has(table, "scale_id", "annuli_status")
+        or has(table, "image", "age_status")
+        or (
+            has(table, "scale_id", "status")
+            and any(has(table, each) for each in ("transect", "annulus_nr"))
+        )
     )
 
 
@@ -91,6 +95,8 @@ def _with_one_line(table: Table, notices: list[str]) -> Table:
 
 
 def _measure_options(tables: Sequence[Table], options: TableOptions) -> TableOptions:
+    if all(has(table, "age_status") for table in tables):
+        return replace(options, columns=options.columns or ["age"], key=options.key or ["image"])
     parts = ("scale_id", "transect", "annulus_nr", "circulus_nr")
     keys = {tuple(each for each in parts if has(table, each)) for table in tables}
     if len(keys) > 1:
@@ -109,7 +115,7 @@ def _measure_options(tables: Sequence[Table], options: TableOptions) -> TableOpt
 
 def _reviewed(table: Table, columns: Sequence[str], notices: list[str]) -> Table:
     """Two folders share the model's suggestions, which would agree perfectly."""
-    status = table.find("annuli_status")
+    status = table.find("annuli_status", "age_status")
     others = [each for each in columns if column_key(each) not in _AGES_OF_A_SUMMARY]
     if status is not None and others:
         raise InputError(

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Bools, Floats, Ints
-from sclerobench.core.errors import InputError
+from sclerobench.core.arrays import Array, Bools, Floats, Ints
+from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.names import (
     IMAGE_SUFFIXES,
     fold,
@@ -44,9 +44,13 @@ from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 _COORDINATES = ("xmin", "ymin", "xmax", "ymax", "x", "y", "x_center", "y_center", "width", "height")
 _ROLES = (
     *("image", "class", "score", *_COORDINATES, "image_width", "image_height", "slice", "frame"),
-    *("difficult", "iscrowd", "labeller", "specimen", "split"),
+    *("difficult", "iscrowd", "labeller", "specimen", "split", "model", "rotation"),
 )
 _LABELLER = ("labeller", "labeler", "annotator", "reader", "observer")
+_MODEL = ("model", "modelname", "detector", "run", "checkpoint", "weights", "epoch")
+_ROTATION = ("rotation", "rot", "theta", "orientation", "angle", "r")
+_MOST_SETS, _IMAGES_TRIED, _MARKS_TRIED = 50, 20, 1000
+_POINT_REACH_PX = 3
 _CLASS_NUMBER = ("classid", "categoryid", "counter")
 _IMAGEJ_MEASUREMENTS = (
     *("area", "mean", "stddev", "mode", "min", "max", "perim", "major", "minor", "angle", "circ"),
@@ -146,10 +150,66 @@ def _read(roles: Roles, source: Source, shapes: Boxes | None) -> tuple[Boxes, In
         "score": score_column is not None or source.as_truth or source.by_person,
     }
     lacking = [role for role in found if not found[role] and role not in roles.named]
+    _refuse_rotation(roles, boxes, rows)
+    _refuse_several_sets(roles, boxes, rows)
     _check_other_columns(roles, source, lacking, sample)
     if images is None and shapes is None:
         source.remark("table", "with no image column, read as one image:", table.path.name)
     return boxes, rows, sample
+
+
+def _could_be(roles: Roles, role: str) -> list[int]:
+    if role not in roles.named:
+        return roles.unused()
+    return [] if (column := roles.named[role]) is None else [column]
+
+
+def _refuse_rotation(roles: Roles, boxes: Boxes, rows: Ints) -> None:
+    """Tools differ in the unit of an angle, and in the point that a box turns about."""
+    table = roles.table
+    if boxes.shape is not None or _is_imagej(table):
+        return
+    for column in _could_be(roles, "rotation"):
+        key = re.sub("(deg(rees)?|rad(ians)?)$", "", column_key(table.header[column]))
+        if (key in _ROTATION or "rotation" in roles.named) and table.holds_numbers(column):
+            angles = np.nan_to_num(table.numbers(column))[rows]
+            # One angle for a whole image is the direction of its transect.
+            of_transect = key == "angle" and not _varies_within(boxes.sample, angles).any()
+            if angles.any() and not of_transect:
+                raise InputError(
+                    f"{table.path}: '{table.header[column]}' seems to turn the boxes. Give upright "
+                    "boxes that enclose them, or the labelling tool's own export. If the boxes are "
+                    f"upright already, pass {roles.flag} rotation=none."
+                )
+
+
+def _refuse_several_sets(roles: Roles, boxes: Boxes, rows: Ints) -> None:
+    """Scored as one, two models' marks on the same objects would be half false."""
+    table = roles.table
+    for column in _could_be(roles, "model"):
+        names, value = _numbered(table.texts(column))
+        if not 1 < len(names) <= min(_MOST_SETS, len(table) / 2):
+            continue
+        mixed = np.unique(boxes.sample[_varies_within(boxes.sample, value[rows])])
+        on_images = (np.flatnonzero(boxes.sample == each) for each in mixed[:_IMAGES_TRIED])
+        twins = [_has_twin(boxes, value[rows], each[:_MARKS_TRIED]) for each in on_images]
+        is_stated = "model" in roles.named or column_key(table.header[column]) in _MODEL
+        if twins and (is_stated or np.concatenate(twins).mean() > 0.5):
+            raise InputError(
+                f"{table.path}: '{table.header[column]}' ({some_of(names, 3)}) seems to sort the "
+                "marks by model, run or person. Give a table for each. For people, you can pass "
+                f"{roles.flag} labeller=HEADING. To score all as one, pass {roles.flag} model=none."
+            )
+
+
+def _has_twin(boxes: Boxes, group: Ints, marks: Ints) -> Bools:
+    """For each of one image's marks, whether another group has a mark in the same place."""
+    xyxy, group, label = boxes.xyxy[marks], group[marks], boxes.label[marks]
+    centres, sides = (xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]
+    reach = np.where(sides > 0, sides / 4, _POINT_REACH_PX)
+    near = (np.abs(centres[:, None] - centres) <= reach[:, None]).all(axis=2)
+    twins: Bools = (near & (group[:, None] != group) & (label[:, None] == label)).any(axis=1)
+    return twins
 
 
 def _check_other_columns(roles: Roles, source: Source, lacking: list[str], sample: Ints) -> None:
@@ -180,7 +240,7 @@ def _numbered(texts: Sequence[str]) -> tuple[list[str], Ints]:
     return list(index), np.fromiter(map(index.__getitem__, texts), np.int64, len(texts))
 
 
-def _varies_within(group: Ints, value: Ints) -> Bools:
+def _varies_within(group: Ints, value: Array) -> Bools:
     """The rows whose value differs from that on their group's first row."""
     differs: Bools = value != value[np.unique(group, return_index=True)[1]][group]
     return differs

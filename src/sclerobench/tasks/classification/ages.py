@@ -8,7 +8,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError
-from sclerobench.core.evidence import Detail, Evidence, Metric
+from sclerobench.core.evidence import Detail, Evidence, Metric, weighted_means, weighted_sum
 from sclerobench.stats.agreement import (
     METRICS,
     TESTS,
@@ -19,7 +19,6 @@ from sclerobench.stats.agreement import (
 )
 from sclerobench.tasks.classification.annotations import Labels
 from sclerobench.tasks.classification.classification import require_truth, specimen_numbers
-from sclerobench.tasks.classification.metrics import weighted_means, weighted_sum
 
 _SHOWN = ("agreement", "within_one", "ape", "acv", "mean_difference", "cohen_kappa")
 _OLDEST = 1000
@@ -38,6 +37,15 @@ class AgeEvidence(Evidence):
     ages: Floats
     """Shape (samples, 2): the truth, then the prediction or NaN."""
     specimen: Ints
+
+    @classmethod
+    def of(cls, ages: Floats, estimates: Floats, specimen: Ints) -> Self:
+        """An estimate is rounded to the nearest whole year, with halves up and never below 0."""
+        return cls(ages=np.column_stack([ages, whole_years(estimates)]), specimen=specimen)
+
+    @property
+    def specimens(self) -> list[str]:
+        return list(map(str, self.specimen))
 
     def __len__(self) -> int:
         return len(self.ages)
@@ -73,7 +81,7 @@ class AgeEvidence(Evidence):
         return replace(self, ages=self.ages[samples], specimen=self.specimen[samples])
 
     def details(self) -> list[Detail]:
-        items = Items.of(self.ages, self.specimen.astype(str).tolist())
+        items = Items.of(self.ages, self.specimens)
         if not len(items):
             return []
         tests = [
@@ -95,9 +103,7 @@ EVIDENCE = AgeEvidence
 
 
 def evaluate(truth: Labels, predicted: Labels, *, threshold: float | None) -> AgeEvidence:
-    """A prediction is rounded to the nearest whole year, with halves up and never below 0."""
-    ages = np.column_stack([true_ages(truth), whole_years(_ages(predicted))])
-    return AgeEvidence(ages=ages, specimen=specimen_numbers(truth))
+    return AgeEvidence.of(true_ages(truth), _ages(predicted), specimen_numbers(truth))
 
 
 def whole_years(ages: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError, counted, some_of
-from sclerobench.core.evidence import Detail, Evidence, Metric
+from sclerobench.core.evidence import Detail, Evidence, Metric, weighted_sum
 from sclerobench.stats.deferral import USUAL_ERROR_RATES, deferral
 from sclerobench.tasks.classification.annotations import NO_LABEL, Labels
 from sclerobench.tasks.classification.metrics import (
@@ -19,7 +19,6 @@ from sclerobench.tasks.classification.metrics import (
     folds_with_both,
     macro,
     weighted_auc,
-    weighted_sum,
 )
 
 MAX_CLASSES = 200

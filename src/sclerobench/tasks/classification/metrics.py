@@ -28,19 +28,6 @@ METRICS = {
 }
 
 
-def weighted_sum(values: Array, groups: Ints, weights: Floats) -> Floats:
-    """One value a sample, added up under each row of the groups' weights."""
-    return weights @ np.bincount(groups, values, weights.shape[1])
-
-
-def weighted_means(by_name: dict[str, Floats], groups: Ints, weights: Floats) -> dict[str, Floats]:
-    """Each metric's mean over the samples on which it is not NaN."""
-    return {
-        name: ratio(*(weighted_sum(x, groups, weights) for x in (np.nan_to_num(v), np.isfinite(v))))
-        for name, v in by_name.items()
-    }
-
-
 def binary_rates(tp: Array, fp: Array, fn: Array, tn: Array, negatives: Array) -> dict[str, Floats]:
     """`negatives` exceeds tn + fp by the negatives that got no answer."""
     recall, specificity = ratio(tp, tp + fn), ratio(tn, negatives)

@@ -9,7 +9,8 @@ from difflib import get_close_matches
 import numpy as np
 
 from sclerobench.core.arrays import Bools
-from sclerobench.datasets.audit import SLACK_PIXELS, Finding, finding
+from sclerobench.core.images import SLACK_PX
+from sclerobench.datasets.audit import Finding, finding
 from sclerobench.datasets.tables import column_key
 from sclerobench.tasks.detection.annotations import Boxes, Shape
 
@@ -23,7 +24,7 @@ def check_boxes(boxes: Boxes, sizes: Sequence[tuple[int, int] | None]) -> Iterat
 
     limits = np.array([size or (np.inf, np.inf) for size in sizes]).reshape(-1, 2)[boxes.sample]
     near, far = boxes.xyxy[:, :2], boxes.xyxy[:, 2:]
-    outside = ((near < -SLACK_PIXELS) | (far > limits + SLACK_PIXELS)).any(axis=1)
+    outside = ((near < -SLACK_PX) | (far > limits + SLACK_PX)).any(axis=1)
     remedy = "Check that the labels were drawn on these images, at this size."
     yield from finding(
         "outside-image", "fault", "box", "past the image's edge", named(outside), remedy

@@ -14,11 +14,10 @@ import numpy as np
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.evidence import Threshold
-from sclerobench.core.images import image_size
+from sclerobench.core.images import SLACK_PX, image_size
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.evidence import HIT, DetectionEvidence
 
-_SLACK_PX = 2
 _MOST_OUTSIDE = 0.25
 """A detector that pads its input may put a few boxes in the padding."""
 _IMAGES_TRIED, _BOXES_TRIED = 24, 200
@@ -72,8 +71,8 @@ def check_coordinates(truth: Boxes, marks: Boxes, name: str) -> list[str]:
             )
     sizes = np.array([each.size or (np.nan, np.nan) for each in truth.samples], float)
     # Where the truth itself passes the stated edge, it is the size that is wrong.
-    edge = np.maximum(sizes, np.nan_to_num(ours)).take(marks.sample, axis=0) + _SLACK_PX
-    outside = ((marks.xyxy[:, :2] > edge) | (marks.xyxy[:, 2:] < -_SLACK_PX)).any(axis=1)
+    edge = np.maximum(sizes, np.nan_to_num(ours)).take(marks.sample, axis=0) + SLACK_PX
+    outside = ((marks.xyxy[:, :2] > edge) | (marks.xyxy[:, 2:] < -SLACK_PX)).any(axis=1)
     if not outside.any():
         return []
     counts = [np.bincount(x, minlength=len(sizes)) for x in (marks.sample[outside], marks.sample)]

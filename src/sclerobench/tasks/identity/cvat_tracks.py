@@ -15,11 +15,10 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Array
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import hash_bytes, hash_file, list_files, write_file
-from sclerobench.core.images import png_bytes
+from sclerobench.core.images import SLACK_PX, png_bytes
 from sclerobench.core.names import IMAGE_FOLDER, IMAGE_SUFFIXES, fold, name_parts, sample_ids
 from sclerobench.core.settings import cache_folder
 from sclerobench.datasets.adapters.cvat import add_video
-from sclerobench.datasets.audit import SLACK_PIXELS
 from sclerobench.datasets.image_finder import ImageFinder, children, split_among
 from sclerobench.datasets.numerals import MISSING
 from sclerobench.datasets.parsers import read_xml
@@ -172,8 +171,8 @@ def _require_one_place(individuals: list[str], cuts: list[Cut], file: Path) -> N
 
 
 def _overhangs(boxes: Boxes, cuts: list[Cut], file: Path) -> Iterator[str]:
-    limit = np.array(boxes.samples[0].size or (np.inf, np.inf)) + SLACK_PIXELS
-    past = (boxes.xyxy[:, :2] < -SLACK_PIXELS).any(axis=1) | (boxes.xyxy[:, 2:] > limit).any(axis=1)
+    limit = np.array(boxes.samples[0].size or (np.inf, np.inf)) + SLACK_PX
+    past = (boxes.xyxy[:, :2] < -SLACK_PX).any(axis=1) | (boxes.xyxy[:, 2:] > limit).any(axis=1)
     if past.any():
         places = (cuts[row].place.removeprefix(f"{file}, ") for row in np.flatnonzero(past))
         yield (

@@ -9,9 +9,9 @@ import numpy as np
 from sclerobench.core.annotations import Annotations
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError, counted
-from sclerobench.core.evidence import Detail, Evidence, Metric
+from sclerobench.core.evidence import Detail, Evidence, Metric, weighted_sum
 from sclerobench.tasks.classification import metrics as class_metrics
-from sclerobench.tasks.classification.metrics import binary_rates, weighted_auc, weighted_sum
+from sclerobench.tasks.classification.metrics import binary_rates, weighted_auc
 from sclerobench.tasks.identity.annotations import (
     COPY,
     SEARCH,

@@ -7,9 +7,8 @@ import numpy as np
 
 from sclerobench.core.arrays import Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError
-from sclerobench.core.evidence import Detail, Evidence, Metric
+from sclerobench.core.evidence import Detail, Evidence, Metric, weighted_means
 from sclerobench.stats.agreement import cross_table
-from sclerobench.tasks.classification.metrics import weighted_means
 from sclerobench.tasks.series.annotations import Ageing, Series
 
 

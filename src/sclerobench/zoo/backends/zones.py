@@ -102,7 +102,7 @@ def train(job: TrainingJob) -> None:
     regression = AgeRegression.fit(np.array(features), ages, specimens, config.penalties)
     tensors = regression.tensors() | {"backbone": extractor.checksum()}
     size = sum(each.numel() for each in _network(extractor.backbone).parameters())
-    check = check_estimated_ages(regression.held_out, ages)
+    check = check_estimated_ages(regression.held_out, ages, regression.specimen)
     info = job.described(size + regression.weight.size, check)
     checkpoints.write_checkpoint(job.out, tensors, info, job.classes)
 
