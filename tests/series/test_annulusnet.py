@@ -13,7 +13,7 @@ from sclerobench.zoo.annuli import network
 from sclerobench.zoo.annuli.examples import Example, foreign, misdetected, varied
 from sclerobench.zoo.annuli.lives import Lives
 from sclerobench.zoo.annuli.model import Annulusnet
-from sclerobench.zoo.annuli.training import Settings, fit
+from sclerobench.zoo.annuli.training import AnnulusnetConfig, fit
 from sclerobench.zoo.sources import trained_source
 
 
@@ -105,7 +105,7 @@ def test_it_learns_another_species_and_uses_the_length(tmp_path):
         return Example(gaps, age, annuli, length=rng.normal(60 + 30 * age, 3))
 
     fish = [smolt(1 + number % 3) for number in range(60)]
-    settings = Settings(2, 8, 120, 24, 0.02, detected_share=0, covariates=True)
+    settings = AnnulusnetConfig(2, 8, 120, 24, 0.02, detected_share=0, covariates=True)
     fit(fish, list(map(str, range(60))), settings, at_sea=False, seed=0).write(
         tmp_path / "m.safetensors", ModelInfo(name="annulusnet")
     )

@@ -33,12 +33,29 @@ def lines(text):
         "id,z1,w1,z2,w2,z3,w3,z4,w4,z5,w5\na,1,1,1,2,1,1.5,P,2.5,,1\n",
         "id,distance,annulus\na,8,0\na,7,0\na,4.5,1\na,3,0\na,3,0\na,1,0\nMean,4,\n",
         "id,circulus,width,zone\na,2,2,1\na,1,1,1\na,3,1.5,1\na,5,1,\na,4,2.5,\n",
+        "id,annulus_1,w0,w1,w2,w3,w4,w5\na,3,1,2,1.5,2.5,1,-99\n",
+        "id,annulus_1,c0,c1,c2,c3,c4,c5,c6\na,3,0,1,3,4.5,7,8,.\n",
+        "id,annulus_1,c1,c2,c3,c4,c5,c6,c7\na,3,1,3,4.5,7,8,8,8\n",
+        "id,circulus,distance,annulus\na,c0,0,\na,c1,1,\nA,c2,3,\na,c3,4.5,1\na,c4,7,\na,c5,8,\n",
     ],
 )
 def test_every_layout_gives_the_same_fish(text):
     series = truth(text)
     assert (series.samples[0].id, series.positions) == ("a", ((1, 3, 4.5, 7, 8),))
     assert (series.ageings[0].annuli, series.ageings[0].winters) == ((4.5,), 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("id,circulus,distance\na,1,1\na,2,2\na,3,3\na,4,0.4\na,5,5\na,6,6", "4 is not beyond"),
+        ("id,circulus,distance\na,1,1\na,2,2\na,3,\na,4,4\na,5,5", "3 is empty"),
+        ("id,width\n" + "a,1\n" * 5 + "b,1\n" * 5 + "a,1\n" * 5, "used again on line 12"),
+        ("id,circulus,distance\n" + "a,1,1\na,2,2\na,3,3\na,4,4\n" * 2, "number twice"),
+    ],
+)
+def test_a_slip_in_a_long_table_is_not_sorted_or_added_away(text, fault):
+    assert fault in lines(text).lines[0].fault
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

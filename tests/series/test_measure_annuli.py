@@ -119,3 +119,9 @@ def test_ageing_imports_no_torch(write, aged):
     )
     write("fish.csv", aged[:2])
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_code_for_no_width_is_not_added_to_the_radius():
+    fish = pandas.DataFrame([{"id": "a"} | {f"w{n}": 0.03 if n < 9 else 999 for n in range(1, 12)}])
+    (row,) = api.measure_annuli(fish, "out")
+    assert (row["radius"], row["message"]) == (None, "circulus 9 is far beyond the one before.")

@@ -130,7 +130,7 @@ def measure_annuli(
     export: Iterable[str] | str = (),
 ) -> Measurements:
     """Age fish from a table of their circuli, and write growth tables into `out`."""
-    from sclerobench.measure.annuli import Annuli, read_scales
+    from sclerobench.measure.annuli import TableAges, read_scales
     from sclerobench.measure.inputs import with_user_columns
     from sclerobench.measure.runner import holds_a_run, run
     from sclerobench.tasks.series.circulus_tables import lengths_and_sites
@@ -142,7 +142,7 @@ def measure_annuli(
     scales, unit = read_scales(path, columns, unit)
     samples = with_user_columns([each.sample for each in scales], extra)
     fish = lengths_and_sites(samples, columns, extra or path)
-    kind = Annuli(
+    kind = TableAges(
         scales={each.sample.id: each for each in scales},
         unit=unit,
         ager=_ager(species, annuli_model, fish, length_intercept),

@@ -81,7 +81,7 @@ class Download(Strict, frozen=True, kw_only=True):
     """Relative to the card's `base_url`, where that differs from `path`."""
 
 
-class Counts(Strict, frozen=True, kw_only=True):
+class PublishedCounts(Strict, frozen=True, kw_only=True):
     """Of the samples that are scored. Loading checks them."""
 
     samples: int
@@ -94,7 +94,7 @@ class DatasetCard(Card, frozen=True, kw_only=True):
     kind: Literal["real", "stand-in", "simulated"]
     licence: Text
     citation: Text
-    counts: Counts
+    counts: PublishedCounts
     note: str = ""
     """What a reader of the leaderboard should know about this set."""
     simulator: Name | None = None

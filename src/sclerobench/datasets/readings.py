@@ -124,7 +124,7 @@ class Marking(msgspec.Struct, frozen=True, kw_only=True):
         return next((text for text, is_true in faults.items() if is_true), None)
 
 
-class Photograph(msgspec.Struct, frozen=True, kw_only=True):
+class ReadImage(msgspec.Struct, frozen=True, kw_only=True):
     """What a reading was made on."""
 
     id: str
@@ -147,7 +147,7 @@ class SavedReading(Marking, frozen=True, kw_only=True):
     saved: Annotated[datetime, Meta(tz=True)]
     revision: int
     """How many times it was saved, so that a page with an older copy cannot replace it."""
-    image: Photograph
+    image: ReadImage
 
     @property
     def marking(self) -> Marking:

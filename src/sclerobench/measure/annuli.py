@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,13 +18,15 @@ from sclerobench.measure import growth
 from sclerobench.measure.growth import Ager, Growth
 from sclerobench.measure.runner import Kind, Measured, Row, Run, Table, status_cells
 from sclerobench.tasks.series.annotations import Ageing
-from sclerobench.tasks.series.circulus_tables import Line, read_lines
+from sclerobench.tasks.series.circulus_tables import CirculusLine, read_lines
 from sclerobench.tasks.series.readers import no_circuli
 from sclerobench.zoo.model import ModelSource
 
 _MILLIMETRES = {"mm": 1.0, "um": 1e-3, "cm": 10.0}
 _FURTHEST_EDGE = 5
 """Spacings beyond the last circulus."""
+_WIDEST_GAP = 100
+"""Times a narrow spacing. A wider gap is a typing error, or a code such as 999."""
 _NO_MODEL, _FLAGGED, _DOUBTFUL_EDGE = "not_aged", "flagged_circuli", "doubtful_edge"
 _SUMMARY = (
     *("scale_id", "status", "flags", "message", "annuli", "annuli_status", *growth.AGES),
@@ -48,16 +50,18 @@ _OF_THE_TRANSECT = ("imgid", "classname", "angle", "status", "flags", "umperpixe
 
 
 @dataclass(frozen=True)
-class Scale:
+class ListedScale:
     """The transects of one scale that its age is read from. The first is marked."""
 
     sample: Sample
-    lines: Sequence[Line]
+    lines: Sequence[CirculusLine]
     flagged: bool
     """The table's own column `flags` has something to say about them."""
 
 
-def read_scales(path: Path, columns: Columns | None, unit: str | None) -> tuple[list[Scale], str]:
+def read_scales(
+    path: Path, columns: Columns | None, unit: str | None
+) -> tuple[list[ListedScale], str]:
     """The table's scales, and the unit of their distances if it is known."""
     table = read_table(path)
     found = read_lines(table, columns, marks=False, truth=True)
@@ -69,6 +73,8 @@ def read_scales(path: Path, columns: Columns | None, unit: str | None) -> tuple[
         raise InputError(f"{path} says that it is in {found.unit}, but --unit is {unit}.")
     for notice in found.notices:
         notify(notice)
+    if all(line.radius is None for line in found.lines):
+        notify("There is no column 'radius', so each last circulus is taken as the edge.")
     by_scale = defaultdict(list)
     for line in found.lines:
         by_scale[line.scale].append(line)
@@ -76,7 +82,15 @@ def read_scales(path: Path, columns: Columns | None, unit: str | None) -> tuple[
     return [_scale(*each, of_detector) for each in by_scale.items()], unit or found.unit
 
 
-def _scale(name: str, lines: Sequence[Line], of_detector: bool) -> Scale:
+def _without_wide_gap(line: CirculusLine) -> CirculusLine:
+    gaps = np.diff(line.circuli.positions)
+    if line.fault or not (wide := gaps > _WIDEST_GAP * np.quantile(gaps, 0.25)).any():
+        return line
+    return replace(line, fault=f"circulus {wide.argmax() + 2} is far beyond the one before.")
+
+
+def _scale(name: str, lines: Sequence[CirculusLine], of_detector: bool) -> ListedScale:
+    lines = list(map(_without_wide_gap, lines))
     sound = [line for line in lines if not line.fault]
     clean = [line for line in sound if not (of_detector and line.sample.strata.get("flags"))]
     usable = clean or sound
@@ -87,11 +101,11 @@ def _scale(name: str, lines: Sequence[Line], of_detector: bool) -> Scale:
         for heading, text in lines[0].sample.strata.items()
         if not (of_detector and column_key(heading) in _OF_THE_TRANSECT)
     }
-    return Scale(Sample(name, name, strata=strata), lines, flagged=not clean)
+    return ListedScale(Sample(name, name, strata=strata), lines, flagged=not clean)
 
 
 @dataclass(kw_only=True)
-class Annuli(Kind[Ageing]):
+class TableAges(Kind[Ageing]):
     name = "annuli"
     result_type = Ageing
     outputs = ("summary.csv", "annuli.csv", "rfishbc.csv")
@@ -103,7 +117,7 @@ class Annuli(Kind[Ageing]):
         "left empty. Check the radius and its unit.",
     }
 
-    scales: Mapping[str, Scale]
+    scales: Mapping[str, ListedScale]
     unit: str
     ager: Ager
     rfishbc: bool
@@ -196,7 +210,7 @@ class Annuli(Kind[Ageing]):
             )
 
 
-def _radius(line: Line) -> float | None:
+def _radius(line: CirculusLine) -> float | None:
     """The table's radius if it fits the circuli. Without one, the last circulus is the edge."""
     positions = line.circuli.positions
     last, spacing = float(positions[-1]), float(np.median(np.diff(positions[-10:])))

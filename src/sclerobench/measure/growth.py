@@ -171,6 +171,8 @@ class Ager:
                 f"Lengths are back-calculated by Fraser-Lee with an intercept of "
                 f"{self.intercept:g}. Give your own with --length-intercept."
             )
+        else:
+            yield "For back-calculated lengths, give a column 'length', or --column length=HEADING."
 
     @cached_property
     def _model(self) -> Any:

@@ -18,7 +18,7 @@ from sclerobench.core.images import png_bytes
 from sclerobench.datasets.readings import (
     ImageReadings,
     Marking,
-    Photograph,
+    ReadImage,
     ReadingStore,
     SavedReading,
 )
@@ -187,9 +187,9 @@ class Desk:
             suggested = Marking(line=lined.line, width=lined.width)
         return replace(suggested, mm_per_pixel=first.mm_per_pixel if first else None)
 
-    def _photograph(self, image: IndexedImage) -> Photograph:
+    def _photograph(self, image: IndexedImage) -> ReadImage:
         path = self.archive.path(image)
-        return Photograph(
+        return ReadImage(
             id=image.id,
             path=image.pages[0][0],
             hash=content_hash(path),

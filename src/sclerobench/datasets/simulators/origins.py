@@ -13,7 +13,7 @@ from sclerobench.core.files import write_file
 from sclerobench.core.names import SPLITS
 from sclerobench.core.progress import track
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.datasets.simulators.scale.growth import Growth, wild_growth
+from sclerobench.datasets.simulators.scale.growth import LifeHistory, wild_growth
 from sclerobench.tasks.classification.annotations import Labels
 
 FARMED_SHARE = 0.085
@@ -50,7 +50,7 @@ def simulate(
     return Dataset(name="simulated origins", truth=truth, simulated=True)
 
 
-def growth_of(life: str, rng: np.random.Generator) -> Growth:
+def growth_of(life: str, rng: np.random.Generator) -> LifeHistory:
     """A farmed smolt is large and evenly grown. An early escapee then meets wild winters at sea."""
     wild = wild_growth(rng)
     while not wild.river_winters:

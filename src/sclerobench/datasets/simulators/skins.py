@@ -21,23 +21,23 @@ _PATTERNS = 400
 _MARGIN = 70
 
 
-class View(NamedTuple):
+class Warp(NamedTuple):
     source: Array
     """For each pixel, the (x, y) on the skin that it shows, from the middle of the patch."""
     angle: float
     """Of the view's x axis on the skin, in radians."""
 
 
-def draw_view(random: Generator) -> View:
+def draw_view(random: Generator) -> Warp:
     """From any angle, a little nearer or further, aslant, and with the skin slightly bent."""
     angle, axes = random.uniform(0, 2 * np.pi), _rotation(random.uniform(0, np.pi))
     stretch = np.exp(random.normal(0, 0.085) + np.array([1, -1]) * random.normal(0, 0.09))
     matrix = np.c_[(axes * stretch) @ axes.T @ _rotation(angle), random.uniform(-5, 5, 2)]
     bend = _smooth_field(random, 2) * random.uniform(0.3, 1.5)
-    return View(cv2.transform(_pixels(), matrix) + bend, angle)
+    return Warp(cv2.transform(_pixels(), matrix) + bend, angle)
 
 
-def simulate(random: Generator, views: list[View]) -> tuple[list[Array], Array]:
+def simulate(random: Generator, views: list[Warp]) -> tuple[list[Array], Array]:
     """One patch of skin in each view, as 8-bit RGB, and where the first view shows skin."""
     middle = random.uniform(_MARGIN, _SHEET - _MARGIN, 2).astype(np.float32)
     layers = [_pattern(each) for each in random.integers(_PATTERNS, size=3)]
@@ -96,7 +96,7 @@ class _Outline(NamedTuple):
         distance, curvature = random.uniform(-15, 35), random.uniform(-0.003, 0.01)
         return cls(axes, distance, curvature, log_uniform(random, 45, 300))
 
-    def cover(self, random: Generator, view: View) -> Array:
+    def cover(self, random: Generator, view: Warp) -> Array:
         outward, along = np.split(cv2.transform(view.source, self.axes), 2, axis=2)
         depth = self.distance + random.normal(0, 3) - outward - self.curvature * along**2
         depth = np.minimum(depth, self.width - depth - 2 * self.curvature * along**2)

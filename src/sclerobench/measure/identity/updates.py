@@ -23,7 +23,7 @@ from sclerobench.measure.identity.catalogue import read_gallery
 from sclerobench.measure.identity.decisions import MATCH, NEW
 from sclerobench.measure.identity.features import checksum
 from sclerobench.tasks.identity.annotations import Identities
-from sclerobench.tasks.identity.ledger import Ledger, Photograph, Rejection, Update
+from sclerobench.tasks.identity.ledger import AddedImage, Ledger, Rejection, Update
 from sclerobench.tasks.identity.readers import UNKNOWN, listing_tables, side_named
 
 UNDONE = ".undone"
@@ -285,7 +285,7 @@ def _filed(
     known: Identities,
     number: int,
     occasion: str | None,
-) -> Iterator[Photograph]:
+) -> Iterator[AddedImage]:
     """Each goes beside the individual's other images of its side, under a name of its own."""
     files = [Path(sample.file or "") for sample in known.samples]
     homes = {(x.individual, x.side): f.parent for f, x in zip(files, known.sightings, strict=True)}
@@ -304,4 +304,4 @@ def _filed(
         taken.add(fold(name := next(x for x in names if fold(x) not in taken)))
         home = homes.get((each.individual, side), Path())
         file = ((home if home.parts else Path(each.individual)) / name).as_posix()
-        yield Photograph(file, cells.checksum[each.row], each.individual, side, when, each.checked)
+        yield AddedImage(file, cells.checksum[each.row], each.individual, side, when, each.checked)

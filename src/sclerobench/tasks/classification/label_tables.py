@@ -27,7 +27,7 @@ _IDS = ("picname", "picture", "id", "name")
 _BLANK = MISSING - {"none"}
 
 
-class Part(NamedTuple):
+class LabelledTable(NamedTuple):
     """The labels in one table, with a sample for each of its rows."""
 
     table: Table
@@ -58,10 +58,10 @@ def read_label_tables(
         facts = {heading: i for i, heading in enumerate(table.header) if heading and i in others}
         split = split_named(table.path.stem) if len(tables) > 1 else None
         described = _described(roles, samples, facts, ImageFinder(table.path, images), split)
-        truth.append(Part(table, labels_in(table, label, described)))
+        truth.append(LabelledTable(table, labels_in(table, label, described)))
         for heading, column in facts.items():
             if _LABELLER.fullmatch(column_key(heading)):
-                labellers[heading].append(Part(table, labels_in(table, column, described)))
+                labellers[heading].append(LabelledTable(table, labels_in(table, column, described)))
     return Dataset(
         name=paths[0].stem,
         truth=_as_truth(joined(truth), paths[0]),
@@ -92,7 +92,7 @@ def labels_in(table: Table, column: int, samples: Sequence[Sample]) -> Labels:
     return Labels.from_names(samples, names)
 
 
-def joined(parts: Sequence[Part]) -> Labels:
+def joined(parts: Sequence[LabelledTable]) -> Labels:
     """A row that repeats another is dropped. One that contradicts it is an error."""
     labels = Labels.concatenate([part.labels for part in parts])
     rows = [(table, row) for table, _ in parts for row in range(len(table))]

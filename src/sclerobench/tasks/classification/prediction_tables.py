@@ -23,7 +23,7 @@ from sclerobench.tasks.classification.annotations import (
 from sclerobench.tasks.classification.label_tables import (
     LABEL,
     TRUTH,
-    Part,
+    LabelledTable,
     joined,
     labelled,
     labels_in,
@@ -52,7 +52,7 @@ def read_prediction_tables(
     own = ("image", "prediction", "score", *(f"p_{name}" for name in like.classes))
     tables = [Roles(read_table(path), columns, own, truth=False, shared=True) for path in paths]
     parts = [
-        Part(roles.table, _predictions(roles, samples, like, by_person))
+        LabelledTable(roles.table, _predictions(roles, samples, like, by_person))
         for roles, samples in zip(tables, samples_of(tables), strict=True)
     ]
     return labelled(joined(parts))

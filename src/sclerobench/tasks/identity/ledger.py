@@ -18,7 +18,7 @@ NAME = "catalogue.json"
 VERSION = 1
 
 
-class Photograph(msgspec.Struct, frozen=True):
+class AddedImage(msgspec.Struct, frozen=True):
     file: str
     """Within the gallery. No other image there has its name, so it is still known if moved."""
     checksum: str
@@ -41,7 +41,7 @@ class Update(msgspec.Struct):
     time: str
     table: str
     state: Literal["adding", "done", "removing", "undone"]
-    photographs: list[Photograph]
+    photographs: list[AddedImage]
     rejections: list[Rejection]
 
     @property
@@ -83,7 +83,7 @@ class Ledger(_Versioned):
     def done(self) -> list[Update]:
         return [each for each in self.updates if each.state == "done"]
 
-    def photographs(self) -> dict[str, Photograph]:
+    def photographs(self) -> dict[str, AddedImage]:
         """By folded file name, without folders."""
         return {fold(Path(x.file).name): x for update in self.done for x in update.photographs}
 

@@ -1,6 +1,5 @@
 """Tables of circuli, wide or long, of positions or widths, with any annuli and ages."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -46,8 +45,9 @@ ROLES = (
 )
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
 _OF_BOXES = ("ymin", "ymax", "ycenter", "imagex", "imagey")
-_NAN = ("NaN", "nan")
+_NAN = ("NaN", "nan", ".")
 _PLUS_GROWTH = ("p", "plus", "+")
+_TELL_APART = "Give each fish its own id, and each of its lines a 'transect'"
 _SSCD_NAME = re.compile(r"(.+)_(\d{1,3})")
 
 Fish = Mapping[str, tuple[float | None, str | None]]
@@ -55,7 +55,7 @@ Fish = Mapping[str, tuple[float | None, str | None]]
 
 
 @dataclass(frozen=True)
-class Line:
+class CirculusLine:
     """One transect of one scale. Its sample's strata are the table's other columns."""
 
     sample: Sample
@@ -69,7 +69,7 @@ class Line:
 
 
 class CirculusTable(NamedTuple):
-    lines: list[Line]
+    lines: list[CirculusLine]
     unit: str
     """Of the distances, or empty if the table does not say."""
     has_circuli: bool
@@ -84,7 +84,7 @@ def read_lines(table: Table, columns: Columns | None, *, marks: bool, truth: boo
     """Without `marks`, any annuli and ages are just more of the user's columns."""
     if not len(table):
         raise InputError(f"{table.path} has no rows below its header.")
-    # NumPy and MATLAB pad short rows with NaN.
+    # NumPy and MATLAB pad short rows with NaN, and SAS with a full stop.
     table = replace(table, rows=[[x * (x not in _NAN) for x in row] for row in table.rows])
     # The length and the site may come from another table, so they stay among the user's columns.
     own = {role: each for role, each in (columns or {}).items() if fold(role) not in FISH_ROLES}
@@ -98,7 +98,9 @@ def lengths_and_sites(samples: Sequence[Sample], columns: Columns | None, source
     table = _ByName(source, header, rows, [], names=[sample.id for sample in samples])
     named = {role: each for role, each in (columns or {}).items() if fold(role) in FISH_ROLES}
     roles = Roles(table, named, FISH_ROLES, truth=True)
-    column = roles.find("length", ["length", "fishlength"], ["forklength", "totallength"])
+    column = roles.find(
+        "length", ["length", "fishlength", "lencap"], ["forklength", "totallength", "fl", "tl"]
+    )
     lengths = np.full(len(rows), np.nan) if column is None else table.numbers(column)
     sites = roles.texts("site", ["site", "location"])
     # Programs write 0, -1 or -99 where no length was taken.
@@ -142,7 +144,9 @@ class _Reader:
             self.long = self._found(position=[_POSITION, ["xcenter"]], width=[_WIDTH])
         if self.long:
             self.long |= self._found(circulus=[_ORDER])
-        self.single |= self._found(radius=[["radius", "scaleradius", "edge", "radcap"]])
+        self.single |= self._found(
+            radius=[["radius", "scaleradius", "totalradius", "edge", "radcap"]]
+        )
         if self.marks:
             self.long |= self._found(zone=[], annulus=[], first_marine=[]) if self.long else {}
             self.single |= {} if self.long else self._found(first_marine=[])
@@ -152,9 +156,9 @@ class _Reader:
         """The columns of a numbered run, in order. The user names one by its first column."""
         runs: dict[str, dict[int, int]] = defaultdict(dict)
         for column, heading in enumerate(self.table.header):
-            if parts := re.fullmatch(r"(\D+)(\d{1,5})(\D*)", without_unit(heading)):
+            if parts := re.fullmatch(r"(\D*)(\d{1,5})(\D*)", without_unit(heading)):
                 stem, number = f"{parts[1]} {parts[3]}".strip(), int(parts[2])
-                if number and runs[stem].setdefault(number, column) != column:
+                if runs[stem].setdefault(number, column) != column:
                     runs[stem][-column] = column
         if role in self.roles.named:
             found = [run for run in runs.values() if self.roles.named[role] in run.values()]
@@ -167,13 +171,21 @@ class _Reader:
         if len(found) > 1:
             firsts = self.roles.listed(min(run.values()) for run in found)
             raise self.roles.ask(role, f"the runs of columns that start at {firsts} mean the same")
-        if sorted(found[0]) != list(range(1, len(found[0]) + 1)):
+        (run,) = found
+        if (start := min(run)) not in (0, 1) or max(run) - start != len(run) - 1:
             raise InputError(
-                f"{self.table.path}: the columns {self.roles.listed(found[0].values())} must be "
-                "numbered from 1, with no number missing or repeated."
+                f"{self.table.path}: the columns {self.roles.listed(run.values())} must be "
+                "numbered from 0 or 1, with no number missing or repeated."
             )
-        self.roles.take(found[0].values())
-        return [column for _, column in sorted(found[0].items())]
+        self.roles.take(run.values())
+        # A column 0 that holds only zeros is the focus.
+        if (
+            start == 0
+            and len(run) > 1
+            and not any(re.search("[1-9]", x) for x in self.table.texts(run[0]))
+        ):
+            del run[0]
+        return [column for _, column in sorted(run.items())]
 
     def _found(self, **ranks: Sequence[Collection[str]]) -> dict[str, int]:
         def in_one_unit(columns: list[int]) -> list[int]:
@@ -185,7 +197,7 @@ class _Reader:
         return {role: column for role, column in found.items() if column is not None}
 
     def read(self) -> CirculusTable:
-        scales, transects = self._names()
+        scales, transects = map(_in_one_spelling, self._names())
         specimens = self.roles.texts("specimen", _FISH)
         splits = self.roles.splits() if self.marks else [None] * len(self.table)
         groups: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -195,7 +207,7 @@ class _Reader:
                     f"{self.table.place(row)}: skipped, since it sums up the table."
                 )
             elif not key[0]:
-                raise InputError(f"{self.table.place(row)}: it has no id. Fix or remove the row.")
+                raise InputError(f"{self.table.place(row)}: it has no id. Give every row its id.")
             else:
                 groups[key].append(row)
         unit = self._unit()
@@ -206,7 +218,7 @@ class _Reader:
             name = f"{scale}_{transect}" if transect else scale
             specimen = specimens[rows[0]] or scale
             sample = Sample(name, name, specimen=specimen, split=splits[rows[0]], strata=strata)
-            line = Line(sample, scale, transect, Circuli(np.empty(0)))
+            line = CirculusLine(sample, scale, transect, Circuli(np.empty(0)))
             try:
                 lines.append(self._filled(line, rows))
             except _FaultError as fault:
@@ -252,8 +264,9 @@ class _Reader:
             return
         # A long table's rows may come in any order, but its circuli's numbers say which is next.
         if "circulus" in self.long:
-            groups = [[x[i] for i in np.argsort(self._values("circulus", x))] for x in groups]
-        steps = [np.diff(self._values(self.kind, rows)) for rows in groups]
+            numbered = ((rows, self._values("circulus", rows)) for rows in groups)
+            groups = [[x[i] for i in np.argsort(n)] for x, n in numbered if not _repeats(n)]
+        steps = [np.diff(_unpadded(self._values(self.kind, rows))) for rows in groups]
         rises, falls = (sum(int((sign * x > 0).sum()) for x in steps) for sign in (1, -1))
         first = self.table.header[(self.wide.get(self.kind) or [self.long[self.kind]])[0]]
         path, flag = self.table.path, self.roles.flag
@@ -305,6 +318,10 @@ class _Reader:
             if role == "zone":
                 rows = [[x * (fold(x) not in _PLUS_GROWTH) for x in row] for row in table.rows]
                 table = replace(table, rows=rows)
+            elif role == "circulus":
+                # A table that was reshaped from wide to long numbers its circuli c1, c2 and so on.
+                rows = [[re.sub(r"^[^\W\d]+\W*(?=\d)", "", x)] for x in table.texts(columns[0])]
+                table, columns = replace(table, header=(table.header[columns[0]],), rows=rows), [0]
             self._numbers[role] = np.column_stack(list(map(table.numbers, columns)))
         return self._numbers[role]
 
@@ -320,7 +337,7 @@ class _Reader:
             raise _FaultError(f"its rows differ in '{self.table.header[self.single[role]]}'")
         return next(iter(values), None)
 
-    def _filled(self, line: Line, rows: list[int]) -> Line:
+    def _filled(self, line: CirculusLine, rows: list[int]) -> CirculusLine:
         if not self.long and len({tuple(self.table.rows[row]) for row in rows}) > 1:
             raise _FaultError(
                 f"its id is on line {self.table.lines[rows[1]]} too, with other values"
@@ -328,7 +345,11 @@ class _Reader:
         positions = np.empty(0)
         if self.kind is not None:
             rows = self._in_order(rows) if self.long else rows
-            positions = _positions(self._values(self.kind, rows), self.kind)
+            values = self._values(self.kind, rows)
+            # Widths that were padded with zeros, and then added up, repeat their last sum.
+            if self.kind in self.wide.keys() & {"position"} and not np.isnan(values[-1]):
+                values = values[: np.flatnonzero(values != values[-1]).max(initial=-1) + 2]
+            positions = _positions(_unpadded(values), self.kind)
         return replace(
             line,
             circuli=Circuli(positions),
@@ -339,20 +360,27 @@ class _Reader:
     def _in_order(self, rows: list[int]) -> list[int]:
         """From the focus outwards. A detector may put two boxes on one circulus."""
         numbers = _known(self._values("circulus", rows))
-        if len(set(numbers.tolist())) < len(numbers):
-            raise _FaultError("it has a circulus number twice. Add a column 'transect'")
-        if self.kind == "position":
-            values = self._values("position", rows)
-            if len(values) > FEWEST_CIRCULI and not len(numbers) and _starts_again(values):
-                raise _FaultError(
-                    "its distances start again from the focus. Add a column 'transect'"
-                )
-            return [rows[i] for i in np.unique(values, return_index=True)[1]]
-        if 0 < len(numbers) < len(rows) or (len(numbers) and np.ptp(numbers) != len(rows) - 1):
-            raise _FaultError("a circulus is missing, so its widths cannot be added up")
-        return [rows[i] for i in np.argsort(numbers)] if len(numbers) else rows
+        if _repeats(numbers):
+            raise _FaultError(f"it has a circulus number twice. {_TELL_APART}")
+        if is_numbered := len(numbers) == len(rows):
+            rows = [rows[i] for i in np.argsort(numbers)]
+        if self.kind == "width":
+            if len(numbers) and not (is_numbered and np.ptp(numbers) == len(rows) - 1):
+                raise _FaultError("a circulus is missing, so its widths cannot be added up")
+            breaks = np.flatnonzero(np.diff(rows) > 1)
+            if not is_numbered and 0 < len(breaks) < len(rows) / FEWEST_CIRCULI:
+                again = self.table.lines[rows[breaks[0] + 1]]
+                raise _FaultError(f"its id is used again on line {again}. {_TELL_APART}")
+            return rows
+        values = self._values("position", rows)
+        if is_numbered:
+            # A repeated distance is one circulus, and a first one of 0 is the focus.
+            return [row for row, step in zip(rows, np.diff(values, prepend=0), strict=True) if step]
+        if len(values) > FEWEST_CIRCULI and _starts_again(values):
+            raise _FaultError(f"its distances start again from the focus. {_TELL_APART}")
+        return [rows[i] for i in np.unique(values, return_index=True)[1] if values[i]]
 
-    def _ageing(self, line: Line, rows: list[int], positions: Floats) -> Ageing:
+    def _ageing(self, line: CirculusLine, rows: list[int], positions: Floats) -> Ageing:
         numbers, marine = self._numbered_marks(rows)
         distances = _known(self._values("annulus_distance", rows)).tolist()
         numbered = not len(positions) and not distances and bool(numbers or marine)
@@ -416,18 +444,36 @@ class _Reader:
         return None if age is None else int(age)
 
 
+def _in_one_spelling(names: Sequence[str]) -> list[str]:
+    """'F1' and 'f1' are one fish, under the spelling met first."""
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(fold(name), name) for name in names]
+
+
+def _repeats(numbers: Floats) -> bool:
+    return len(np.unique(known := _known(numbers))) < len(known)
+
+
+def _unpadded(values: Floats) -> Floats:
+    """Short rows are padded with empty cells, zeros, or a code such as -99."""
+    return values[: np.flatnonzero(values > 0).max(initial=-1) + 1]
+
+
 def _positions(values: Floats, kind: str) -> Floats:
-    # Short rows are padded with empty cells or with zeros.
-    values = values[: np.flatnonzero(np.nan_to_num(values)).max(initial=-1) + 1]
     if not FEWEST_CIRCULI <= len(values) <= MOST_CIRCULI:
         raise _FaultError(
             f"it has {counted(len(values), 'circulus', 'circuli')}, and from {FEWEST_CIRCULI} to "
             f"{MOST_CIRCULI:,} are needed"
         )
     positions = np.cumsum(values).round(10) if kind == "width" else values
-    if len(bad := np.flatnonzero(~(np.diff(positions, prepend=0) > 0))):
-        problem = "is empty" if math.isnan(values[bad[0]]) else "is not beyond the one before"
-        raise _FaultError(f"circulus {bad[0] + 1} {problem}")
+    faults = {
+        "is empty": np.isnan(values),
+        "is at the focus. Head that column c0, or remove it": positions[:1] == 0,
+        "is not beyond the one before": np.diff(positions, prepend=0) <= 0,
+    }
+    for problem, is_faulty in faults.items():
+        if is_faulty.any():
+            raise _FaultError(f"circulus {is_faulty.argmax() + 1} {problem}")
     return positions
 
 

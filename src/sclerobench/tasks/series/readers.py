@@ -10,7 +10,7 @@ from sclerobench.core.errors import InputError, UnknownNameError, counted, some_
 from sclerobench.datasets.table_columns import Columns
 from sclerobench.datasets.tables import Table, read_table
 from sclerobench.tasks.series.annotations import Circuli, Series
-from sclerobench.tasks.series.circulus_tables import Line, lengths_and_sites, read_lines
+from sclerobench.tasks.series.circulus_tables import CirculusLine, lengths_and_sites, read_lines
 
 REVIEWED = "reviewed_annuli.csv"
 """Where `bench measure scales` lists the circuli and annuli that a person has reviewed."""
@@ -81,7 +81,7 @@ def _truth(table: Table, columns: Columns | None) -> Series:
     return Series.of(samples, [line.ageing for line in lines], circuli).with_notices(*notices)
 
 
-def _require_ages(lines: Sequence[Line], table: Table, flag: str) -> None:
+def _require_ages(lines: Sequence[CirculusLine], table: Table, flag: str) -> None:
     if all(line.ageing.winters is None for line in lines):
         raise InputError(
             f"{table.path} gives no ages or annuli. Add the column 'age' or 'sea_age', or the "

@@ -14,14 +14,14 @@ _LONGEST_SHAPE = 8
 """A view is squeezed to at most this many times as long as it is wide."""
 
 
-class View(NamedTuple):
+class SpecimenView(NamedTuple):
     pixels: Array
     """Float32 RGB from 0 to 255."""
     mask: Array
     """From 0 on the background to 1 on the specimen."""
 
 
-def views(image: Array, side: int, patch: int) -> tuple[View, View]:
+def views(image: Array, side: int, patch: int) -> tuple[SpecimenView, SpecimenView]:
     """The whole photograph, which shows the specimen's size, and a close view of its zones.
 
     Each has about `side` squared pixels, in whole patches.
@@ -37,7 +37,7 @@ def views(image: Array, side: int, patch: int) -> tuple[View, View]:
     columns = slice(max(0, left - margin), left + width + margin)
     close, close_mask = (_with_area(each[rows, columns], side, patch) for each in (grey, mask))
     zones = _zones(close, close_mask, side / 40)
-    return View(*whole), View(with_channels(zones, 3), close_mask)
+    return SpecimenView(*whole), SpecimenView(with_channels(zones, 3), close_mask)
 
 
 def specimen_mask(grey: Array) -> Array:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.tasks.series.annotations import Ageing, Circuli
 from sclerobench.zoo.annuli.examples import Example, misdetected
-from sclerobench.zoo.annuli.model import Annulusnet, Facts, Record, softmax
+from sclerobench.zoo.annuli.model import Annulusnet, Facts, HeldOut, softmax
 from sclerobench.zoo.annuli.network import Outputs
 
 _MOST_WRONG = 0.01
@@ -64,7 +64,7 @@ def calibrated(
     return replace(facts, record=record, record_with_length=with_length if uses_length else None)
 
 
-def _record(ageings: Sequence[Ageing], fish: Sequence[Example], weight: Floats) -> Record:
+def _record(ageings: Sequence[Ageing], fish: Sequence[Example], weight: Floats) -> HeldOut:
     right = np.array(list(map(_is_right, ageings, fish)))
     confidence = np.array([0 if each.flags else each.confidence for each in ageings])
     order = np.argsort(-confidence)
@@ -72,7 +72,7 @@ def _record(ageings: Sequence[Ageing], fish: Sequence[Example], weight: Floats) 
     wrong = (1 + np.cumsum(weight[order] * ~right[order])) / np.cumsum(weight[order])
     least = max(_LEAST_CONFIDENCE, confidence[order][wrong <= _MOST_WRONG].min(initial=_NEVER))
     ok = confidence >= least
-    return Record(float(least), len(fish), int(right.sum()), int(ok.sum()), int(right[ok].sum()))
+    return HeldOut(float(least), len(fish), int(right.sum()), int(ok.sum()), int(right[ok].sum()))
 
 
 def _is_right(ageing: Ageing, fish: Example) -> bool:

@@ -59,7 +59,7 @@ class Covariates(msgspec.Struct, frozen=True):
         return [3.5 * math.log(len(fish.positions) / self.circuli), *length, *sites]
 
 
-class Record(msgspec.Struct, frozen=True):
+class HeldOut(msgspec.Struct, frozen=True):
     """How the networks did on the training fish that each of them had not seen."""
 
     least_confidence: float
@@ -87,8 +87,8 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     tested_ages: tuple[int, ...]
     temperature: float = 1.0
     most_foreign: float = 0.0
-    record: Record | None = None
-    record_with_length: Record | None = None
+    record: HeldOut | None = None
+    record_with_length: HeldOut | None = None
 
     def described(self) -> Iterator[str]:
         """How often it is right, for the user."""

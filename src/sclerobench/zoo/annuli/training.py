@@ -30,7 +30,7 @@ Key = TypeVar("Key", int, str)
 Draw = Callable[[np.random.Generator], Example]
 
 
-class Settings(msgspec.Struct, frozen=True):
+class AnnulusnetConfig(msgspec.Struct, frozen=True):
     """What a config of annulusnet sets."""
 
     members: int
@@ -49,7 +49,7 @@ class Settings(msgspec.Struct, frozen=True):
 def fit(
     fish: Sequence[Example],
     specimens: Sequence[str],
-    settings: Settings,
+    settings: AnnulusnetConfig,
     *,
     at_sea: bool,
     seed: int,
@@ -77,7 +77,7 @@ def fit(
     return Annulusnet(members, calibrated(rng, members, unseen, facts, settings.age_shares))
 
 
-def _drawing(fish: Sequence[Example], settings: Settings) -> Draw:
+def _drawing(fish: Sequence[Example], settings: AnnulusnetConfig) -> Draw:
     lives = Lives(fish, settings.age_shares) if settings.age_shares else None
 
     def draw(rng: np.random.Generator) -> Example:
@@ -94,7 +94,7 @@ def _drawing(fish: Sequence[Example], settings: Settings) -> Draw:
 
 
 def _facts(
-    rng: np.random.Generator, fish: Sequence[Example], settings: Settings, at_sea: bool
+    rng: np.random.Generator, fish: Sequence[Example], settings: AnnulusnetConfig, at_sea: bool
 ) -> Facts:
     def enough(values: Sequence[object]) -> bool:
         return sum(each is not None for each in values) >= min(_FEWEST_TO_LEARN, len(fish))
@@ -130,7 +130,7 @@ def _trained(
     initial: Mapping[str, Array],
     draw: Draw,
     covariates: Covariates,
-    settings: Settings,
+    settings: AnnulusnetConfig,
     advance: Callable[[], object],
 ) -> dict[str, Array]:
     weights = {name: torch.tensor(each, requires_grad=True) for name, each in initial.items()}

@@ -23,7 +23,7 @@ def load(card: ModelCard, weights: Path | None) -> Annulusnet:
 
 
 def train(job: TrainingJob) -> None:
-    from sclerobench.zoo.annuli.training import Settings, fit
+    from sclerobench.zoo.annuli.training import AnnulusnetConfig, fit
 
     # Its own folds do the work of a validation split, so that split is learnt from too.
     parts = [part.truth_as(Series) for part in (job.training, job.validation) if part]
@@ -46,7 +46,7 @@ def train(job: TrainingJob) -> None:
     model = fit(
         [Example.of(series.circuli(row), each) for row, each in enumerate(series.ageings)],
         specimens,
-        msgspec.convert(runpy.run_path(str(job.config_path)), Settings),
+        msgspec.convert(runpy.run_path(str(job.config_path)), AnnulusnetConfig),
         at_sea=any(at_sea),
         seed=job.seed,
         start=Annulusnet.read(job.init) if job.init else None,

@@ -25,7 +25,7 @@ from sclerobench.zoo.identity.fitting import (
 from sclerobench.zoo.model import TrainingJob
 
 
-class Settings(msgspec.Struct):
+class HistogramConfig(msgspec.Struct):
     descriptor: str
     penalties: tuple[float, ...]
     most_pairs: int
@@ -78,12 +78,12 @@ def train(job: TrainingJob) -> None:
     write_checkpoint(job.out, tensors, info, job.classes)
 
 
-def _settings(card: ModelCard, schedule: str | None) -> Settings:
-    return msgspec.convert(runpy.run_path(str(config_path(card, schedule))), Settings)
+def _settings(card: ModelCard, schedule: str | None) -> HistogramConfig:
+    return msgspec.convert(runpy.run_path(str(config_path(card, schedule))), HistogramConfig)
 
 
 def _intersections(
-    dataset: Dataset, settings: Settings, random: np.random.Generator
+    dataset: Dataset, settings: HistogramConfig, random: np.random.Generator
 ) -> tuple[Array, Bools]:
     truth, describe = identities_of(dataset), DESCRIPTORS[settings.descriptor]
     pairs, same = labelled_pairs(truth)

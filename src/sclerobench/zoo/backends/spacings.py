@@ -43,7 +43,7 @@ _LARGEST_INNER = 0.62
 _FIRST_LOOK = 10
 
 
-class Spacings(Classifier):
+class SpacingClassifier(Classifier):
     """A scale that cannot be read is taken for a usual one, and is marked as strange."""
 
     MEASURES = FEATURES
@@ -59,8 +59,8 @@ class Spacings(Classifier):
         )
 
 
-def load(card: ModelCard, weights: Path | None) -> Spacings:
-    return Spacings(read_classifier(card, weights))
+def load(card: ModelCard, weights: Path | None) -> SpacingClassifier:
+    return SpacingClassifier(read_classifier(card, weights))
 
 
 def train(job: TrainingJob) -> None:

@@ -18,7 +18,7 @@ from sclerobench.tasks.classification.ages import true_ages
 from sclerobench.tasks.classification.folds import specimens_of
 from sclerobench.zoo import checkpoints
 from sclerobench.zoo.ageing.regression import AgeRegression, require_enough
-from sclerobench.zoo.ageing.views import View, views
+from sclerobench.zoo.ageing.views import SpecimenView, views
 from sclerobench.zoo.checks import check_estimated_ages
 from sclerobench.zoo.classifiers.backbones import as_batch, timm_network
 from sclerobench.zoo.classifiers.classifier import labelled_images, refuse_init
@@ -37,14 +37,14 @@ class Extractor(NamedTuple):
     blocks: tuple[int, ...]
     side: int
 
-    def views(self, image: Array) -> tuple[View, View]:
+    def views(self, image: Array) -> tuple[SpecimenView, SpecimenView]:
         return views(image, self.side, _network(self.backbone).patch_embed.patch_size[0])
 
-    def features(self, seen: Sequence[View]) -> Array:
+    def features(self, seen: Sequence[SpecimenView]) -> Array:
         return np.concatenate([self._of_view(view) for view in seen])
 
     @torch.no_grad()
-    def _of_view(self, view: View) -> Array:
+    def _of_view(self, view: SpecimenView) -> Array:
         """Each block's class token, and the mean of its patches on the specimen.
 
         They are averaged with those of the mirror image, as a left otolith mirrors a right one.

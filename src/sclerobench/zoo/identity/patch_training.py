@@ -163,7 +163,7 @@ def _in_pixels(place: Array, image: Array) -> Array:
     return place * math.sqrt(height * width) / SIDE + complex(width, height) / 2
 
 
-def _cut(random: Generator, pair: Overlaid, views: list[skins.View]) -> tuple[list[Array], Array]:
+def _cut(random: Generator, pair: Overlaid, views: list[skins.Warp]) -> tuple[list[Array], Array]:
     """Mostly from where the two agree. The rest teaches the network what to ignore."""
     chance = pair.agreement.ravel().astype(np.float64) + 0.1
     cell = random.choice(len(chance), p=chance / chance.sum())
@@ -186,7 +186,7 @@ def _read(
     return cv2.remap(image, x, y, method, borderMode=border)
 
 
-def _places(first: skins.View, second: skins.View) -> Array:
+def _places(first: skins.Warp, second: skins.Warp) -> Array:
     """For each patch of the first view, its (x, y) in the second, by Newton's method."""
     wanted, last = first.source[::STRIDE, ::STRIDE].reshape(-1, 2), skins.SIDE - 1
     steps = (second.source[:, -1] - second.source[:, 0], second.source[-1] - second.source[0])

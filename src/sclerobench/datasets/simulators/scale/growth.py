@@ -57,7 +57,7 @@ TAGGED_SEA_SPACING_MM = (0.054, 0.1)
 
 
 @dataclass(frozen=True, eq=False)
-class Growth:
+class LifeHistory:
     """Any life history is one of these: the rest of the simulator reads nothing else."""
 
     focus_radius: float
@@ -69,7 +69,7 @@ class Growth:
     sea_winters: tuple[int, ...]
 
 
-def wild_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> Growth:
+def wild_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> LifeHistory:
     """A salmon that smolts after years in a river or, one time in five, leaves as a fry."""
     leaves_as_fry = rng.random() < 0.2
     usual = rng.integers(2, 6) if leaves_as_fry else rng.choice([1, 2, 3], p=[0.5, 0.4, 0.1])
@@ -98,7 +98,7 @@ def wild_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> 
 
     spacings = np.concatenate([river, sea])
     spacings[:3] *= rng.uniform(1, 1.4)
-    return Growth(
+    return LifeHistory(
         focus_radius=rng.uniform(24, 38) if leaves_as_fry else rng.uniform(17, 28),
         spacings=spacings * rng.lognormal(0, 0.07, len(spacings)),
         river_circuli=len(river),
@@ -107,7 +107,7 @@ def wild_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> 
     )
 
 
-def tagged_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> Growth:
+def tagged_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -> LifeHistory:
     """A hatchery salmon that grows as the tagged ones did. Later years repeat their second."""
     winters = int(rng.choice([1, 2])) if winters_at_sea is None else winters_at_sea
     years = ["first year", *["second year"] * (winters - 1)][:winters]
@@ -125,10 +125,10 @@ def tagged_growth(rng: np.random.Generator, winters_at_sea: int | None = None) -
     return measured_growth(np.cumsum(gaps) + rng.uniform(0.03, 0.06), ends[0], ends[1:-1].tolist())
 
 
-def measured_growth(positions_mm: Floats, first_marine: int, annuli: Sequence[int]) -> Growth:
+def measured_growth(positions_mm: Floats, first_marine: int, annuli: Sequence[int]) -> LifeHistory:
     """A real fish's circuli, with the indices of those that its reader marked."""
     gaps = np.diff(positions_mm) * _UNITS_A_MM
-    return Growth(
+    return LifeHistory(
         focus_radius=float(positions_mm[0]) * _UNITS_A_MM,
         spacings=np.concatenate([gaps[:1], gaps]),
         river_circuli=int(first_marine) + 1,

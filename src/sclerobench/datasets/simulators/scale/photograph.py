@@ -9,10 +9,10 @@ import numpy as np
 from sclerobench.core.arrays import Array, Floats
 from sclerobench.datasets.simulators.noise import log_uniform
 from sclerobench.datasets.simulators.scale.camera import Camera
-from sclerobench.datasets.simulators.scale.growth import Growth, wild_growth
+from sclerobench.datasets.simulators.scale.growth import LifeHistory, wild_growth
 from sclerobench.datasets.simulators.scale.ridges import (
     BEARINGS,
-    Ridges,
+    RidgePattern,
     Shading,
     column_of,
     lay_rings,
@@ -37,7 +37,7 @@ _LEAST_ROW_SHARE = 0.35
 _NARROWEST_BOX = 6
 
 
-class Transect(NamedTuple):
+class LabelledStrip(NamedTuple):
     """An RGB strip, and each simulated labeller's boxes on it, of shape (n, 4)."""
 
     image: Array
@@ -50,8 +50,8 @@ class SimulatedScale:
     """Positions are in the image's pixels, and angles are those of transects."""
 
     seed: int
-    growth: Growth
-    ridges: Ridges
+    growth: LifeHistory
+    ridges: RidgePattern
     camera: Camera
     look: Look
     size: tuple[int, int]
@@ -105,7 +105,7 @@ class SimulatedScale:
         ink = np.vstack([self._shade(0, along, band).ink for band in bands])
         return self._expose(ink, 0, along, across, np.random.default_rng([self.seed, 1]))
 
-    def transect(self, angle: float) -> Transect:
+    def transect(self, angle: float) -> LabelledStrip:
         """The strip from the focus to the border, without the cost of the whole photograph."""
         rng = np.random.default_rng([self.seed, 2, round(angle % 360 * 1000)])
         width = transect_width(self.focus_box)
@@ -127,7 +127,7 @@ class SimulatedScale:
         )
         crossings = crossings._replace(left=crossings.left - slip_x, right=crossings.right - slip_x)
         boxes = first_labeller(rng, crossings)
-        return Transect(image, boxes, second_labeller(rng, crossings, boxes))
+        return LabelledStrip(image, boxes, second_labeller(rng, crossings, boxes))
 
     def _scale_points(self, angle: float, along: Array, across: Array) -> tuple[Array, Array]:
         """A grid about a transect, in scale units with x forwards and y to the left."""
@@ -175,7 +175,7 @@ def simulate_scale(
     heading: float | None = None,
     look: Look | None = None,
     winters_at_sea: int | None = None,
-    growth: Growth | None = None,
+    growth: LifeHistory | None = None,
 ) -> SimulatedScale:
     """Draw a scale. Whatever is not given is drawn from the seed, whatever else is given.
 
@@ -206,7 +206,7 @@ def simulate_scale(
     return SimulatedScale(
         seed=seed,
         growth=growth,
-        ridges=Ridges.random(manner, rings, impression=impression),
+        ridges=RidgePattern.random(manner, rings, impression=impression),
         camera=Camera.random(optics, impression=impression),
         look=look,
         size=size,

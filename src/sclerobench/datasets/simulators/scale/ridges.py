@@ -11,7 +11,7 @@ import numpy as np
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.simulators.noise import Noise, log_uniform, ramp
-from sclerobench.datasets.simulators.scale.growth import Growth
+from sclerobench.datasets.simulators.scale.growth import LifeHistory
 
 COLUMNS = 1024
 BEARINGS = np.linspace(-np.pi, np.pi, COLUMNS + 1, dtype=np.float32)
@@ -61,7 +61,7 @@ def look_up(table: Array, circulus: Array, column: Array) -> Array:
     return values
 
 
-def lay_rings(rng: np.random.Generator, growth: Growth) -> Rings:
+def lay_rings(rng: np.random.Generator, growth: LifeHistory) -> Rings:
     noise = Noise(rng)
     count = len(growth.spacings)
     number = np.arange(count, dtype=np.float32)[:, None]
@@ -121,7 +121,7 @@ def _shape(rng: np.random.Generator, flank: float, posterior: float) -> Array:
     return np.asarray(shape, dtype=np.float32)
 
 
-def _posterior_limit(rng: np.random.Generator, growth: Growth) -> Array:
+def _posterior_limit(rng: np.random.Generator, growth: LifeHistory) -> Array:
     """The radius of a shallow V behind the focus, beyond which no circuli form."""
     river = growth.spacings[: growth.river_circuli].sum()
     behind = growth.focus_radius + rng.uniform(30, 90) + river * rng.uniform(0.2, 0.7)
@@ -142,7 +142,7 @@ class Shading(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Ridges:
+class RidgePattern:
     """One scale's manner. Fault levels are in deviations of noise: the higher, the rarer."""
 
     rings: Rings
