@@ -4,7 +4,7 @@ title: Boundaries between density bands in CT slices of coral skeletons
 task: segmentation
 classes: [boundary]
 evaluator: boundary
-datasets: [coral-porites, simulated-skeletons]
+datasets: [coral-porites, coral-rs0030, simulated-skeletons]
 training_data: simulated-skeletons
 recommended: bandnet
 metrics: [boundary_f, precision, recall, boundary_f_4px, mean_distance, dice]

@@ -4,5 +4,9 @@ title: YOLOv3 with Darknet-53
 benchmark: circuli
 backend: mmdet
 origin: paper
-schedules: {quick: circuli/yolov3_quick.py, full: circuli/yolov3_full.py}
-pretraining: {full: Darknet-53 on ImageNet}
+schedules:
+  quick: circuli/yolov3_quick.py
+  standard: circuli/yolov3_standard.py
+  full: circuli/yolov3_full.py
+pretraining:
+  full: Darknet-53 on ImageNet

@@ -6,4 +6,5 @@ backend: mmseg
 origin: alternative
 schedules:
   quick: coral/unet-skips_quick.py
+  standard: coral/unet-skips_standard.py
   full: coral/unet-skips_full.py

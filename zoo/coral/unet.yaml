@@ -6,4 +6,5 @@ backend: mmseg
 origin: paper
 schedules:
   quick: coral/unet_quick.py
+  standard: coral/unet_standard.py
   full: coral/unet_full.py

@@ -5,6 +5,7 @@ import platform
 import re
 import shlex
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -275,6 +276,9 @@ def _hardware() -> str:
     parts = [f"{platform.system()} {platform.machine()}", f"{os.cpu_count()} CPU cores"]
     if threads := os.environ.get("OMP_NUM_THREADS"):
         parts.append(f"OMP_NUM_THREADS={threads}")
+    # Where no network has run, torch is not loaded, and no GPU was used.
+    if (devices := sys.modules.get("sclerobench.zoo.devices")) and (gpu := devices.gpu_name()):
+        parts.append(gpu)
     return ", ".join(parts)
 
 

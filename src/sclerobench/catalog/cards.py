@@ -143,6 +143,8 @@ class ModelCard(Card, frozen=True, kw_only=True):
     """Schedule name to config, under `configs/` or beside the card. Empty if it never trains."""
     pretraining: dict[Name, str] = {}
     """Schedule name to the outside weights that it starts from."""
+    costs: dict[Name, str] = {}
+    """Schedule name to the time that one training takes, where that is long."""
     weights: str | None = None
     """A checkpoint beside the card, used in place of training at first use."""
     threshold: float | None = None

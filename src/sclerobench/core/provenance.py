@@ -93,6 +93,8 @@ class ModelInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     schedule: str | None = None
     seed: int | None = None
     pretraining: str | None = None
+    steps: int | None = None
+    """Of its training, which early stopping may have cut short."""
     threshold: float | None = None
     """The score from which a detection counts, chosen on validation data."""
     score_floor: float | None = None

@@ -35,6 +35,11 @@ def device() -> torch.device:
     return chosen
 
 
+def gpu_name() -> str | None:
+    """Of the GPU that this process has computed on, if any."""
+    return torch.cuda.get_device_name() if torch.cuda.is_initialized() else None
+
+
 _notify_once = cache(notify)
 
 

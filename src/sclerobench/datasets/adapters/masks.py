@@ -16,7 +16,8 @@ from sclerobench.datasets.source import Part, Source
 from sclerobench.tasks.segmentation.annotations import IGNORED, Masks
 
 _MASK_NAME = re.compile(
-    r"(.+)[-_. ](labels?|masks?|gt|seg|segmentation|pred|predict|prediction|prob)", re.IGNORECASE
+    r"(.+)[-_. ](labels?|masks?|gt|seg|segmentation|pred|predict|prediction|prob|skel|skeleton)",
+    re.IGNORECASE,
 )
 _LOSSY = (".jpg", ".jpeg")
 # Above this, a value beside 255 is more likely a grey than the index of a class.

@@ -1,12 +1,17 @@
-"""The U-Net of Rutterford et al., with or without its skip connections."""
+"""The U-Net of Rutterford et al., with or without its skip connections, and their tiling."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
+from typing import Any
 
 import torch
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
+
+import sclerobench.zoo.openmmlab  # noqa: F401  (mmseg's models cannot be imported before it)
+
+from mmseg.models import EncoderDecoder  # isort: skip
 
 
 def _block(inputs: int, outputs: int, dropout: float = 0) -> nn.Sequential:
@@ -57,3 +62,32 @@ class PaperUNet(nn.Module):
             features, across = enlarge(features), levels.pop()
             features = block(torch.cat([across, features], dim=1) if self.skips else features)
         return (features,)
+
+
+@MODELS.register_module()
+class OverlappingTiles(EncoderDecoder):
+    """The mean over tiles that overlap, each also turned by a quarter, less their margins.
+
+    With no skips, a line's place depends on the grid of the pooling. The mean smooths that out.
+    """
+
+    def inference(self, inputs: Tensor, batch_img_metas: list[dict[str, Any]]) -> Tensor:
+        tile, margin, stride = (self.test_cfg[name] for name in ("tile", "margin", "stride"))
+        inner, (height, width) = tile - 2 * margin, inputs.shape[2:]
+        tops, lefts = (range(0, max(side - inner, 0) + stride, stride) for side in (height, width))
+        beyond = (
+            margin,
+            lefts[-1] + tile - margin - width,
+            margin,
+            tops[-1] + tile - margin - height,
+        )
+        padded = functional.pad(inputs, beyond, mode="replicate")
+        total, count = torch.zeros_like(padded[:, :1]), torch.zeros_like(padded[:, :1])
+        for top, left in product(tops, lefts):
+            window = padded[..., top : top + tile, left : left + tile]
+            both = torch.cat([window, window.rot90(1, (2, 3))])
+            logits = self.encode_decode(both, [{"img_shape": window.shape[2:]}])
+            upright, turned = logits.sigmoid()[..., margin:-margin, margin:-margin].chunk(2)
+            total[..., top : top + inner, left : left + inner] += upright + turned.rot90(-1, (2, 3))
+            count[..., top : top + inner, left : left + inner] += 2
+        return (total / count)[..., :height, :width].logit(eps=1e-6)

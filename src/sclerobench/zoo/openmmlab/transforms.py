@@ -1,5 +1,6 @@
 """Pipeline steps for any model. Pixels are float32 from 0 to 255, grey or BGR."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,14 @@ import numpy as np
 from mmengine.registry import TRANSFORMS
 
 from sclerobench.core.arrays import Array
-from sclerobench.core.images import read_image
+from sclerobench.core.files import file_stamp
+from sclerobench.core.images import Size, read_image
 from sclerobench.core.opencv import cv2
 from sclerobench.zoo.pixels import on_byte_scale, standardised, with_channels
 
 Results = dict[str, Any]
+
+_MOST_REMEMBERED_PIXELS = 1_200_000
 
 
 @TRANSFORMS.register_module()
@@ -39,7 +43,7 @@ class LoadLikeFile:
             image = with_channels(image, 1 if self.color_type.startswith("grayscale") else 3)
             image = image >> 8 if image.dtype == np.uint16 else on_byte_scale(image)
             image = image.astype(np.uint8)
-        return _loaded(results, image.astype(np.float32) if self.to_float32 else image)
+        return _loaded(results, image.astype(np.float32 if self.to_float32 else image.dtype))
 
 
 @TRANSFORMS.register_module()
@@ -110,11 +114,21 @@ def cropped(results: Results, size: tuple[int, int], anywhere: float) -> Results
 def _image(results: Results) -> Array:
     if "img" in results:
         return np.asarray(results["img"])
-    image = read_image(Path(results["img_path"]), labelled_as=results.get("labelled_as"))
+    stamp, size = file_stamp(Path(results["img_path"])), results.get("labelled_as")
+    small = size is not None and size[0] * size[1] <= _MOST_REMEMBERED_PIXELS
+    image = (_decoded if small else _decoded.__wrapped__)(stamp, size)
     if (labelled := results.get("labelled")) is not None and labelled.any():
         # Bands that nobody traced are painted over, or they would be learnt as background.
         image = image.copy()
         image[~labelled] = np.median(image[labelled], axis=0)
+    return image
+
+
+@lru_cache(maxsize=400)
+def _decoded(stamp: tuple[Path, int, int], labelled_as: Size | None) -> Array:
+    """Remembered, since on a GPU decoding an image takes longer than learning from it."""
+    image = read_image(stamp[0], labelled_as=labelled_as)
+    image.flags.writeable = False
     return image
 
 

@@ -72,6 +72,7 @@ def train(job: TrainingJob, settings: Mapping[str, object] | None = None) -> Non
         schedule=job.schedule,
         seed=seed,
         pretraining=job.info.pretraining or (None if init else card.pretraining.get(job.schedule)),
+        steps=max([*curves["training"], *curves["validation"]], default=None),
         score_floor=_score_floor(config),
     )
     arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
