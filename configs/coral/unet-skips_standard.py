@@ -1,6 +1,2 @@
-_base_ = ["../_base_/paper_unet.py", "../_base_/bands_standard.py"]
-model = dict(
-    type="OverlappingTiles",
-    backbone=dict(skips=True),
-    test_cfg=dict(_delete_=True, tile=128, margin=20, stride=28),
-)
+_base_ = "unet_standard.py"
+model = dict(backbone=dict(skips=True))

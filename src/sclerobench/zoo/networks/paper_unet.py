@@ -5,13 +5,18 @@ from itertools import pairwise, product
 from typing import Any
 
 import torch
-from mmengine.registry import MODELS
+from mmengine.registry import MODELS, TRANSFORMS
 from torch import Tensor, nn
 from torch.nn import functional
 
 import sclerobench.zoo.openmmlab  # noqa: F401  (mmseg's models cannot be imported before it)
+from sclerobench.zoo.boundaries import grey_levels
+from sclerobench.zoo.openmmlab.transforms import Results
 
 from mmseg.models import EncoderDecoder  # isort: skip
+
+_AIR_BELOW = 0.25
+"""As a share of the typical grey of the skeleton."""
 
 
 def _block(inputs: int, outputs: int, dropout: float = 0) -> nn.Sequential:
@@ -91,3 +96,13 @@ class OverlappingTiles(EncoderDecoder):
             total[..., top : top + inner, left : left + inner] += upright + turned.rot90(-1, (2, 3))
             count[..., top : top + inner, left : left + inner] += 2
         return (total / count)[..., :height, :width].logit(eps=1e-6)
+
+
+@TRANSFORMS.register_module()
+class StandardiseSkeleton:
+    """Zero mean and unit spread, less the air: a whole slice has much, and a patch has none."""
+
+    def __call__(self, results: Results) -> Results:
+        image = results["img"]
+        skeleton = image[image >= min(_AIR_BELOW * grey_levels(image).skeleton, image.max())]
+        return results | {"img": (image - skeleton.mean()) / max(float(skeleton.std()), 1e-2)}
