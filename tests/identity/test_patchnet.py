@@ -138,3 +138,19 @@ def test_it_trains_on_a_users_recaptures(bench, tmp_path, monkeypatch, start):
         for each in (shipped_folder("zoo/reid/patchnet.safetensors"), tmp_path / "tiny.safetensors")
     )
     assert (0.9 < np.corrcoef(shipped, trained)[0, 1] < 1) == (start != "scratch")
+
+
+def test_the_threshold_of_simulated_fish_is_not_used_on_real_ones(bench, tmp_path):
+    for owner in range(6):
+        folder = tmp_path / ("test" if owner < 3 else "other") / str(owner)
+        save(folder / "a.png", maze(owner))
+        save(folder / "b.png", seen_again(maze(owner), 40))
+    command = ("run", "reid", "--data", tmp_path / "test", "--json")
+    (alone,) = bench(*command, "--save", tmp_path / "run.json").json["results"]
+    (again,) = bench(*command, "--model", tmp_path / "run.json").json["results"]
+    for result in (alone, again):
+        assert (result["threshold"], result["metrics"]["f1"]["value"]) == (None, None)
+        assert result["metrics"]["top1"]["value"] == 1
+    (tuned,) = bench(*command, "--val-data", tmp_path / "other").json["results"]
+    assert tuned["threshold_source"] == "validation"
+    assert tuned["metrics"]["precision"]["value"] == 1

@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from sclerobench.benchmarks import train
 from sclerobench.benchmarks.data import folder_of
 from sclerobench.benchmarks.evaluation import Evaluation
@@ -163,8 +165,10 @@ def _zoo_model(benchmark: BenchmarkCard, card: ModelCard, evaluation: Evaluation
 
 
 def _run(source: ModelSource, evaluation: Evaluation) -> Submission:
-    use_cache = not evaluation.options.no_cache
-    return _with_remarks(predict(source, evaluation.dataset, use_cache=use_cache))
+    found = predict(source, evaluation.dataset, use_cache=not evaluation.options.no_cache)
+    if not evaluation.trusts_threshold_of(found.info):
+        found = replace(found, info=msgspec.structs.replace(found.info, threshold=None))
+    return _with_remarks(found)
 
 
 def _with_remarks(found: Submission) -> Submission:

@@ -13,6 +13,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.evidence import Evidence
 from sclerobench.core.progress import notify
+from sclerobench.core.provenance import ModelInfo
 from sclerobench.tasks.task import AnyTask, evaluator_module, task_named, task_of
 
 
@@ -29,6 +30,10 @@ class Evaluation:
     @property
     def task(self) -> AnyTask:
         return task_named(self.evaluator.task)
+
+    def trusts_threshold_of(self, model: ModelInfo) -> bool:
+        is_new_to_it = model.saw_only_simulated and not self.dataset.simulated
+        return self.task.keeps_simulated_threshold or not is_new_to_it
 
     @property
     def image_noun(self) -> str:

@@ -111,15 +111,18 @@ def _threshold(
         if given is not None:
             return Threshold(given, "user")
         if val_data is not None:
-            return Threshold(_validated(evaluation, contender, val_data), "validation")
+            return Threshold(_validated(evaluation, contender, submission, val_data), "validation")
     if own is not None:
         return Threshold(own, "model")
-    if evaluation.benchmark and evaluation.benchmark.threshold is not None:
-        return Threshold(evaluation.benchmark.threshold, "benchmark")
+    usual = evaluation.benchmark.threshold if evaluation.benchmark else None
+    if usual is not None and evaluation.trusts_threshold_of(submission.info):
+        return Threshold(usual, "benchmark")
     return Threshold()
 
 
-def _validated(evaluation: Evaluation, contender: Contender, val_data: Data) -> float:
+def _validated(
+    evaluation: Evaluation, contender: Contender, tested: Submission, val_data: Data
+) -> float:
     benchmark, options = evaluation.benchmark, evaluation.options
     whole = load_data(val_data, benchmark, options, "val", task=evaluation.task.name)
     split = "val" if any(sample.split == "val" for sample in whole.samples) else "all"
@@ -131,6 +134,11 @@ def _validated(evaluation: Evaluation, contender: Contender, val_data: Data) -> 
             f"{shared.images[0]}. A threshold must be chosen on other specimens."
         )
     submission = submit(contender, validation, may_train=False)
+    if submission.info.weights_hash != tested.info.weights_hash:
+        raise InputError(
+            f"{tested.info.name} was trained for this run, and has its threshold from that "
+            "training. Leave out --val-data, or give a checkpoint from `bench train` as the model."
+        )
     if (threshold := best_threshold(validation, submission)) is None:
         raise InputError(
             f"{submission.info.name} has no hit on --val-data, so it gives no threshold."

@@ -105,6 +105,10 @@ class ModelInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """Empty for a model that needs no training."""
     check: TrainingCheck | None = None
 
+    @property
+    def saw_only_simulated(self) -> bool:
+        return bool(self.trained_on) and all(each.simulated for each in self.trained_on or ())
+
 
 @cache
 def code_version() -> str:

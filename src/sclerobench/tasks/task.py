@@ -81,6 +81,8 @@ class Task(ABC, Generic[Truth, Marks]):
     """The formats that `bench data` writes by default."""
     tunes_threshold: ClassVar[bool] = False
     """Whether training ends by choosing a threshold on the validation data."""
+    keeps_simulated_threshold: ClassVar[bool] = True
+    """Whether a threshold that was chosen on simulated data is used on real data."""
     trivial_answer: ClassVar[str | None] = None
     """What `trivial_marks` gives, in words. Without, a trained model is not checked."""
     unlisted_counts_as: ClassVar[str] = "wrong"

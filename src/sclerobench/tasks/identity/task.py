@@ -37,6 +37,8 @@ class Identity(Task[Identities, Pairs]):
     evaluator = "pairs"
     formats = FORMATS
     tunes_threshold = True
+    # How alike two strangers look depends on the species.
+    keeps_simulated_threshold = False
     trivial_answer = "the same scores given to the wrong pairs"
     unlisted_counts_as = "finding nothing there"
 
