@@ -15,7 +15,7 @@ from sclerobench.core.arrays import Array
 from sclerobench.core.files import hash_bytes
 
 
-class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
+class Sample(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """One image, and what is known about it."""
 
     id: str

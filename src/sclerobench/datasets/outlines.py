@@ -27,10 +27,13 @@ class _Runs(msgspec.Struct):
     counts: list[int] | str
 
 
+_OUTLINE = msgspec.json.Decoder(list[list[float] | float] | _Runs)
+
+
 def parse_outline(text: str, place: str) -> list[list[float]] | rle.Rle:
     """A `Boxes.outline` as lists of x, y, x, y, or as run lengths."""
     try:
-        parsed = msgspec.json.decode(text, type=list[list[float] | float] | _Runs)
+        parsed = _OUTLINE.decode(text)
     except msgspec.DecodeError as error:
         raise InputError(
             f"{place}: the outline is not valid ({error}). Fix or remove it."

@@ -2,36 +2,33 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Raw, Struct, msgpack
+from msgspec import Raw, Struct
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Array, Bools, Floats, Ints
+from sclerobench.core.arrays import Bools, Ints
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.files import read_bytes
 from sclerobench.core.names import split_named
 from sclerobench.datasets import rle
+from sclerobench.datasets.coco_objects import CocoObject, Id, Ids, Objects, id_text
 from sclerobench.datasets.numerals import machine_number
 from sclerobench.datasets.outlines import outline_bounds, outline_size, parse_outline
 from sclerobench.datasets.parsers import read_json
 from sclerobench.datasets.shapes import known_size, rectangle, turned
 from sclerobench.datasets.source import Part, Source
-from sclerobench.tasks.detection.annotations import Boxes, Category, Shape, stacked
+from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
-Id = int | float | str
 VERSION = 1
-_ABSENT = Raw()
-_PACKED_BOX = np.dtype([("tag", "u1"), ("numbers", [("tag", "u1"), ("value", ">f8")], 4)])
-_DIGIT = re.compile(rb"\d")
 _LIST = re.compile(rb"\s*\[")
-_BETWEEN_OBJECTS = re.compile(rb"\}\s*,(?=\s*\{)")
-_BATCH_BYTES = 2**17
+_ANNOTATIONS = re.compile(rb'"annotations"\s*:\s*\[')
+_PLAIN_KEYS = frozenset(CocoObject.__struct_fields__) - {"score", "iscrowd", "ignore", "attributes"}
 
 
 class _Image(Struct, gc=False):
@@ -49,66 +46,11 @@ class _Category(Struct, gc=False):
     name: Id | None = None
 
 
-class _Box(Struct, array_like=True, frozen=True, gc=False, forbid_unknown_fields=True):
-    left: float = math.nan
-    top: float = math.nan
-    width: float = math.nan
-    height: float = math.nan
-
-
-class _PlainAttributes(Struct, gc=False, forbid_unknown_fields=True):
-    """What CVAT adds to every object, at values that change nothing."""
-
-    occluded: bool
-    rotation: Annotated[float, msgspec.Meta(ge=0, le=0)] = 0
-
-
-class _Object(Struct, gc=False, forbid_unknown_fields=True):
-    image_id: Id
-    category_id: Id = ""
-    bbox: _Box = _Box()
-    score: float = math.nan
-    area: float | None = None
-    iscrowd: bool | None = None
-    ignore: bool | None = None
-    segmentation: Raw = _ABSENT
-    vertices: Raw = _ABSENT
-    """Our own field for a point or line, which COCO has no way to tell from a region."""
-    file_name: str | None = None
-    """Ultralytics gives it in a results list, where its `image_id` is only the file's stem."""
-    id: Any = None
-    attributes: _PlainAttributes | None = None
-
-
-_PLAIN_KEYS = frozenset(_Object.__struct_fields__) - {"score", "iscrowd", "ignore", "attributes"}
-
-
 class _Document(Struct):
     info: Any = None
     images: list[_Image] | None = None
     categories: list[_Category] | None = None
     annotations: Raw = Raw(b"[]")
-
-
-class _Keys(dict[Id, int]):
-    """Each id's position: as the file lists them, then as they are met."""
-
-    def __init__(self, listed: Sequence[_Image | _Category], field: str, file: Path) -> None:
-        self.positions: dict[str, int] = {}
-        for position, each in enumerate(listed):
-            if self[each.id] != position:
-                raise InputError(
-                    f"{file}: the {field} {each.id} is used twice. Change one of them."
-                )
-
-    def __missing__(self, key: Id) -> int:
-        self[key] = self.positions.setdefault(_text(key) or "", len(self.positions))
-        return self[key]
-
-    def column(self, ids: list[Id]) -> Ints:
-        if ids and ids.count(ids[0]) == len(ids):
-            return np.full(len(ids), self[ids[0]], dtype=np.int64)
-        return np.fromiter(map(self.__getitem__, ids), np.int64, len(ids))
 
 
 def read(source: Source) -> Iterator[Part]:
@@ -120,46 +62,47 @@ def read(source: Source) -> Iterator[Part]:
 def _plain_file(source: Source, file: Path) -> Part | None:
     """The fast way, for a file that has only COCO's own keys. None for any other."""
     data = read_bytes(file)
-    is_list = _LIST.match(data)
-    if not is_list and b'"occluded"' in data and b'"counts"' in data:
-        return None  # CVAT's masks, which it marks as crowds.
+    if not (opening := (is_list := _LIST.match(data)) or _ANNOTATIONS.search(data)):
+        return None
+    by_file_name = bool(is_list) or b'"images"' not in data
+    objects = Objects(by_file_name=by_file_name)
     try:
-        document = _Document(annotations=Raw(data)) if is_list else _decode(data)
-        return _part(source, file, document, _batches(memoryview(document.annotations)))
+        end = objects.decode(data, opening.end())
+        # The mark in place of the objects shows whether they were the document's own.
+        rest = b"".join((data[: opening.end()], b"0", data[end:]))
+        document = _Document(annotations=msgspec.json.decode(rest, type=Raw)) if is_list else None
+        document = document or _decode(rest)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
+    as_assumed = document.annotations == Raw(b"[0]") and by_file_name == (document.images is None)
+    # CVAT marks its masks as crowds.
+    is_plain = as_assumed and not objects.has_cvat_masks
+    return _part(source, file, document, objects) if is_plain else None
 
 
 def _decode(data: bytes) -> _Document:
     return msgspec.json.decode(data, type=_Document, strict=False)
 
 
-def _batches(array: memoryview) -> Iterator[list[_Object]]:
-    """A few objects at a time: twice as fast, as they stay in the CPU's cache."""
-    decoder, start, opening = msgspec.json.Decoder(list[_Object], strict=False), 0, b""
-    while cut := _BETWEEN_OBJECTS.search(array, start + _BATCH_BYTES):
-        yield decoder.decode(b"".join((opening, array[start : cut.start()], b"}]")))
-        start, opening = cut.end(), b"["
-    yield decoder.decode(opening + array[start:])
-
-
 def _file_with_attributes(source: Source, file: Path) -> Part:
     schema: Any = list[Any] | dict[str, Any]
     whole = read_json(file, schema, "COCO")
     whole = {"annotations": whole} if isinstance(whole, list) else whole
-    where, objects = str(file), list[_Object]()
+    where, plain = str(file), list[CocoObject]()
     try:
         listed = msgspec.convert(whole.pop("annotations", []), list[dict[str, Any]])
         document = _decode(msgspec.json.encode(whole))
         for number, item in enumerate(listed, 1):
             where = f"{file}, annotation {number}"
-            plain = msgspec.json.encode(_plain_object(source, item, where))
-            objects.append(msgspec.json.decode(plain, type=_Object, strict=False))
+            text = msgspec.json.encode(_plain_object(source, item, where))
+            plain.append(msgspec.json.decode(text, type=CocoObject, strict=False))
     except msgspec.ValidationError as error:
         raise InputError(
             f"{where}: not valid COCO: {error}. Fix or remove it. NaN counts as null."
         ) from error
-    return _part(source, file, document, [objects])
+    objects = Objects(by_file_name=document.images is None)
+    objects.add(plain)
+    return _part(source, file, document, objects)
 
 
 def _plain_object(source: Source, item: dict[str, Any], place: str) -> dict[str, Any]:
@@ -181,14 +124,12 @@ def _plain_object(source: Source, item: dict[str, Any], place: str) -> dict[str,
     return plain | {"iscrowd": traits.pop("crowd", None)} | traits
 
 
-def _part(
-    source: Source, file: Path, document: _Document, batches: Iterable[list[_Object]]
-) -> Part:
+def _part(source: Source, file: Path, document: _Document, objects: Objects) -> Part:
     if source.as_truth and document.images is None:
         raise InputError(
             f"{file} lists no images, so it holds results and not truth. Pass it as predictions."
         )
-    boxes = _crowds_checked(_boxes(document, batches, file), file)
+    boxes = _crowds_checked(_boxes(document, objects, file), file)
     simulated = isinstance(document.info, dict) and document.info.get("simulated") is True
     return Part(file, boxes, simulated=simulated)
 
@@ -209,14 +150,11 @@ def _crowds_checked(boxes: Boxes, file: Path) -> Boxes:
     )
 
 
-def _boxes(document: _Document, batches: Iterable[list[_Object]], file: Path) -> Boxes:
-    images = _Keys(document.images or (), "image id", file)
-    classes = _Keys(document.categories or (), "category id", file)
-    named: dict[str, Id] = {}
-    if document.images is None:
-        batches = (_by_file_name(batch, named) for batch in batches)
-    columns = stacked([_columns(batch, images, classes) for batch in batches])
-    image_keys, class_keys = list(images.positions), list(classes.positions)
+def _boxes(document: _Document, objects: Objects, file: Path) -> Boxes:
+    columns: dict[str, Any] = objects.columns()
+    image_keys, images = _as_listed(objects.images, document.images or (), "image id", file)
+    class_keys, classes = _as_listed(objects.classes, document.categories or (), "category id", file)
+    columns |= {"sample": images.take(columns["sample"]), "label": classes.take(columns["label"])}
 
     def place(row: int) -> str:
         return f"{file}, annotation {row + 1} (image_id {image_keys[columns['sample'][row]]})"
@@ -229,8 +167,9 @@ def _boxes(document: _Document, batches: Iterable[list[_Object]], file: Path) ->
         refuse(columns["sample"] >= len(document.images), "its image is not among the images")
         samples = list(map(_sample, document.images, image_keys))
     else:
+        named = objects.old_ids
         samples = [
-            Sample(key, key, _text(named[key])) if key in named else Sample(key, key=key)
+            Sample(key, key, id_text(named[key])) if key in named else Sample(key, key=key)
             for key in image_keys
         ]
     if document.categories:
@@ -238,9 +177,11 @@ def _boxes(document: _Document, batches: Iterable[list[_Object]], file: Path) ->
     xywh = columns.pop("xywh")
     if "outline" in columns:
         outlines = columns["outline"]
-        for row in np.flatnonzero(np.isnan(xywh[:, 0]) & outlines.astype(bool)).tolist():
-            xywh[row] = outline_bounds(outlines[row], place(row))
-        for index, row in zip(*np.unique(columns["sample"], return_index=True), strict=True):
+        for row in np.flatnonzero(np.isnan(xywh[:, 0])).tolist():
+            if outlines[row]:
+                xywh[row] = outline_bounds(outlines[row], place(row))
+        indices, first_rows = np.unique(columns["sample"], return_index=True)
+        for index, row in zip(indices.tolist(), first_rows.tolist(), strict=True):
             if samples[index].size is None and outlines[row]:
                 size = outline_size(outlines[row], place(row))
                 samples[index] = msgspec.structs.replace(samples[index], size=size)
@@ -262,70 +203,20 @@ def _boxes(document: _Document, batches: Iterable[list[_Object]], file: Path) ->
     )
 
 
-def _by_file_name(objects: list[_Object], named: dict[str, Id]) -> list[_Object]:
-    """Where results name their images, the name is the id. `named` gains each name's old id."""
-    for each in [each for each in objects if each.file_name]:
-        name = str(each.file_name).strip()
-        named[name], each.image_id = each.image_id, name
-    return objects
-
-
-def _columns(objects: list[_Object], images: _Keys, classes: _Keys) -> dict[str, Array]:
-    """One batch, without the optional columns that none of its objects has."""
-    count = len(objects)
-    columns: dict[str, Array] = {
-        "sample": images.column([each.image_id for each in objects]),
-        "label": classes.column([each.category_id for each in objects]),
-        "xywh": _bounds([each.bbox for each in objects]),
-    }
-    if (scores := [each.score for each in objects]).count(math.nan) < count:
-        columns["score"] = np.fromiter(scores, np.float64, count)
-    if (areas := [each.area for each in objects]).count(None) < count:
-        columns["area"] = np.fromiter(areas, np.float64, count)
-    # One pass finds the few objects that are more than a plain box.
-    special = {
-        row: each
-        for row, each in enumerate(objects)
-        if each.iscrowd
-        or each.ignore
-        or each.vertices is not _ABSENT
-        or (each.segmentation is not _ABSENT and len(each.segmentation) > len("[]"))
-    }
-    for name, flag in (("crowd", "iscrowd"), ("ignore", "ignore")):
-        if rows := [row for row, each in special.items() if getattr(each, flag)]:
-            columns[name] = np.bincount(rows, minlength=count) > 0
-    columns |= _outlines(special, count)
-    return columns
-
-
-def _bounds(boxes: list[_Box]) -> Floats:
-    """Shape (n, 4), and NaN where a number is missing."""
-    # MessagePack lays the numbers out at a fixed stride, three times as fast as numpy gathers them.
-    packed = msgpack.encode(boxes)
-    rows = np.frombuffer(
-        packed, _PACKED_BOX, offset=len(packed) - len(boxes) * _PACKED_BOX.itemsize
-    )
-    return rows["numbers"]["value"].astype(np.float64)
-
-
-def _outlines(objects: dict[int, _Object], count: int) -> dict[str, Array]:
-    """Outlines stay as JSON text, since scoring boxes never looks at them."""
-    texts = {row: bytes(each.vertices or each.segmentation) for row, each in objects.items()}
-    if not (rows := [row for row, text in texts.items() if _DIGIT.search(text)]):
-        return {}
-    outline, shape = np.full(count, None), np.zeros(count, np.int64)
-    outline[rows], shape[rows] = [texts[row].decode() for row in rows], Shape.REGION
-    for row in [row for row in rows if objects[row].vertices]:
-        is_point = texts[row].count(b",") == 1
-        outline[row], shape[row] = (None, Shape.POINT) if is_point else (outline[row], Shape.LINE)
-    return {"outline": outline, "shape": shape}
+def _as_listed(
+    met: Ids, listed: Sequence[_Image | _Category], field: str, file: Path
+) -> tuple[list[str], Ints]:
+    """The listed ids and then any others, and the place among them of each id that was met."""
+    places: dict[str, int] = {}
+    for place, each in enumerate(listed):
+        if places.setdefault(id_text(each.id), place) != place:
+            raise InputError(f"{file}: the {field} {each.id} is used twice. Change one of them.")
+    moved = [places.setdefault(text, len(places)) for text in met.texts]
+    return list(places), np.array(moved, dtype=np.int64)
 
 
 def _text(value: Id | None) -> str | None:
-    """Ids are opaque, except that 0, 0.0 and "0" are one id."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return None if value is None else str(value).strip()
+    return None if value is None else id_text(value)
 
 
 def _category(name: str | None, key: str) -> Category:
