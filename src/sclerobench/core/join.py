@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter, eq
 from typing import NamedTuple
 
 import numpy as np
@@ -140,7 +141,8 @@ def _may_lie_at(image: Name, row: Name) -> bool:
 
 def _matches(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[list[int]]:
     """For each wanted sample, every index in `among` that is the same image."""
-    if [(x.id, x.file, x.key) for x in wanted] == [(x.id, x.file, x.key) for x in among]:
+    names = attrgetter("id", "file", "key")
+    if len(wanted) == len(among) and all(map(eq, map(names, wanted), map(names, among))):
         return [[index] for index in range(len(wanted))]
     named = _are_named(wanted) and _are_named(among)
     if named or not all(sample.key for sample in (*wanted, *among)):
@@ -155,7 +157,7 @@ def _matches(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[list[int
 
 def _by_key(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[list[int]]:
     places = {sample.key: index for index, sample in enumerate(among)}
-    ours, theirs = (Counter(sample.key for sample in side) for side in (wanted, among))
+    ours, theirs = (Counter([sample.key for sample in side]) for side in (wanted, among))
     if twice := [key for key in places if ours[key] * theirs[key] > 1]:
         rivals = some_of(_written(x) for x in (*wanted, *among) if x.key == twice[0] and x.file)
         raise InputError(

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -195,18 +196,23 @@ def _numbers(records: Sequence[Struct], blank: Struct) -> Floats:
     """A row of numbers for each record. `blank` is such a record with NaN for every number."""
     # MessagePack lays the numbers out at a fixed stride, three times as fast as numpy gathers them.
     layout, packed = msgpack.encode(blank), msgpack.encode(records)
-    places = [each.start() + 1 for each in re.finditer(re.escape(msgpack.encode(math.nan)), layout)]
+    places = _places_of_numbers(layout)
     first, table = len(packed) - len(records) * len(layout), np.empty((len(records), len(places)))
     for column, place in enumerate(places if records else ()):
         table[:, column] = np.ndarray(len(records), ">f8", packed, first + place, [len(layout)])
     return table
 
 
+@cache
+def _places_of_numbers(layout: bytes) -> list[int]:
+    return [each.start() + 1 for each in re.finditer(re.escape(msgpack.encode(math.nan)), layout)]
+
+
 def _outlines(regions: list[Raw], vertices: dict[int, Raw]) -> dict[str, Array]:
     """Outlines stay as JSON text, since scoring boxes never looks at them."""
     for row, each in vertices.items():
         regions[row] = each
-    if max(map(len, regions), default=0) <= len("[]"):
+    if not any(regions) or max(map(len, regions)) <= len("[]"):
         return {}
     # Tools write [[]] or null for no outline. Looking for one digit first saves most searches.
     texts = [

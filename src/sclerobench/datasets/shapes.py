@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import msgspec
@@ -43,6 +44,7 @@ def category(name: object) -> Category:
     return Category(text) if text else UNNAMED
 
 
+@lru_cache(maxsize=256)
 def known_size(width: float | None, height: float | None) -> tuple[int, int] | None:
     """Tools write 0 for a size that they could not read."""
     if width and height and min(width, height) >= 1 and math.isfinite(width + height):

@@ -26,6 +26,7 @@ from sclerobench.tasks.detection.matching import (
     overlapping_pairs,
     ranking,
     require_areas,
+    stable_order,
 )
 
 _IOUS = np.linspace(0.5, 0.95, 10)
@@ -143,7 +144,7 @@ def _match_without_choice(pairs: Candidates, count: int, crowd: Bools) -> tuple[
     It does so at the IoUs that it reaches, and that no higher rank on the same truth reaches.
     """
     pairs = pairs.take(np.argsort(pairs.truth * count + pairs.predicted))
-    reached = np.searchsorted(_IOUS, pairs.fit, side="right")
+    reached = (_IOUS[:, np.newaxis] <= pairs.fit).sum(axis=0, dtype=np.int8)
     lift = pairs.truth * (len(_IOUS) + 1)
     best_before = np.append(0, np.maximum.accumulate(lift + reached))[:-1] - lift
     only_truth, (start, stop) = np.full(count, UNMATCHED), np.zeros((2, count), np.int8)
@@ -159,11 +160,16 @@ def _match_with_choice(pairs: Candidates, count: int, counted: Bools, crowd: Boo
     pairs = pairs.take(
         np.lexsort((-pairs.truth, -pairs.fit, ~counted[pairs.truth], pairs.predicted))
     )
-    matches = []
-    for iou in _IOUS:
-        pairs = pairs.take(pairs.fit >= iou)
-        matches.append(match_in_rank_order(pairs.predicted, pairs.truth, count, crowd))
-    return np.array(matches)
+    # Each IoU has its own copy of the ranks and the truths, so that one contest settles all.
+    step, rows = np.nonzero(_IOUS[:, np.newaxis] <= pairs.fit)
+    truths, wanted = np.unique(pairs.truth, return_inverse=True)
+    taken = match_in_rank_order(
+        pairs.predicted.take(rows) + step * count,
+        wanted.take(rows) + step * len(truths),
+        count * len(_IOUS),
+        np.tile(crowd[truths], len(_IOUS)),
+    )
+    return np.append(np.tile(truths, len(_IOUS)), UNMATCHED)[taken].reshape(len(_IOUS), count)
 
 
 def _image_order(truth: Boxes) -> Ints:
@@ -176,7 +182,7 @@ def _image_order(truth: Boxes) -> Ints:
 
 def _places(group: Ints) -> Ints:
     """How many earlier rows are in the same group as each row."""
-    order = np.argsort(group * len(group) + np.arange(len(group)))
+    order = stable_order(group)
     position = np.arange(len(group))
     starts = np.maximum.accumulate(position * (np.diff(group[order], prepend=-1) != 0))
     place = np.empty_like(order)

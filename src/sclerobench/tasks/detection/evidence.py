@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sclerobench.core.arrays import Bools, Floats, Ints, ratio
+from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.evidence import Evidence, Metric
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.matching import UNMATCHED
@@ -17,6 +17,7 @@ from sclerobench.tasks.detection.matching import UNMATCHED
 HIT, FALSE, IGNORED = 1, 0, -1
 Outcomes = NDArray[np.int8]
 _CELLS_AT_ONCE = 2**16
+_DETECTIONS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,10 +76,14 @@ class DetectionEvidence(Evidence):
     ) -> Self:
         """`match[i]` is the truth taken by prediction `order[i]`; it is a hit if `counted`."""
         outcome = outcomes_of(match, counted)
-        hit = outcome == HIT
-        offset = predicted.centres.take(order[hit], axis=0) - truth.centres.take(match[hit], axis=0)
+        hit = np.flatnonzero(outcome == HIT)
+        ours, theirs = predicted.xyxy.take(order[hit], axis=0), truth.xyxy.take(match[hit], axis=0)
+        x, y = (
+            (ours[:, axis] + ours[:, axis + 2]) / 2 - (theirs[:, axis] + theirs[:, axis + 2]) / 2
+            for axis in (0, 1)
+        )
         error = np.zeros(len(order))
-        error[hit] = np.sqrt(np.einsum("ij,ij->i", offset, offset))
+        error[hit] = np.sqrt(x * x + y * y)
         score = predicted.score if len(predicted) else np.empty(0)
         return cls(
             samples=len(truth.samples),
@@ -171,14 +176,17 @@ class DetectionEvidence(Evidence):
         classes, count = self.class_count, weights.shape[1]
         cell = groups[self.truth_sample] * classes + self.truth_label
         truths = weights @ np.bincount(cell, counted, count * classes).reshape(count, classes)
-        label, group = self.label[self._by_class], groups[self.sample[self._by_class]]
-        sums = []
-        for outcome in outcomes.take(self._by_class, axis=1):
-            rows = np.flatnonzero(outcome != IGNORED)
-            hit = outcome.take(rows) == HIT
-            ranked = _Ranked(hit, label.take(rows), group.take(rows))
-            sums.append(_summed_ap(ranked, weights, truths, self.recall_levels))
-        return np.minimum(ratio(np.array(sums), np.count_nonzero(truths, axis=1)), 1.0)
+        order = self._by_class
+        order = order.take(np.flatnonzero((outcomes != IGNORED).any(axis=0).take(order)))
+        starts = np.searchsorted(self.label.take(order), np.arange(classes))
+        group = groups.astype(np.min_scalar_type(count)).take(self.sample.take(order))
+        # Several rows go through together, as if they were further classes.
+        step, sums = max(_DETECTIONS_AT_ONCE // (len(order) + truths.size), 1), []
+        for part in np.split(outcomes, range(step, len(outcomes), step)):
+            ranked = _Ranked.of(part.take(order, axis=1), starts, group)
+            each = _average_precision(ranked, weights, np.tile(truths, len(part)), self.recall_levels)
+            sums.append(each.reshape(len(weights), len(part), classes).sum(axis=2).T)
+        return np.minimum(ratio(np.vstack(sums), np.count_nonzero(truths, axis=1)), 1.0)
 
     @cached_property
     def class_count(self) -> int:
@@ -231,47 +239,67 @@ def _rates(hits: Floats, false: Floats, misses: Floats, errors: Floats) -> dict[
 class _Ranked(NamedTuple):
     """The detections that count: class by class, each from the highest score down."""
 
-    hit: Bools
-    label: Ints
-    group: Ints
+    hits: Ints
+    """Where the hits are."""
+    bounds: Ints
+    """Where each class starts, and then where the last one ends."""
+    group: Array
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, starts: Ints, group: Array) -> "_Ranked":
+        """The rows one after another. Each has its classes at `starts`."""
+        kept = np.flatnonzero(outcomes != IGNORED)
+        bounds = np.arange(len(outcomes))[:, np.newaxis] * outcomes.shape[1] + starts
+        return cls(
+            np.flatnonzero(outcomes.take(kept) == HIT),
+            np.searchsorted(kept, np.append(bounds, outcomes.size)),
+            np.tile(group, len(outcomes)).take(kept),
+        )
 
 
-def _summed_ap(ranked: _Ranked, weights: Floats, truths: Floats, levels: int | None) -> Floats:
-    """For each row of `weights`, the sum of every class's AP.
+def _average_precision(
+    ranked: _Ranked, weights: Floats, truths: Floats, levels: int | None
+) -> Floats:
+    """For each row of `weights`, every class's AP.
 
     `truths` has each row's weighted count of the objects of each class. With no `levels` of
     recall, every point of a curve counts.
     """
-    hits = np.flatnonzero(ranked.hit)
-    hit_label, hit_group = ranked.label.take(hits), ranked.group.take(hits)
+    hits = ranked.hits
+    hit_bounds = np.searchsorted(hits, ranked.bounds)
     # Precision peaks only where a run of hits ends, so the curves are reduced to those points.
     # They are listed from the last class and the lowest score upwards, and end with a zero.
-    is_last = np.append((np.diff(hits) > 1) | (np.diff(hit_label) > 0), len(hits) > 0)
-    last = np.flatnonzero(is_last)[::-1]
-    label = np.append(hit_label[last], -1)
-    classes = np.arange(truths.shape[1], -1, -1)
+    ends_run = np.append(np.diff(hits, prepend=-1) > 1, True)
+    ends_run[hit_bounds] = True
+    stops = np.flatnonzero(ends_run)
+    runs = np.diff(np.searchsorted(stops, hit_bounds))
+    stops, label = stops[:0:-1], np.append(np.repeat(np.arange(len(runs)), runs)[::-1], -1)
     step = max(_CELLS_AT_ONCE // max(weights.shape), 1)
 
-    def counts_in_class(stops: Ints, labels: Ints, group: Ints) -> Iterator[Floats]:
-        (earlier,) = _counts_before(np.searchsorted(labels, classes), group, weights, len(classes))
+    def counts_in_class(stops: Ints, bounds: Ints, group: Array) -> Iterator[Floats]:
+        (earlier,) = _counts_before(bounds[::-1], group, weights, len(bounds))
+        earlier = np.ascontiguousarray(earlier[:, ::-1])
         for index, counts in enumerate(_counts_before(np.append(stops, 0), group, weights, step)):
-            counts -= _columns(earlier[:, ::-1], label[index * step :][: step + 1])
+            counts -= _columns(earlier, label[index * step :][: step + 1])
             yield counts
 
-    area, best = np.zeros((2, len(weights)))
-    found = counts_in_class(last + 1, hit_label, hit_group)
-    seen = counts_in_class(hits[last] + 1, ranked.label, ranked.group)
-    for start, true, every in zip(range(0, len(last), step), found, seen, strict=True):
+    area, best, truths = np.zeros(truths.shape), np.zeros(len(weights)), np.maximum(truths, 1e-12)
+    found = counts_in_class(stops, hit_bounds, ranked.group.take(hits))
+    seen = counts_in_class(hits.take(stops - 1) + 1, ranked.bounds, ranked.group)
+    for start, true, every in zip(range(0, len(stops), step), found, seen, strict=True):
         block = label[start : start + step + 1]
         # Lifting each class above the one before keeps their best precisions apart.
-        lift = label[0] - block[:-1]
+        lift = (block[0] - block[:-1]).astype(np.float64)
         precision = true[:, :-1] / np.maximum(every[:, :-1], 1e-12) + lift
         precision[:, 0] = np.maximum(precision[:, 0], best)
         envelope = np.maximum.accumulate(precision, axis=1, out=precision)
-        covered = _share_covered(true / _columns(np.maximum(truths, 1e-12), block), levels)
-        gained = covered[:, :-1] - covered[:, 1:] * (block[:-1] == block[1:])
-        area += np.einsum("kr,kr->k", envelope - lift, gained)
-        best = envelope[:, -1]
+        envelope -= lift
+        covered = _share_covered(true / _columns(truths, block), levels)
+        same_class = block[:-1] == block[1:]
+        best = envelope[:, -1] * same_class[-1]
+        envelope *= covered[:, :-1] - covered[:, 1:] * same_class
+        firsts = np.flatnonzero(np.append(True, ~same_class[:-1]))
+        area[:, block[firsts]] += np.add.reduceat(envelope, firsts, axis=1)
     return area
 
 
@@ -280,7 +308,7 @@ def _columns(values: Floats, labels: Ints) -> Floats:
     return values.take(labels[:1] if labels[0] == labels[-1] else labels, axis=1)
 
 
-def _counts_before(stops: Ints, group: Ints, weights: Floats, step: int) -> Iterator[Floats]:
+def _counts_before(stops: Ints, group: Array, weights: Floats, step: int) -> Iterator[Floats]:
     """For each row of `weights`, the weighted count of the items before each of `stops`.
 
     The stops fall. To bound memory, the counts come in blocks of `step` columns, each with the
@@ -297,7 +325,8 @@ def _counts_before(stops: Ints, group: Ints, weights: Floats, step: int) -> Iter
         size = len(block)
         column = np.repeat(np.arange(size - 1, 0, -1), np.diff(block[::-1]))
         cells = np.zeros((count + 1, size), np.int64)
-        np.subtract.at(cells[1:].reshape(-1), group[block[-1] : block[0]] * size + column, 1)
+        row = group[block[-1] : block[0]].astype(np.int64)
+        np.subtract.at(cells[1:].reshape(-1), row * size + column, 1)
         cells[1:, 0] = total
         total = np.cumsum(cells, axis=1, out=cells)[1:, -1]
         # The jackknife's rows are the whole less one group, which is far quicker than a product.

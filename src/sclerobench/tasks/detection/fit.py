@@ -71,8 +71,10 @@ def check_coordinates(truth: Boxes, marks: Boxes, name: str) -> list[str]:
             )
     sizes = np.array([each.size or (np.nan, np.nan) for each in truth.samples], float)
     # Where the truth itself passes the stated edge, it is the size that is wrong.
-    edge = np.maximum(sizes, np.nan_to_num(ours)).take(marks.sample, axis=0) + SLACK_PX
-    outside = ((marks.xyxy[:, :2] > edge) | (marks.xyxy[:, 2:] < -SLACK_PX)).any(axis=1)
+    width, height = (np.maximum(sizes, np.nan_to_num(ours)) + SLACK_PX).T
+    left, top, right, bottom = marks.xyxy.T
+    outside = (left > width.take(marks.sample)) | (top > height.take(marks.sample))
+    outside |= np.minimum(right, bottom) < -SLACK_PX
     if not outside.any():
         return []
     counts = [np.bincount(x, minlength=len(sizes)) for x in (marks.sample[outside], marks.sample)]

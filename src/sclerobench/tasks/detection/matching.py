@@ -10,22 +10,30 @@ from sclerobench.core.errors import InputError
 from sclerobench.tasks.detection.annotations import Boxes, Shape
 
 UNMATCHED = -1
-_PAIRS_AT_ONCE = 2**16
+_PAIRS_AT_ONCE = 2**14
 _POSITIONS = 2**24
 
 
 def ranking(predicted: Boxes, tie_breaker: Ints | None = None) -> Ints:
     """Rows from the highest score down. Ties go by `tie_breaker`, and then stay in row order."""
-    count = len(predicted)
-    rows = np.arange(count) if tie_breaker is None else np.argsort(tie_breaker, kind="stable")
+    rows = np.arange(len(predicted)) if tie_breaker is None else stable_order(tie_breaker)
     if predicted.score is None:
         return rows
-    # Two of numpy's unstable sorts take a third of the time of one stable sort.
-    scores = -predicted.score[rows]
+    scores = -predicted.score.take(rows)
     order = np.argsort(scores)
-    level = np.cumsum(np.diff(scores[order], prepend=scores[order[:1]]) > 0)
-    ranked: Ints = rows[np.sort(level * count + order) - level * count]
+    level = np.cumsum(np.diff(scores.take(order), prepend=scores[order[:1]]) > 0)
+    ranked: Ints = rows.take(stable_order(level, order))
     return ranked
+
+
+def stable_order(keys: Ints, rows: Ints | None = None) -> Ints:
+    """The rows (by default 0, 1, 2...) by their keys, and in rising order where those are tied."""
+    # numpy sorts plain numbers several times as fast as it finds their stable order.
+    bits = len(keys).bit_length()
+    both = keys << bits | (np.arange(len(keys)) if rows is None else rows)
+    both.sort()
+    order: Ints = both & (1 << bits) - 1
+    return order
 
 
 def match_in_rank_order(claimant: Ints, wanted: Ints, count: int, unlimited: Bools) -> Ints:
@@ -135,8 +143,9 @@ def overlapping_pairs(
     found = []
     for rows, truth_rows in nearby_pairs(truth, truth.xyxy[:, 0], predicted, low, high):
         shared = shared_area(rows, truth_rows)
-        iou = ratio(shared, predicted_areas[rows] + truth_areas[truth_rows] - shared)
-        found.append(Candidates(rows, truth_rows, iou).take((iou >= least) & ~crowd[truth_rows]))
+        iou = ratio(shared, predicted_areas.take(rows) + truth_areas.take(truth_rows) - shared)
+        wanted = (iou >= least) & ~crowd.take(truth_rows)
+        found.append(Candidates(rows, truth_rows, iou).take(wanted))
     # A crowd may be of any size, so every prediction on its image is a candidate.
     crowds = np.flatnonzero(crowd)
     near = np.flatnonzero(np.isin(predicted.sample, truth.sample[crowds]))
@@ -166,5 +175,5 @@ def _shared_length(ours: Floats, theirs: Floats, axis: int, edge: float) -> Floa
     length = np.minimum(ours[:, axis + 2], theirs[:, axis + 2]) - np.maximum(
         ours[:, axis], theirs[:, axis]
     )
-    shared: Floats = np.where(length >= 0, length + edge, 0.0)
+    shared: Floats = (length + edge) * (length >= 0)
     return shared
