@@ -1,13 +1,20 @@
 """A hook of the wheel's build: ship the run records with only what the leaderboard reads.
 
-Their predictions, and the hashes of their images, are four fifths of their size.
+Their predictions, the hashes of their images, and the last digits of each detection's score are
+nine tenths of their size.
 """
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
+from sclerobench.core.arrays import Array
+from sclerobench.core.codec import decode, encode
 
 
 class PackResults(BuildHookInterface):
@@ -31,4 +38,18 @@ def _without_bulk(record):
         run.update(predictions=None, input_hashes={})
         for data in run["model"].get("trained_on") or ():
             data.update(images=[], specimens=[])
+        if run["protocol"] == "voc":
+            run["evidence"] |= encode(_coarser_detections(run["evidence"]))
     return record
+
+
+def _coarser_detections(evidence):
+    """They are in rank order, so metrics need only the side of the threshold that each is on."""
+    row, error = (decode(evidence[name], Array) for name in ("row", "error"))
+    # Only pictures need the rows that the detections had, and they need the predictions too.
+    coarser = {"row": 0 * row, "error": error.astype(np.float32).astype(float)}
+    if evidence["score"] and (threshold := evidence["threshold"]) is not None:
+        score = decode(evidence["score"], Array)
+        rounded = np.floor(score * 2**10) / 2**10
+        coarser["score"] = np.where(score < threshold, rounded, np.maximum(rounded, threshold))
+    return coarser

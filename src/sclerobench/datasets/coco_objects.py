@@ -93,7 +93,7 @@ class Ids(dict[Id, int]):
 
 
 class Objects:
-    """Gathers a file's objects. With `by_file_name`, one that names its image has that as its id."""
+    """Gathers a file's objects. With `by_file_name`, an object's file name is its image's id."""
 
     def __init__(self, *, by_file_name: bool) -> None:
         self.images, self.classes = Ids(), Ids()

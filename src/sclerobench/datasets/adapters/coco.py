@@ -153,7 +153,9 @@ def _crowds_checked(boxes: Boxes, file: Path) -> Boxes:
 def _boxes(document: _Document, objects: Objects, file: Path) -> Boxes:
     columns: dict[str, Any] = objects.columns()
     image_keys, images = _as_listed(objects.images, document.images or (), "image id", file)
-    class_keys, classes = _as_listed(objects.classes, document.categories or (), "category id", file)
+    class_keys, classes = _as_listed(
+        objects.classes, document.categories or (), "category id", file
+    )
     columns |= {"sample": images.take(columns["sample"]), "label": classes.take(columns["label"])}
 
     def place(row: int) -> str:

@@ -184,7 +184,9 @@ class DetectionEvidence(Evidence):
         step, sums = max(_DETECTIONS_AT_ONCE // (len(order) + truths.size), 1), []
         for part in np.split(outcomes, range(step, len(outcomes), step)):
             ranked = _Ranked.of(part.take(order, axis=1), starts, group)
-            each = _average_precision(ranked, weights, np.tile(truths, len(part)), self.recall_levels)
+            each = _average_precision(
+                ranked, weights, np.tile(truths, len(part)), self.recall_levels
+            )
             sums.append(each.reshape(len(weights), len(part), classes).sum(axis=2).T)
         return np.minimum(ratio(np.vstack(sums), np.count_nonzero(truths, axis=1)), 1.0)
 

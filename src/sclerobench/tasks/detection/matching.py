@@ -21,7 +21,7 @@ def ranking(predicted: Boxes, tie_breaker: Ints | None = None) -> Ints:
         return rows
     scores = -predicted.score.take(rows)
     order = np.argsort(scores)
-    level = np.cumsum(np.diff(scores.take(order), prepend=scores[order[:1]]) > 0)
+    level = np.cumsum(np.diff(scores.take(order), prepend=scores[order[:1]]) > 0, dtype=np.int64)
     ranked: Ints = rows.take(stable_order(level, order))
     return ranked
 
