@@ -1,7 +1,8 @@
 """A hook of the wheel's build: ship the run records with only what the leaderboard reads.
 
 Their predictions, the hashes of their images, and the last digits of each detection's score are
-nine tenths of their size.
+nine tenths of their size. The few records of the papers' long schedules stay whole, since `compare`
+uses them in place of hours of training.
 """
 
 import json
@@ -10,11 +11,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import yaml
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
 from sclerobench.core.arrays import Array
 from sclerobench.core.codec import decode, encode
+
+ROOT = Path(__file__).parents[1]
 
 
 class PackResults(BuildHookInterface):
@@ -35,12 +39,20 @@ class PackResults(BuildHookInterface):
 
 def _without_bulk(record):
     for run in record["runs"]:
+        if _takes_hours(run):
+            continue
         run.update(predictions=None, input_hashes={})
         for data in run["model"].get("trained_on") or ():
             data.update(images=[], specimens=[])
         if run["protocol"] == "voc":
             run["evidence"] |= encode(_coarser_detections(run["evidence"]))
     return record
+
+
+def _takes_hours(run):
+    card = ROOT / "zoo" / run["result"]["benchmark"] / f"{run['model']['name']}.yaml"
+    costs = yaml.safe_load(card.read_bytes()).get("costs", {}) if card.exists() else {}
+    return run["model"].get("schedule") in costs
 
 
 def _coarser_detections(evidence):

@@ -10,3 +10,6 @@ schedules:
   full: circuli/yolov3_full.py
 pretraining:
   full: Darknet-53 on ImageNet
+costs:
+  standard: about 1 hour on one CPU core
+  full: days on a CPU

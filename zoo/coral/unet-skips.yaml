@@ -8,3 +8,6 @@ schedules:
   quick: coral/unet-skips_quick.py
   standard: coral/unet-skips_standard.py
   full: coral/unet-skips_full.py
+costs:
+  standard: about 1.5 hours on one CPU core
+  full: about 5 hours on one CPU core

@@ -8,3 +8,6 @@ schedules:
   quick: coral/unet_quick.py
   standard: coral/unet_standard.py
   full: coral/unet_full.py
+costs:
+  standard: about 1.3 hours on one CPU core
+  full: about 4.4 hours on one CPU core

@@ -12,3 +12,6 @@ pretraining:
   quick: ResNet-18 on ImageNet
   standard: ResNet-50 on ImageNet
   full: Faster R-CNN with ResNet-50 on COCO
+costs:
+  standard: about 2 hours on one CPU core
+  full: days on a CPU

@@ -12,3 +12,6 @@ pretraining:
   quick: VGG16 on ImageNet
   standard: VGG16 on ImageNet
   full: VGG16 on ImageNet
+costs:
+  standard: about 1 hour on one CPU core
+  full: days on a CPU

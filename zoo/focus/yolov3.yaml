@@ -10,3 +10,6 @@ schedules:
   full: focus/yolov3_full.py
 pretraining:
   full: Darknet-53 on ImageNet
+costs:
+  standard: about 2 hours on one CPU core
+  full: days on a CPU

@@ -12,3 +12,6 @@ pretraining:
   quick: ResNeXt-50 on ImageNet (a1h)
   standard: ResNeXt-50 on ImageNet (a1h)
   full: ResNeXt-50 on ImageNet (V2)
+costs:
+  standard: about 25 minutes on one CPU core
+  full: days on a CPU

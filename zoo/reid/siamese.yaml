@@ -12,3 +12,6 @@ pretraining:
   quick: EfficientNet-B0 on ImageNet
   standard: EfficientNet-B0 on ImageNet
   full: EfficientNet-B0 on ImageNet
+costs:
+  standard: about 20 minutes on one CPU core
+  full: days on a CPU

@@ -88,14 +88,19 @@ def run_all(
     benchmark: str | None = None,
     *,
     save: PathLike,
+    retrain: bool = False,
     no_cache: bool = False,
     device: str | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> Results:
-    """Run every row of the leaderboard again, and replace its record in the folder `save`."""
+    """Run every row of the leaderboard again, and replace its record in the folder `save`.
+
+    The papers' long schedules are scored from their records, unless `retrain` is given.
+    """
+    rows = leaderboard_jobs(benchmark, no_cache=no_cache, retrain=retrain)
     with workers(jobs, cluster, device):
-        results = Results(running.run_jobs(leaderboard_jobs(benchmark, no_cache=no_cache)))
+        results = Results(running.run_jobs(rows))
     results.save(save, overwrite=True)
     return results
 

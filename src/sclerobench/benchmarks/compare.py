@@ -7,10 +7,11 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from sclerobench.benchmarks.baselines import is_undertrained, recorded_in_place_of
 from sclerobench.benchmarks.contenders import Contender, stated, submit
 from sclerobench.benchmarks.evaluation import Evaluation, evaluations
 from sclerobench.benchmarks.options import Data, Options
-from sclerobench.benchmarks.results import Metrics, Scored, is_quick_paper
+from sclerobench.benchmarks.results import Metrics, Scored
 from sclerobench.benchmarks.run import on_each, score_all
 from sclerobench.benchmarks.score import score_submission
 from sclerobench.core.annotations import Annotations, Stated
@@ -60,7 +61,7 @@ class Comparison:
     def better(self) -> Scored | None:
         """The one that is ahead, unless the other is a paper's model that is barely trained."""
         behind = self.second if self.ahead is self.first else self.first
-        return None if is_quick_paper(behind.submission.info) else self.ahead
+        return None if is_undertrained(behind.submission.info) else self.ahead
 
     @property
     def ahead(self) -> Scored | None:
@@ -100,8 +101,9 @@ def compare(
     )
 
     def on(evaluation: Evaluation) -> list[Comparison]:
-        found = {i: submit(contenders[i], evaluation, role_needed=True) for i in order}
-        first, *others = score_all(evaluation, contenders, [found[i] for i in sorted(found)])
+        chosen = [recorded_in_place_of(each, evaluation) for each in contenders]
+        found = {i: submit(chosen[i], evaluation, role_needed=True) for i in order}
+        first, *others = score_all(evaluation, chosen, [found[i] for i in sorted(found)])
         return [paired(first, other, margins) for other in others]
 
     found = on_each(evaluations(benchmark, data, options, specimens_needed=True), on)

@@ -11,7 +11,7 @@ from sclerobench.benchmarks import train
 from sclerobench.benchmarks.data import folder_of
 from sclerobench.benchmarks.evaluation import Evaluation
 from sclerobench.benchmarks.predict import predict
-from sclerobench.benchmarks.records import is_record, read_runs
+from sclerobench.benchmarks.records import Run, is_record, read_runs
 from sclerobench.benchmarks.results import Kind, Submission
 from sclerobench.catalog.cards import BenchmarkCard, ModelCard
 from sclerobench.catalog.lookup import card_names, dataset_card, model_card
@@ -29,7 +29,7 @@ from sclerobench.zoo.sources import (
     trained_source,
 )
 
-Contender = str | os.PathLike[str] | Annotations | Stated | Model
+Contender = str | os.PathLike[str] | Annotations | Stated | Model | Run
 
 
 def stated(contender: Contender) -> Contender:
@@ -67,11 +67,13 @@ def submit(
 
 
 def _of_a_model(
-    given: str | os.PathLike[str] | Annotations | Model,
+    given: str | os.PathLike[str] | Annotations | Model | Run,
     evaluation: Evaluation,
     may_train: bool,
     role_needed: bool,
 ) -> Submission:
+    if isinstance(given, Run):
+        return given.submission()
     if isinstance(given, Annotations):
         found = Submission(kind="predictions", info=ModelInfo(name="predictions"), marks=given)
         remedy = "bench.labeller(marks) for a person's, or bench.model(marks)"

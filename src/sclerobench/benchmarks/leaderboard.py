@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+from sclerobench.benchmarks.baselines import cost_of
 from sclerobench.benchmarks.data import how_to_get, is_present
 from sclerobench.benchmarks.options import Options
 from sclerobench.benchmarks.records import Run, read_folder
@@ -14,6 +15,7 @@ from sclerobench.benchmarks.run import Job, run
 from sclerobench.benchmarks.score import by_specimen
 from sclerobench.catalog.cards import BenchmarkCard, DatasetCard, ModelCard
 from sclerobench.catalog.lookup import (
+    all_cards,
     benchmark_card,
     card_names,
     dataset_card,
@@ -111,20 +113,26 @@ def verify(folder: Path, row: str) -> Verification:
     return Verification(row, SAME_WEIGHTS_TOLERANCE if same else RETRAINED_TOLERANCE, values)
 
 
-def leaderboard_jobs(benchmark: str | None, *, no_cache: bool = False) -> list[Job]:
-    """Every shipped row, and every zoo model that lacks one, on the data sets that are present."""
+def leaderboard_jobs(
+    benchmark: str | None, *, no_cache: bool = False, retrain: bool = False
+) -> list[Job]:
+    """Every shipped row, and every zoo model that lacks one, on the data sets that are present.
+
+    A row that takes hours to train is scored from its record, unless `retrain` is given.
+    """
     names = [benchmark_card(benchmark).name] if benchmark else card_names(BenchmarkCard)
-    jobs = [
-        Job(
-            x.result.benchmark, contender, x.result.dataset, replace(x.options(), no_cache=no_cache)
-        )
-        for x in read_folder(shipped_folder("results"))
-        if x.result.benchmark in names and (contender := contender_of(x))
-    ]
-    recorded, usual = {job[:3] for job in jobs}, Options(no_cache=no_cache)
+    jobs, recorded, usual = [], set(), Options(no_cache=no_cache)
+    for each in read_folder(shipped_folder("results")):
+        name, data = each.result.benchmark, each.result.dataset
+        if name in names and (contender := contender_of(each)):
+            marks = each if cost_of(each.model) and not retrain else contender
+            jobs.append(Job(name, marks, data, replace(each.options(), no_cache=no_cache)))
+            recorded.add((name, contender, data))
     for name in names:
-        wanted = product([name], card_names(ModelCard, name), benchmark_card(name).datasets)
-        jobs += [Job(*each, usual, optional=True) for each in wanted if each not in recorded]
+        # A new row of a model that needs hours would say only that `quick` is too short.
+        models = [card.name for card in all_cards(ModelCard, name) if not card.costs]
+        wanted = product([name], models, benchmark_card(name).datasets)
+        jobs += [Job(*row, usual, optional=True) for row in wanted if row not in recorded]
     cards = [dataset_card(name) for name in sorted({str(job.data) for job in jobs})]
     absent = {card.name: card for card in cards if not is_present(card)}
     for card in absent.values():

@@ -21,7 +21,14 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.codec import decode, decode_annotations, encode
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Evidence
-from sclerobench.core.files import existing, list_files, read_bytes, require_apart, write_file
+from sclerobench.core.files import (
+    existing,
+    list_files,
+    read_bytes,
+    require_apart,
+    require_free,
+    write_file,
+)
 from sclerobench.core.provenance import ModelInfo, library_versions
 from sclerobench.core.settings import shipped_folder
 from sclerobench.tasks.task import evaluator_module
@@ -70,7 +77,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     model: ModelInfo
     packed_evidence: dict[str, Any] = msgspec.field(name="evidence")
     predictions: dict[str, Any] | None
-    """None for predictions that someone else published, and in the records of the wheel."""
+    """None for predictions that someone else published, and in most records of the wheel."""
     input_hashes: dict[str, tuple[str, ...]] = {}
     unlisted: tuple[str, ...] = ()
 
@@ -124,6 +131,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
             labeller=self.settings.labeller,
             input_hashes=self.input_hashes,
             unlisted=self.unlisted,
+            hardware=self.provenance.hardware,
         )
 
 
@@ -147,7 +155,7 @@ def record(scored: Scored) -> Run:
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             versions={"python": platform.python_version()} | library_versions(),
             commit=_commit(),
-            hardware=_hardware(),
+            hardware=submission.hardware or _hardware(),
             card_versions={name: each.version for name, each in cards.items() if each},
             truth_hash=evaluation.dataset.truth.fingerprint(),
         ),
@@ -186,6 +194,7 @@ def save_runs(scored: Sequence[Scored], path: Path, *, overwrite: bool = False) 
         inputs = [location(evaluation.source), *evaluation.options.inputs, *each.submission.sources]
         for file in files:
             require_apart(file, *inputs, read_back=False)
+            require_free(file, overwrite)
     for file, held in files.items():
         if overwrite and _holds_the_same(file, held):
             continue

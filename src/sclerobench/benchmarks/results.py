@@ -7,8 +7,6 @@ import msgspec
 
 from sclerobench.benchmarks.evaluation import Evaluation
 from sclerobench.benchmarks.leakage import Leakage
-from sclerobench.catalog.cards import ModelCard
-from sclerobench.catalog.lookup import card_names, model_card
 from sclerobench.core.annotations import Annotations
 from sclerobench.core.evidence import Detail, Estimate, Evidence, ThresholdSource
 from sclerobench.core.provenance import ModelInfo
@@ -43,6 +41,8 @@ class Submission:
     """From a run record: what each image held when these marks were made."""
     unlisted: tuple[str, ...] = ()
     """From a run record: the images that its predictions did not list."""
+    hardware: str | None = None
+    """From a run record: what its time for an image was measured on."""
 
 
 class RankTest(msgspec.Struct, frozen=True):
@@ -93,10 +93,3 @@ class Scored:
         if self.result.specimens is None:
             return None
         return [sample.specimen or "" for sample in self.truth.samples]
-
-
-def is_quick_paper(info: ModelInfo) -> bool:
-    """Whether this is a paper's model that has had only a few minutes' training."""
-    benchmark, name = info.benchmark or "", info.name.partition("::")[0]
-    known = info.schedule == "quick" and name in card_names(ModelCard, benchmark)
-    return known and model_card(benchmark, name).origin == "paper"

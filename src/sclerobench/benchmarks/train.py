@@ -328,6 +328,8 @@ def _train(recipe: Recipe, training: Dataset, validation: Dataset | None, path: 
         f"of {training.name}{f', starting from {recipe.init.name}' if recipe.init else ''}. "
         "The weights are cached."
     )
+    if cost := recipe.card.costs.get(recipe.schedule):
+        notify(f"This takes {cost}. If it is stopped, the same command carries on.")
     earlier = read_info(recipe.init) if recipe.init else ModelInfo(name="", trained_on=())
     seen = [describe_training(part) for part in (training, validation) if part]
     info = ModelInfo(

@@ -259,8 +259,8 @@ def _which_is_better(comparison: Comparison) -> str:
         behind = second if ahead is comparison.first else first
         return (
             f"No win is claimed. In {metric.title}{_on_simulation(comparison)}, {size}, but "
-            f"{behind.model} has had only its quick schedule, which is far less training than its "
-            f"paper gave it. Compare with --schedule full.{_leak_caveat(comparison)}"
+            f"{behind.model} is undertrained beside the model that its paper tested. Train it with "
+            f"--schedule standard, and compare that checkpoint.{_leak_caveat(comparison)}"
         )
     return (
         f"Neither is shown to be better in {metric.title}: {size}. "

@@ -5,9 +5,9 @@ from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
+from sclerobench.benchmarks.baselines import baseline_among, cost_of, is_undertrained
 from sclerobench.benchmarks.leaderboard import Row, Standings, Verification, contender_of, standings
 from sclerobench.benchmarks.records import Run
-from sclerobench.benchmarks.results import is_quick_paper
 from sclerobench.catalog.cards import BenchmarkCard
 from sclerobench.core.errors import counted
 from sclerobench.core.evidence import Metric
@@ -156,12 +156,19 @@ def _table_blocks(table: Standings) -> list[Block]:
         {x.run.provenance.hardware for x in table.rows if x.run.seconds_per_image}
     ):
         blocks.append(f"Times are medians, without reading the file, on {'; '.join(hardware)}.")
-    if quick := sorted({row.run.model.name for row in table.rows if is_quick_paper(row.run.model)}):
-        blocks.append(
-            f"{', '.join(quick)} (quick) is the paper's architecture on a short schedule and other "
-            "training data. It is not that paper's result."
-        )
-    return blocks
+    return [*blocks, *_baseline_blocks(table)]
+
+
+def _baseline_blocks(table: Standings) -> Iterator[Block]:
+    runs = [row.run for row in table.rows]
+    if baseline := baseline_among(runs):
+        yield f"The baseline is {_row_name(baseline, table)}, the paper's network and recipe."
+    for run in runs:
+        if cost := cost_of(run.model):
+            fold = " for each fold" * run.cross_validated
+            yield f"Training {_row_name(run, table)} takes {cost}{fold}."
+        if is_undertrained(run.model):
+            yield f"{_row_name(run, table)} is undertrained, and is not its paper's result."
 
 
 def _name(table: Standings, part: str = "") -> str:

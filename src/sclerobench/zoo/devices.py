@@ -37,7 +37,8 @@ def device() -> torch.device:
 
 def gpu_name() -> str | None:
     """Of the GPU that this process has computed on, if any."""
-    return torch.cuda.get_device_name() if torch.cuda.is_initialized() else None
+    used = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+    return torch.cuda.get_device_name() if used else None
 
 
 _notify_once = cache(notify)

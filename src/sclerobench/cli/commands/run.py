@@ -26,6 +26,9 @@ def command(
     every_row: Annotated[
         bool, Option("--all", help="Run every row of the leaderboard, and write it here.")
     ] = False,
+    retrain: Annotated[
+        bool, Option("--retrain", help="With --all: also train the rows that take hours.")
+    ] = False,
     save: flags.Save = None,
     tables: Tables = None,
     figures: Figures = None,
@@ -50,8 +53,10 @@ def command(
         allowed = {name: options.pop(name) for name in ("no_cache", *flags.MACHINES)}
         if models or data or seeds or any(options.values()):
             raise InputError("--all runs each row with its own model, data and options.")
-        results = api.run_all(benchmark, save=save or "results", **allowed)
+        results = api.run_all(benchmark, save=save or "results", retrain=retrain, **allowed)
         notify(f"Wrote {api.leaderboard(save or 'results', overwrite=overwrite)}")
+    elif retrain:
+        raise InputError("--retrain goes with --all. For one model, give --schedule standard.")
     else:
         results = api.run(
             benchmark,

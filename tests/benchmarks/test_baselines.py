@@ -19,7 +19,7 @@ def test_the_difference_is_given_but_no_win_is_claimed(bench):
         result = compared(bench, *pair)
         assert result["differences"]["f1"]["low"] * result["differences"]["f1"]["high"] > 0
         assert result["better"] is None
-        assert "yolov3 has had only its quick schedule" in result["conclusion"]
+        assert "yolov3 is undertrained" in result["conclusion"]
 
 
 def test_a_win_over_another_model_is_still_claimed(bench):
