@@ -5,6 +5,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -134,7 +135,8 @@ class Stated:
     by_person: bool
 
 
-def task_names() -> list[str]:
+@cache
+def task_names() -> tuple[str, ...]:
     """A task is a folder of `sclerobench.tasks`, so there is no list to keep in step."""
     folder = str(Path(__file__).parents[1] / "tasks")
-    return [each.name for each in pkgutil.iter_modules([folder]) if each.ispkg]
+    return tuple(each.name for each in pkgutil.iter_modules([folder]) if each.ispkg)

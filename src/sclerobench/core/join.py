@@ -158,7 +158,8 @@ def _matches(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[list[int
 def _by_key(wanted: Sequence[Sample], among: Sequence[Sample]) -> list[list[int]]:
     places = {sample.key: index for index, sample in enumerate(among)}
     ours, theirs = (Counter([sample.key for sample in side]) for side in (wanted, among))
-    if twice := [key for key in places if ours[key] * theirs[key] > 1]:
+    repeats = len(ours) < len(wanted) or len(theirs) < len(among)
+    if twice := repeats and [key for key in places if ours[key] * theirs[key] > 1]:
         rivals = some_of(_written(x) for x in (*wanted, *among) if x.key == twice[0] and x.file)
         raise InputError(
             f"Cannot tell which image has the id {twice[0]}, among {rivals}. "

@@ -23,6 +23,10 @@ _DIGIT = re.compile(r"\d")
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*,(?=\s*\{)")
 _AFTER_OBJECTS = re.compile(rb"\}\s*(?=\])")
 _BATCH_BYTES = 2**17
+_COLUMNS = {
+    **{"image_id": "sample", "category_id": "label", "iscrowd": "crowd"},
+    **{"score": "score", "area": "area"},
+}
 
 
 class _Box(Struct, array_like=True, frozen=True, gc=False, forbid_unknown_fields=True):
@@ -56,13 +60,26 @@ class CocoObject(Struct, gc=False, forbid_unknown_fields=True):
     attributes: _PlainAttributes | None = None
 
 
-class _Detection(Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
-    """What nearly every results list holds, and which reads faster for being only numbers."""
+class _Numeric(Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
+    """What nearly every file holds, which reads faster for being only numbers."""
 
+    bbox: _Box
     image_id: _ExactId
     category_id: _ExactId
+
+
+class _Detection(_Numeric, gc=False):
     score: float
-    bbox: _Box
+
+
+class _OutlinedDetection(_Detection, gc=False):
+    segmentation: Raw = _ABSENT
+
+
+class _Truth(_Numeric, gc=False):
+    id: float
+    area: float
+    iscrowd: Annotated[float, msgspec.Meta(ge=0, le=1)]
     segmentation: Raw = _ABSENT
 
 
@@ -81,14 +98,18 @@ class Ids(dict[Id, int]):
             return np.full(len(ids), self[ids[0]], dtype=np.int64)
         return np.fromiter(map(self.__getitem__, ids), np.int64, len(ids))
 
-    def numeric_column(self, ids: Floats) -> Ints:
+    def numeric_column(self, ids: Ints) -> Ints:
         """The same, with one look-up for each different id."""
-        distinct, which = np.unique(ids, return_inverse=True)
-        first, numbers = np.full((2, len(distinct)), len(ids))
-        np.minimum.at(first, which, np.arange(len(ids)))
-        as_met = np.argsort(first)
-        numbers[as_met] = self.column(distinct[as_met].astype(np.int64).tolist())
-        column: Ints = numbers.take(which)
+        if (span := np.ptp(ids)) < len(ids):
+            slot = ids - ids.min()
+        else:
+            distinct, slot = np.unique(ids, return_inverse=True)
+            span = len(distinct)
+        first, numbers = np.full((2, span + 1), len(ids))
+        np.minimum.at(first, slot, np.arange(len(ids)))
+        as_met = np.sort(first[first < len(ids)])
+        numbers[slot[as_met]] = self.column(ids[as_met].tolist())
+        column: Ints = numbers.take(slot)
         return column
 
 
@@ -105,22 +126,33 @@ class Objects:
 
     def columns(self) -> dict[str, Array]:
         """Fields of `Boxes`, without those that no object has, and with 'xywh' for the corners."""
-        return stacked(self._batches)
+        return self._batches[0] if len(self._batches) == 1 else stacked(self._batches)
 
     def decode(self, data: bytes, start: int) -> int:
         """Add the objects of the JSON array that is open at `start`, and return where it closes.
 
         Raises `msgspec.DecodeError` unless it has some, and they have only COCO's own keys.
         """
-        with suppress(msgspec.ValidationError):
-            batches, end = _in_batches(data, start, _Detection, _detection_columns, strict=True)
-            columns = stacked(batches)
-            if all((columns[name] == np.rint(columns[name])).all() for name in ("sample", "label")):
-                columns["sample"] = self.images.numeric_column(columns["sample"])
-                columns["label"] = self.classes.numeric_column(columns["label"])
-                self._batches.append(columns)
-                return end
+        for kind in (_Detection, _OutlinedDetection, _Truth):
+            with suppress(msgspec.ValidationError):
+                batches, end = _in_batches(data, start, kind, _numeric_columns, strict=True)
+                if self._add_numeric(stacked(batches)):
+                    return end
         return _in_batches(data, start, CocoObject, self.add, strict=False)[1]
+
+    def _add_numeric(self, columns: dict[str, Array]) -> bool:
+        """Adds nothing where an id or a flag is a fraction."""
+        whole = {
+            x: columns[x].astype(np.int64) for x in columns.keys() & {"sample", "label", "crowd"}
+        }
+        if not all(np.array_equal(each, columns.pop(name)) for name, each in whole.items()):
+            return False
+        columns["sample"] = self.images.numeric_column(whole["sample"])
+        columns["label"] = self.classes.numeric_column(whole["label"])
+        if "crowd" in whole and whole["crowd"].any():
+            columns["crowd"] = whole["crowd"] > 0
+        self._batches.append(columns)
+        return True
 
     def add(self, objects: list[CocoObject]) -> None:
         count = len(objects)
@@ -154,6 +186,8 @@ class Objects:
 
 def id_text(value: Id) -> str:
     """Ids are opaque, except that 0, 0.0 and "0" are one id."""
+    if isinstance(value, int):
+        return str(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
@@ -183,13 +217,18 @@ def _in_batches(
     return made, up_to(cut)
 
 
-def _detection_columns(detections: list[_Detection]) -> dict[str, Array]:
-    outlines = [each.segmentation for each in detections]
-    for each in detections if any(outlines) else ():
-        each.segmentation = _ABSENT
-    table = _numbers(detections, _Detection(math.nan, math.nan, math.nan, _Box()))
-    columns = {"sample": table[:, 0], "label": table[:, 1], "score": table[:, 2]}
-    return columns | {"xywh": table[:, 3:]} | _outlines(outlines, {})
+def _numeric_columns(objects: Sequence[Any]) -> dict[str, Array]:
+    kind = type(objects[0])
+    _, *names = kind.__struct_fields__
+    outlines = []
+    if "segmentation" in names:
+        names.remove("segmentation")
+        outlines = [each.segmentation for each in objects]
+        for each in objects if any(outlines) else ():
+            each.segmentation = _ABSENT
+    table = _numbers(objects, kind(_Box(), *[math.nan] * len(names)))
+    columns = {_COLUMNS[x]: table[:, at] for at, x in enumerate(names, 4) if x in _COLUMNS}
+    return columns | {"xywh": table[:, :4]} | _outlines(outlines, {})
 
 
 def _numbers(records: Sequence[Struct], blank: Struct) -> Floats:

@@ -250,12 +250,13 @@ class _Ranked(NamedTuple):
     @classmethod
     def of(cls, outcomes: Outcomes, starts: Ints, group: Array) -> "_Ranked":
         """The rows one after another. Each has its classes at `starts`."""
-        kept = np.flatnonzero(outcomes != IGNORED)
         bounds = np.arange(len(outcomes))[:, np.newaxis] * outcomes.shape[1] + starts
+        bounds, kept = np.append(bounds, outcomes.size), (outcomes != IGNORED).ravel()
+        # Few are ignored, and a mask that is true in long runs is quick to apply.
         return cls(
-            np.flatnonzero(outcomes.take(kept) == HIT),
-            np.searchsorted(kept, np.append(bounds, outcomes.size)),
-            np.tile(group, len(outcomes)).take(kept),
+            np.flatnonzero(outcomes.ravel()[kept] == HIT),
+            bounds - np.searchsorted(np.flatnonzero(~kept), bounds),
+            np.tile(group, len(outcomes))[kept],
         )
 
 

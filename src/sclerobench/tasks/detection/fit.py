@@ -268,13 +268,18 @@ def _distinct_rows(boxes: Boxes, *more: Array | None) -> Ints:
     """The first row of each box, where boxes that differ in any of `more` are different."""
     columns = [boxes.sample, boxes.label, *boxes.xyxy.T, *(x for x in more if x is not None)]
     # Sorting one number for each row is ten times as fast as sorting the rows.
-    mixed = sum(each * math.sqrt(weight) for weight, each in enumerate(columns, 2))
-    if np.diff(np.sort(np.nan_to_num(mixed))).all():
+    mixed = boxes.xyxy[:, 0] + math.sqrt(2) * boxes.xyxy[:, 3] + math.pi * boxes.sample
+    in_order = np.sort(mixed)
+    if not len(tied := in_order[1:][np.diff(in_order) == 0]):
         return np.arange(len(boxes))
+    is_first = ~np.isin(mixed, tied)
+    doubtful = np.flatnonzero(~is_first)
+    columns = [each[doubtful] for each in columns]
     if boxes.outline is not None:
-        columns.append(np.unique(boxes.outline.astype(str), return_inverse=True)[1])
-    table = np.nan_to_num(np.column_stack(columns))
-    return np.sort(np.unique(table, axis=0, return_index=True)[1])
+        columns.append(np.unique(boxes.outline[doubtful].astype(str), return_inverse=True)[1])
+    order = np.lexsort(table := np.nan_to_num(np.array(columns, dtype=np.float64)))
+    is_first[doubtful[order]] = np.diff(table[:, order], prepend=np.nan).any(axis=0)
+    return np.flatnonzero(is_first)
 
 
 def _has_two_scales(sample: Ints, score: Floats) -> bool:
