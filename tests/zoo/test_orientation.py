@@ -76,3 +76,12 @@ def test_the_chum_foci_lie_within_the_innermost_ring_however_turned(shared, name
             (scale,) = find_scales(cv2.resize(grey, None, None, zoom, zoom, cv2.INTER_AREA))
             assert np.hypot(*(np.divide(scale.focus.centre, zoom) - (x, y))) < 0.6 * radius
         grey, x, y = np.rot90(grey).copy(), y, grey.shape[1] - x
+
+
+@pytest.mark.parametrize("first", [1.5, 2, 2.5, 3])
+@pytest.mark.parametrize("dark_field", [False, True])
+def test_the_box_holds_the_first_ring_with_a_margin(first, dark_field):
+    ring = np.hypot(*(np.indices((500, 500)) - 249.5)) / 8 - first
+    image = (200 - 120 * np.cos(np.pi * ring) ** 4 * (np.abs(ring - 10) < 10.5)).astype(np.uint8)
+    (scale,) = find_scales(255 - image if dark_field else image)
+    assert 1.1 < scale.focus.radius / (8 * first) < 1.6

@@ -1,5 +1,5 @@
 name: orientation
-version: 2
+version: 3
 title: The point that the rings and grooves spread from, with no training
 benchmark: focus
 backend: orientation

@@ -7,13 +7,22 @@ import numpy as np
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.transects import Point
-from sclerobench.zoo.rings.ridges import RidgeField, along_rays, as_complex, structure_tensor
+from sclerobench.zoo.rings.ridges import (
+    RidgeField,
+    Ridges,
+    along_rays,
+    as_complex,
+    blurred,
+    structure_tensor,
+)
 
 _MOST_CANDIDATES = 6
 _WINDOW = 26
 """Like every length in the fit, in ring spacings."""
 _WORKING_SPACINGS = (8.0, 14.0)
 _BLOCK = 2
+_MARGIN = 1.3
+"""The radius of the focus, over that of the first ring."""
 _ANGLES = np.arange(96) * 2 * np.pi / 96
 _HARMONICS = np.arange(1, 7)
 _WAVES = np.hstack([wave(np.outer(_ANGLES, _HARMONICS)) for wave in (np.cos, np.sin)])
@@ -40,8 +49,9 @@ def candidates(field: RidgeField) -> list[Point]:
     return [((columns[i] + 0.5) * field.cell, (rows[i] + 0.5) * field.cell) for i in best]
 
 
-def refine(grey: Array, rough: Point, spacing: float, white: float) -> Focus:
+def refine(grey: Array, rough: Point, ridges: Ridges, white: float) -> Focus:
     """Find the focus near `rough`, at full resolution. `white` is the range of the grey values."""
+    spacing = ridges.spacing
     half = round(_WINDOW * spacing)
     corner = np.round(rough).astype(int) - half
     rows, columns = (np.arange(start, start + 2 * half) for start in corner[::-1])
@@ -62,7 +72,9 @@ def refine(grey: Array, rough: Point, spacing: float, white: float) -> Focus:
     # The wide, supple fit copes with a blurred middle; the close, stiff one is the more exact.
     centre = _fit(normals, centre, unit, reach=_WINDOW, core=3, stiffness=0.002)
     centre = _fit(normals, centre, unit, reach=12, core=1, stiffness=0.05)
-    radius, clarity = _innermost(normals, centre, unit)
+    begins, clarity = _surrounding(normals, centre, unit)
+    ink = blurred(resized if ridges.bright else -resized, 0.08 * unit * _BLOCK)
+    radius = _MARGIN * _first_ring(ink, centre * _BLOCK, unit * _BLOCK, begins, clarity)
     return Focus(tuple((corner + centre * block).tolist()), radius * spacing, clarity)
 
 
@@ -118,8 +130,8 @@ def _against_rings(normals: Array, centre: Array, slant: Array | float, radii: A
     return turned
 
 
-def _innermost(normals: Array, centre: Array, unit: float) -> tuple[float, float]:
-    """The radius of the innermost ring with a small margin, and the clarity of the next few."""
+def _surrounding(normals: Array, centre: Array, unit: float) -> tuple[float, float]:
+    """About where ridges begin to surround the centre, and the clarity of the next few."""
     radii = np.arange(0.5, 7, 0.1)
     # Against plain circles, which parallel lines cannot pass for.
     agreement = _against_rings(normals, centre, 0.0, radii * unit).real
@@ -128,6 +140,21 @@ def _innermost(normals: Array, centre: Array, unit: float) -> tuple[float, float
     profile = half_turn[len(_ANGLES) // 2 : -len(_ANGLES) // 2].max(0)
     usual = profile[radii < 3]
     begins = radii[np.argmax(usual >= 0.55 * usual.max())] + 0.75
-    # The reading is noisy, so it is drawn towards what most scales have.
-    radius = begins**0.8 * 1.6**0.2
-    return float(radius), float(np.clip(profile[radii > 2].mean(), 0, 1))
+    return float(begins), float(np.clip(profile[radii > 2].mean(), 0, 1))
+
+
+def _first_ring(ink: Array, centre: Array, unit: float, begins: float, clarity: float) -> float:
+    """The radius of the circle that has the most ink beyond that of the bare disc within it.
+
+    A faint ring may not show, so each radius is also weighed by how likely it was. The constants
+    are the best fit to the training split of `simulated-scales`.
+    """
+    radii, inside = np.geomspace(0.1, 4, 40), 4
+    seen = along_rays(ink, (centre[0], centre[1]), _ANGLES, radii * unit)
+    circles = seen.mean(axis=0) / (seen[:, radii > 1].std() + 1e-3)
+    discs = np.cumsum(circles * radii**2) / np.cumsum(radii**2)
+    contrast, radii = (circles[inside:] - discs[:-inside]).clip(0), radii[inside:]
+    # Blurred rings are finer than those that gave the spacing, and so is their focus.
+    expected = 0.56 * np.log(begins) + 0.7 * clarity - 0.57
+    weight = (contrast + 0.05) ** 1.6 * np.exp(-8.7 * (np.log(radii) - expected) ** 2)
+    return float(np.exp(np.average(np.log(radii), weights=weight)))

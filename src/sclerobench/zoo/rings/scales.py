@@ -119,7 +119,7 @@ class _Search:
         for rough in candidates(self.field):
             if (ridges := self._ridges(rough, _FEWEST_RINGS)) is None:
                 continue
-            focus = refine(self.grey, rough, ridges.spacing, self.white)
+            focus = refine(self.grey, rough, ridges, self.white)
             region = self.field.region_at(rough, _NEARBY_RINGS * ridges.spacing)
             if not region.any() or any(each.explains(focus) for each in scales):
                 continue
@@ -137,7 +137,7 @@ class _Search:
     def scale_about(self, known: Point) -> list[Scale]:
         if (ridges := self._ridges(known, _FEWEST_RINGS_ABOUT_A_KNOWN_FOCUS)) is None:
             return []
-        focus = refine(self.grey, known, ridges.spacing, self.white)._replace(centre=known)
+        focus = refine(self.grey, known, ridges, self.white)._replace(centre=known)
         if ridges.rings < _FEWEST_RINGS and focus.clarity < CLEAR_FOCUS:
             return []  # So few lines are a young fish's rings only if they surround the focus.
         region = self.field.region_at(known, _NEARBY_RINGS * ridges.spacing)
@@ -170,7 +170,7 @@ class _Search:
         is_sharp = whole.sharpness > _SHARP
         if whole.is_grooved or (is_sharp and whole.distance(focus.centre) > allowed):
             ridges = self._ridges(whole.centre, _FEWEST_RINGS) or ridges
-            focus = refine(self.grey, whole.centre, ridges.spacing, self.white)
+            focus = refine(self.grey, whole.centre, ridges, self.white)
             if focus.clarity < CLEAR_FOCUS or whole.distance(focus.centre) > _NEAR:
                 focus = Focus(whole.centre, 2 * ridges.spacing, 0)
         scale = self._outlined(focus, ridges, region, grooved=whole.is_grooved)
