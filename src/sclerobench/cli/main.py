@@ -56,17 +56,19 @@ def _typer(module: ModuleType) -> typer.Typer:
     )
 
 
-def _group(package: ModuleType) -> typer.Typer:
-    """A command for each module, and a group for each subpackage or module of `COMMANDS`."""
-    group = _typer(package)
-    modules = {each.name: each.ispkg for each in pkgutil.iter_modules(package.__path__)}
+def _group(words: list[str]) -> typer.Typer:
+    """A command for each module, or a group where it has `COMMANDS`.
+
+    If the words name a command, only that one is built: all of them take a tenth of a second.
+    """
+    group, (first, second, *_) = _typer(commands), [*words, "", ""]
+    modules = [each.name for each in pkgutil.iter_modules(commands.__path__)]
+    modules = [first] if first in modules else modules
     for name in dict.fromkeys([*(name for name in _ORDER if name in modules), *modules]):
-        module = import_module(f"{package.__name__}.{name}")
-        if modules[name]:
-            group.add_typer(_group(module), name=name)
-        elif commands := getattr(module, "COMMANDS", None):
+        module = import_module(f"{commands.__name__}.{name}")
+        if several := getattr(module, "COMMANDS", None):
             group.add_typer(subgroup := _typer(module), name=name)
-            for command in commands:
+            for command in [each for each in several if each.__name__ == second] or several:
                 subgroup.command()(command)
         else:
             group.command(name)(module.command)
@@ -117,12 +119,13 @@ def _with_wildcards(arguments: list[str]) -> Iterator[str]:
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its status."""
     given = sys.argv[1:] if arguments is None else arguments
-    app = _group(commands)
+    # --debug is taken out here so that it may stand anywhere on the line.
+    words = [argument for argument in given if argument != "--debug"]
+    app = _group(words)
     app.callback(help=_root.__doc__)(_root)
     try:
-        # --debug is taken out here so that it may stand anywhere on the line.
         with _process_group():
-            app([argument for argument in given if argument != "--debug"], prog_name="bench")
+            app(words, prog_name="bench")
     except Exception as error:
         if "--debug" in given:
             raise

@@ -24,12 +24,13 @@ def notify(message: str) -> None:
 def progress(description: str, total: int) -> Iterator[Callable[[], object]]:
     """Yield a function to call after each step: a bar on a terminal, else lines for a log file."""
     from tqdm import tqdm
-    from tqdm.contrib import DummyTqdmFile
 
     # tqdm's own lock would decide how the user's whole program starts its processes.
     tqdm.set_lock(_LOCK)
     bar = partial(tqdm, desc=description, total=total, leave=False)
     if sys.stderr.isatty() and _LOG.isEnabledFor(logging.WARNING):
+        from tqdm.contrib import DummyTqdmFile
+
         notices_above_it: Any = DummyTqdmFile(sys.stderr)
         with bar(dynamic_ncols=True) as shown, redirect_stderr(notices_above_it):
             yield shown.update

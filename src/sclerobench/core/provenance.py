@@ -15,7 +15,8 @@ _PACKAGE = Path(__file__).parents[1]
 _COMPUTING = ("core", "stats", "datasets", "tasks", "zoo", "measure")
 # A docstring or a comment. Other strings are matched too, and kept, since they may hold a '#'.
 _PROSE = re.compile(
-    rb'''\n *""".*?"""|#[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')''', re.DOTALL
+    rb'''\n *+"""[^"]*+(?:"(?!"")[^"]*+)*+"""|#[^\n]*+'''
+    rb"""|"([^"\\\n]*+(?:\\.[^"\\\n]*+)*+")|'([^'\\\n]*+(?:\\.[^'\\\n]*+)*+')"""
 )
 _LIBRARIES = (
     *("sclerobench", "numpy", "scipy", "onnxruntime"),
@@ -130,6 +131,5 @@ def library_versions() -> dict[str, str]:
 
 def _without_comments(source: bytes) -> bytes:
     """By a pattern, since parsing all the code would add a second to a cold start."""
-    return b"\n".join(
-        filter(None, map(bytes.rstrip, _PROSE.sub(rb"\1", b"\n" + source).splitlines()))
-    )
+    code = b"".join(filter(None, _PROSE.split(b"\n" + source)))
+    return b"\n".join(filter(None, map(bytes.rstrip, code.splitlines())))

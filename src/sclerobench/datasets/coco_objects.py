@@ -100,7 +100,7 @@ class Ids(dict[Id, int]):
 
     def numeric_column(self, ids: Ints) -> Ints:
         """The same, with one look-up for each different id."""
-        if (span := np.ptp(ids)) < len(ids):
+        if (span := int(np.ptp(ids))) < len(ids):
             slot = ids - ids.min()
         else:
             distinct, slot = np.unique(ids, return_inverse=True)

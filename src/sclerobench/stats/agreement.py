@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from scipy.special import chdtrc, stdtr
+import scipy
 
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.evidence import Estimate, Metric
@@ -214,7 +214,7 @@ def _symmetry(items: Items, pool_keys: Floats) -> BiasTest:
         statistic = excess @ scaled
     if not freedom:
         return BiasTest()
-    return BiasTest(float(statistic), int(freedom), float(chdtrc(freedom, statistic)))
+    return BiasTest(float(statistic), int(freedom), float(scipy.special.chdtrc(freedom, statistic)))
 
 
 # Measurements. A difference is the second reader's value minus the first's.
@@ -245,7 +245,9 @@ def paired_t(items: Items) -> BiasTest:
     t = Jackknife(np.append(differences.mean(), without_each), allow_for_skew=False).distance(0)
     if not math.isfinite(t):
         return BiasTest()
-    return BiasTest(t, items.specimens - 1, float(2 * stdtr(items.specimens - 1, -abs(t))))
+    return BiasTest(
+        t, items.specimens - 1, float(2 * scipy.special.stdtr(items.specimens - 1, -abs(t)))
+    )
 
 
 def r_squared(items: Items) -> Estimate:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from sclerobench.core.arrays import Bools, Floats
 from sclerobench.core.evidence import Estimate, Evidence, Metric
@@ -133,8 +133,10 @@ def jackknifed(jackknife: Jackknife, metric: Metric, specimens: int) -> Estimate
         bounds = low, high
     elif metric.log_odds and 0 < value < 1:
         # Stretched by the slope at the value, since a row that reaches 1 has no log-odds.
-        stretched = logit(value) + (jackknife.rows - value) / (value * (1 - value))
-        low, high = expit(Jackknife(stretched, allow_for_skew=False).bounds(TAIL)).tolist()
+        stretched = scipy.special.logit(value) + (jackknife.rows - value) / (value * (1 - value))
+        low, high = scipy.special.expit(
+            Jackknife(stretched, allow_for_skew=False).bounds(TAIL)
+        ).tolist()
         bounds = min(low, bounds[0]), max(high, bounds[1])
     return bounded(value, bounds, metric.low, metric.high)
 

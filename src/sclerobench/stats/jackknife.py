@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from sclerobench.core.arrays import Floats, Ints
 
@@ -84,7 +84,7 @@ class Jackknife:
         Student's bounds, but for the one towards a long tail. As in a score interval, that one
         uses the variance that the statistic would have if the bound were the truth.
         """
-        t = float(stdtrit(len(self.rows) - 2, 1 - tail))
+        t = float(scipy.special.stdtrit(len(self.rows) - 2, 1 - tail))
         leans = (self._slope(side) * t * t / 2 for side in (-1, 1))
         below, above = (math.hypot(t * self.standard_error, each) + each for each in leans)
         return self.value - below, self.value + above

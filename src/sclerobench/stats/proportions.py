@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from sclerobench.core.arrays import Array, Bools, Ints
 
@@ -24,7 +24,7 @@ def share_bounds(successes: Bools, specimen: Ints, tail: float) -> tuple[float, 
 
 def wilson(share: float, trials: float, tail: float) -> tuple[float, float]:
     """Wilson's bounds, each leaving out the probability `tail`."""
-    z = float(ndtri(1 - tail))
+    z = float(scipy.special.ndtri(1 - tail))
     centre, total = share * trials + z * z / 2, trials + z * z
     reach = z * math.sqrt(trials * share * (1 - share) + z * z / 4)
     # Rounding must not put a bound on the wrong side of a share of exactly 0 or 1.
@@ -61,7 +61,7 @@ class PairedProportions:
 
     def bounds(self, tail: float) -> tuple[float, float]:
         """The lower and upper bound that each leave out this probability."""
-        z = float(ndtri(1 - tail))
+        z = float(scipy.special.ndtri(1 - tail))
         return self._furthest_within(z, -1.0), self._furthest_within(z, 1.0)
 
     def _furthest_within(self, z: float, outside: float) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from sclerobench.core.arrays import Floats
 
@@ -25,4 +25,4 @@ def kruskal_wallis(values: Floats, strata: Sequence[str]) -> tuple[float, float]
     centred = ranks - ranks.mean()
     between = (np.bincount(stratum, centred) ** 2 / sizes).sum()
     h = float(between / centred.var(ddof=1))
-    return h, float(chdtrc(len(sizes) - 1, h))
+    return h, float(scipy.special.chdtrc(len(sizes) - 1, h))

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 import msgspec
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, UnknownNameError
@@ -253,7 +253,7 @@ def _tested(check: Check, loss: Loss, count: int, metric: Metric) -> Check:
 
 def _specimens_needed(distance: float, count: int) -> int | None:
     """None where the loss is so near the margin that no real study would decide it."""
-    wanted = float(ndtri(1 - RISK) + ndtri(_PLANNED_POWER))
+    wanted = float(scipy.special.ndtri(1 - RISK) + scipy.special.ndtri(_PLANNED_POWER))
     if count * wanted**2 > _MOST_WORTH_PLANNING * distance**2:
         return None
     return max(MIN_FOR_PASS, count + 1, math.ceil(count * (wanted / distance) ** 2))
