@@ -1,110 +1,98 @@
 """Figure 3 of Hanson et al. 2024: spacings along each transect, and their common pattern."""
 
-import io
-import threading
-from functools import cache
+import math
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
-from PIL import Image
 
-from sclerobench.core.figures import FAINT, INK, figure_bytes, label, styled
+from sclerobench.core.arrays import Floats
+from sclerobench.core.figures import FAINT, INK, label
+from sclerobench.core.opencv import cv2
+from sclerobench.measure.drawing import Drawing, Panel
 from sclerobench.measure.scales.reading import Reading, Smooth, Transect
 from sclerobench.zoo.annuli.smooth import normalised_spacings
 
-_ANNULUS = "#e61e82"
-_ONE_AT_A_TIME = threading.Lock()
-
-
-class _Sheet:
-    """The empty axes. An archive reuses them, since making their ticks takes half of the time."""
-
-    def __init__(self) -> None:
-        self.figure = figure = Figure(figsize=(9, 6), dpi=120)
-        self.canvas = FigureCanvasAgg(figure)
-        self.spacings = figure.add_axes((0.1, 0.64, 0.79, 0.29))
-        self.norm = Normalize(0, 1)
-        self.key = figure.colorbar(
-            ScalarMappable(self.norm), figure.add_axes((0.9, 0.64, 0.015, 0.29))
-        )
-        self.pattern = figure.add_axes((0.1, 0.09, 0.79, 0.42), xlim=(0, 1), ylim=(0, 1.02))
-        self.title = figure.text(0.1, 0.955, "", weight="bold", size=12)
-
-    def wipe(self) -> None:
-        for axes in (self.spacings, self.pattern):
-            for drawn in (*axes.lines, *axes.collections, *axes.patches, *axes.texts):
-                drawn.remove()
-
-
-_sheet = cache(_Sheet)
+_ANNULUS, _BAND, _RIVER = "#e61e82", "#bfdcec", "#f0f2f4"
+_LEFT, _RIGHT = 108, 955
+_TRANSECTS_TOP, _TRANSECTS_BOTTOM = 50, 259
+_MOST_NAMED = 12
+_TRIANGLE = np.array([(-4, -7), (4, -7), (0, 0)])
+_VIRIDIS = [
+    f"#{bgr[0, ::-1].tobytes().hex()}"
+    for bgr in cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)
+]
+_DOT = 2 * np.exp(2j * np.pi * np.arange(8) / 8).view(float).reshape(-1, 2)
 
 
 def draw_figure(scale_id: str, reading: Reading, file_format: str) -> bytes:
-    """A PNG, SVG or PDF. Its layout is fixed, because fitting one would double the time."""
-    with _ONE_AT_A_TIME, styled():
-        (sheet := _sheet()).wipe()
-        sheet.title.set_text(label(scale_id))
-        _draw_spacings(sheet, reading)
-        (pattern := sheet.pattern).axis(reading.smooth is not None)
-        if reading.smooth:
-            _draw_smooth(pattern, reading, reading.smooth)
-        else:
-            pattern.text(0, 0.5, "No smooth: no transect has enough circuli and reaches the edge.")
-        if file_format != "png":
-            return figure_bytes(sheet.figure, f".{file_format}")
-        sheet.canvas.draw()  # type: ignore[no-untyped-call]
-        pixels = np.asarray(sheet.canvas.buffer_rgba())  # type: ignore[no-untyped-call]
-        picture = Image.fromarray(pixels).convert("RGB")
-    # Light compression, since an archive has a figure for every scale.
-    picture.save(stream := io.BytesIO(), "PNG", compress_level=2)
-    return stream.getvalue()
+    """A PNG, SVG or PDF."""
+    drawing = Drawing((1080, 720))
+    drawing.write(_LEFT, 25, label(scale_id), align="left", bold=True)
+    _draw_spacings(drawing, reading)
+    if reading.smooth:
+        panel = Panel(drawing, _LEFT, 353, _RIGHT, 655, (0, 1), (0, 1.02))
+        _draw_smooth(panel, reading, reading.smooth)
+    else:
+        why = "No smooth: no transect has enough circuli and reaches the edge."
+        drawing.write(_LEFT, 500, why, align="left")
+    return drawing.saved(file_format)
 
 
-def _draw_spacings(sheet: _Sheet, reading: Reading) -> None:
-    axes = sheet.spacings
+def _draw_spacings(drawing: Drawing, reading: Reading) -> None:
     unit, size = ("mm", reading.calibration.mm_per_pixel) if reading.calibration else ("pixels", 1)
-    distances = [each.distances * size for each in reading.transects]
-    rows = np.concatenate([np.full(len(each[1:]), row) for row, each in enumerate(distances)])
-    gaps = np.concatenate([np.diff(each) for each in distances])
-    sheet.norm.vmax = (np.percentile(gaps, 97) if len(gaps) else 0) or 1
-    outer = np.concatenate([each[1:] for each in distances])
-    axes.scatter(outer, rows, c=gaps, s=90, marker="|", lw=2.2, vmin=0, vmax=sheet.norm.vmax)
-    annuli = [
-        (at * size, row - 0.36) for row, each in enumerate(reading.transects) for at in each.annuli
-    ]
-    axes.plot(*np.reshape(annuli, (-1, 2)).T, "v", color=_ANNULUS, markersize=4)
-    axes.set_yticks(range(len(distances)), [each.line.name for each in reading.transects])
-    reach = max([*outer, *(at for at, _ in annuli)], default=1)
-    axes.set(xlim=(0, 1.05 * reach), ylim=(len(distances) - 0.5, -0.6))
-    axes.set(xlabel=f"Distance from the focus, {unit}", ylabel="Transect")
-    sheet.key.set_label(f"Spacing, {unit}")
+    transects, top, bottom = reading.transects, _TRANSECTS_TOP, _TRANSECTS_BOTTOM
+    gaps = np.concatenate([np.diff(each.distances) for each in transects])
+    widest = float((np.percentile(gaps, 97) if len(gaps) else 0) or 1)
+    reach = max((at for x in transects for at in (*x.distances, *x.annuli)), default=0) or 1
+    values = (0, 1.05 * reach * size), (len(transects) - 0.5, -0.6)
+    panel = Panel(drawing, _LEFT, top, _RIGHT, bottom, *values)
+    half = min(8, 0.4 * (bottom - top) / len(transects))
+    for row, each in enumerate(transects):
+        outer = panel.at(each.distances[1:] * size, row)[:, np.newaxis]
+        colours = _viridis(np.diff(each.distances) / widest)
+        drawing.add(outer + np.array([(0, -half), (0, half)]), colours, 3.5)
+        annuli = panel.at(np.array(each.annuli) * size, row)[:, np.newaxis]
+        drawing.add(annuli + _TRIANGLE - (0, half + 2), _ANNULUS)
+    panel.x_axis(f"Distance from the focus, {unit}")
+    named = list(enumerate(transects))[:: math.ceil(len(transects) / _MOST_NAMED)]
+    panel.y_axis("Transect", 18, {row: each.line.name for row, each in named})
+
+    key = Panel(drawing, _RIGHT + 12, top, _RIGHT + 28, bottom, (0, 1), (0, widest * size))
+    shares = np.linspace(0, 1, 64, endpoint=False)
+    # Each step reaches the top, so that no seam shows between it and the next.
+    steps = [key.at([0, 1, 1, 0], np.array([x, x, 1, 1]) * widest * size) for x in shares]
+    drawing.add(steps, _viridis(shares + 1 / 128))
+    key.y_axis(f"Spacing, {unit}", _RIGHT + 108)
 
 
-def _draw_smooth(axes: Axes, reading: Reading, smooth: Smooth) -> None:
-    spacings = (normalised_spacings(each.distances, each.edge) for each in reading.transects)
-    x, y = map(np.concatenate, zip(*spacings, strict=True))
-    axes.plot(x, y, ".", color=FAINT, markersize=3, alpha=0.7)
-    band = axes.fill_between(smooth.position, smooth.low, smooth.high, color="#0072b2", alpha=0.25)
-    band.set_linewidth(0)
-    axes.plot(smooth.position, smooth.fit, color=INK)
+def _viridis(shares: Floats) -> list[str]:
+    return [_VIRIDIS[level] for level in np.clip(256 * shares, 0, 255).astype(int).tolist()]
+
+
+def _draw_smooth(panel: Panel, reading: Reading, smooth: Smooth) -> None:
     marked = [each for each in reading.transects if each.annuli_status and each.edge]
-    if marked:
-        _draw_annuli(axes, (reading.aged_by_person() or marked)[0])
-    axes.set_ylabel("Spacing over the transect's widest")
-    axes.set_xlabel("Share of the way from focus to edge, with the smooth and its 95% band")
+    drawing, aged = panel.drawing, (reading.aged_by_person() or marked)[0] if marked else None
+    if aged and aged.first_marine:
+        river = aged.first_marine / (aged.edge or 1)
+        drawing.add([panel.at([0, river, river, 0], [0, 0, 2, 2])], _RIVER)
+        drawing.write(panel.at(river / 2, 0)[0], panel.top - 10, "river", FAINT)
+    low, high = (panel.at(smooth.position, each) for each in (smooth.low, smooth.high))
+    drawing.add([np.vstack([low, high[::-1]])], _BAND)
+    for each in reading.transects:
+        x, y = normalised_spacings(each.distances, each.edge)
+        drawing.add(panel.at(x[x <= 1], y[x <= 1])[:, np.newaxis] + _DOT, FAINT)
+    drawing.add([panel.at(smooth.position, smooth.fit)], INK, 2.5)
+    if aged:
+        _draw_annuli(panel, aged)
+    panel.x_axis("Share of the way from focus to edge, with the smooth and its 95% band")
+    panel.y_axis("Spacing over the transect's widest", 53)
 
 
-def _draw_annuli(axes: Axes, transect: Transect) -> None:
-    edge, reviewed = transect.edge or 1, transect.annuli_status == "reviewed"
-    if transect.first_marine:
-        axes.axvspan(0, transect.first_marine / edge, color=FAINT, alpha=0.12, lw=0)
-        axes.text(transect.first_marine / edge / 2, 1.03, "river", ha="center", color=FAINT)
+def _draw_annuli(panel: Panel, transect: Transect) -> None:
+    drawing, reviewed = panel.drawing, transect.annuli_status == "reviewed"
+    dashes = np.linspace(*panel.y, 2 if reviewed else 52).reshape(-1, 2)
     for number, distance in enumerate(transect.annuli, 1):
-        axes.axvline(distance / edge, color=_ANNULUS, ls="-" if reviewed else "--", lw=1.2)
-        axes.text(distance / edge, 1.03, str(number), ha="center", color=_ANNULUS)
-    status = "Reviewed" if reviewed else "Suggested"
-    axes.text(1.01, 1.03, f"{status}\nannuli", va="top", color=_ANNULUS)
+        line = panel.at(distance / (transect.edge or 1), dashes)
+        drawing.add(line, _ANNULUS, 2)
+        drawing.write(line[0, 0, 0], panel.top - 10, str(number), _ANNULUS)
+    for row, word in enumerate(("Reviewed" if reviewed else "Suggested", "annuli")):
+        drawing.write(panel.right + 9, panel.top + 6 + 20 * row, word, _ANNULUS, "left")

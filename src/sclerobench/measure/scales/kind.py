@@ -21,6 +21,7 @@ from sclerobench.measure.runner import Kind, Measured, Run, Table, content_hash
 from sclerobench.measure.scales import exports, marks, tables, transects
 from sclerobench.measure.scales.annuli import with_annuli
 from sclerobench.measure.scales.by_person import with_reading
+from sclerobench.measure.scales.figure import draw_figure
 from sclerobench.measure.scales.overlay import draw_overlay
 from sclerobench.measure.scales.reading import ADVICE, Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
@@ -172,9 +173,6 @@ class Scales(Kind[Reading]):
     def _pictures(self, scale_id: str, grey: Array, reading: Reading) -> dict[str, bytes]:
         if self.figure_format is None:
             return {}
-        # Imported here, so that a rerun with nothing to draw does not wait for matplotlib.
-        from sclerobench.measure.scales.figure import draw_figure
-
         files = {f"overlays/{scale_id}.jpg": draw_overlay(grey, reading)}
         if reading.transects:
             figure = draw_figure(scale_id, reading, self.figure_format)
