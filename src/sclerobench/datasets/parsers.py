@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from pathlib import Path
 from typing import TypeVar
+from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, ParseError
 
 import msgspec
@@ -22,6 +23,8 @@ MAX_ARCHIVE_MEMBERS = 65_000
 
 def decode_text(data: bytes) -> str:
     """UTF-8, UTF-16 or the Windows code page, which is what spreadsheets save."""
+    if data.isascii() and b"\0" not in data:
+        return data.decode()
     import ftfy
 
     return ftfy.guess_bytes(data)[0].removeprefix("\ufeff")
@@ -58,22 +61,24 @@ def converted(value: object, schema: type[Parsed], place: str, what: str) -> Par
 
 def read_xml(path: Path) -> Element:
     """The root element. Entities are refused, never expanded."""
-    from defusedxml import DefusedXmlException, ElementTree
+    import defusedxml.ElementTree
 
-    depth = 0
+    data, depth = read_bytes(path), 0
+    # The guarded parser is several times as slow. Dropping zero bytes finds the word in UTF-16 too.
+    library = defusedxml.ElementTree if b"<!ENTITY" in data.replace(b"\0", b"") else ElementTree
     try:
-        events = ElementTree.iterparse(io.BytesIO(read_bytes(path)), ("start", "end"))
+        events = library.iterparse(io.BytesIO(data), ("start", "end"))
         for event, _ in events:
             depth += 1 if event == "start" else -1
             if depth > MAX_XML_DEPTH:
                 raise InputError(f"{path}: it is nested more than {MAX_XML_DEPTH} levels deep.")
-    except DefusedXmlException as error:
+    except defusedxml.DefusedXmlException as error:
         raise InputError(f"{path}: XML entities are not read. Remove each <!ENTITY>.") from error
     except (ParseError, ValueError, LookupError) as error:
         raise InputError(
             f"{path}: it is not valid XML ({error}). Fix or export it again."
         ) from error
-    root: Element = events.root  # type: ignore[attr-defined]
+    root: Element = events.root
     return root
 
 

@@ -113,6 +113,8 @@ class Attributes:
 
 
 def _is_set(name: str, text: str, place: str) -> bool:
+    if text in ("0", "1"):
+        return text == "1"
     if text.lower() in (*_YES, *_NO):
         return text.lower() in _YES
     if not is_number(text):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Floats
+from sclerobench.core.arrays import Bools, Floats
 from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.images import image_size
 from sclerobench.core.names import stem_key
@@ -46,6 +46,10 @@ class _Line(NamedTuple):
     place: str
     label: str
     numbers: list[float]
+
+    @property
+    def is_outline(self) -> bool:
+        return len(self.numbers) > 5
 
 
 class _Layout(NamedTuple):
@@ -103,15 +107,20 @@ def _read(
         scored = any(len(line.numbers) == 5 for own in lines.values() for line in own)
         source = replace(source, layout="yolo-score-last" if scored else "yolo")
     every = [line for each in lines.values() for line in each]
-    layout = _layout(source, [line for line in every if len(line.numbers) <= 5])
+    layout = _layout(source, [line for line in every if not line.is_outline])
     listed, classes = _classes(source, every, class_list)
     parts = []
     for file, sample in images.items():
         size = sample.size or (source.size_of(file.stem, file) if layout.box == "yolo" else None)
         marks = Collector(listed)
         marks.sample(msgspec.structs.replace(sample, size=size))
+        boxes = _boxes(source, [x for x in lines[file] if not x.is_outline], layout, size)
         for line in lines[file]:
-            _add(source, marks, line, layout, classes[line.label])
+            if line.is_outline:
+                _add_outline(source, marks, line, classes[line.label])
+            else:
+                xyxy, score = next(boxes)
+                marks.box(line.place, classes[line.label], xyxy, score=score)
         parts.append(marks.boxes())
     return layout, parts
 
@@ -273,25 +282,46 @@ def _without_names(
     return {label: Category(key=f"#{index}") for label, index in indices.items()}
 
 
-def _add(source: Source, marks: Collector, line: _Line, layout: _Layout, kind: Category) -> None:
-    numbers = np.array([line.numbers])
-    if is_outline := numbers.size > 5:
-        values, scores = np.split(numbers, [numbers.size // 2 * 2], axis=1)
-        score = scores.item() if scores.size else None
-    else:
-        values, column = layout.split(numbers)
-        score = None if column is None else column.item()
-        if layout.box != "xyxy" and values[0, 2:].min() < 0:
-            raise InputError(f"{line.place}: its box has a negative size. Fix the line.")
-    xy = values if is_outline else layout.corners(values)
-    if is_outline or layout.box == "yolo" or (source.layout and are_fractions(values)):
-        if values.max() > 1 and not are_fractions(values):
-            raise InputError(f"{line.place}: YOLO coordinates run from 0 to 1. Fix the line.")
-        xy = in_pixels(xy, marks.size or source.scale_of(line.file.stem, line.file))
-    if is_outline:
-        marks.region(line.place, kind, xy, score=score)
-    else:
-        marks.box(line.place, kind, xy[0].tolist(), score=score)
+def _boxes(
+    source: Source, lines: Sequence[_Line], layout: _Layout, size: tuple[int, int] | None
+) -> Iterator[tuple[list[float], float | None]]:
+    """The corners and score of each of one file's boxes."""
+    values, scores = layout.split(np.array([line.numbers for line in lines]))
+    if layout.box != "xyxy":
+        _refuse(lines, values[:, 2:].min(axis=1) < 0, "its box has a negative size")
+    xyxy, scaled = layout.corners(values), np.full(len(lines), layout.box == "yolo")
+    if layout.box == "yolo":
+        _require_fractions(lines, values)
+    elif source.layout:
+        scaled = _in_fractions(values)
+    if scaled.any():
+        file = lines[0].file
+        xyxy[scaled] = in_pixels(xyxy[scaled], size or source.scale_of(file.stem, file))
+    yield from zip(xyxy.tolist(), repeat(None) if scores is None else scores.tolist(), strict=False)
+
+
+def _add_outline(source: Source, marks: Collector, line: _Line, kind: Category) -> None:
+    has_score = len(line.numbers) % 2
+    values = np.array([line.numbers[:-1] if has_score else line.numbers])
+    _require_fractions([line], values)
+    xy = in_pixels(values, marks.size or source.scale_of(line.file.stem, line.file))
+    marks.region(line.place, kind, xy, score=line.numbers[-1] if has_score else None)
+
+
+def _in_fractions(rows: Floats) -> Bools:
+    each: Bools = (rows.max(axis=1) <= _LARGEST_FRACTION) & (rows % 1).any(axis=1)
+    return each
+
+
+def _require_fractions(lines: Sequence[_Line], rows: Floats) -> None:
+    if rows.max() > 1:
+        too_large = (rows.max(axis=1) > 1) & ~_in_fractions(rows)
+        _refuse(lines, too_large, "YOLO coordinates run from 0 to 1")
+
+
+def _refuse(lines: Sequence[_Line], faulty: Bools, fault: str) -> None:
+    if faulty.any():
+        raise InputError(f"{lines[int(faulty.argmax())].place}: {fault}. Fix the line.")
 
 
 def _backgrounds(source: Source) -> Iterator[Part]:

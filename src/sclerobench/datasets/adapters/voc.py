@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sclerobench.datasets.numerals import machine_number, shortest
@@ -30,11 +31,12 @@ def read(source: Source) -> Iterator[Part]:
 
 def _add_object(source: Source, marks: Collector, item: Element, place: str) -> None:
     values: dict[str, str | None] = {**item.attrib}
-    for each in (*item, *item.iterfind("bndbox/*"), *item.iterfind("robndbox/*")):
+    boxes = (*item.findall("bndbox"), *item.findall("robndbox"))
+    for each in chain(item, *boxes):
         if each.tag not in ("bndbox", "robndbox", "attributes", "part"):
             values[each.tag] = each.tag if len(each) else each.text
-    for each in item.iterfind("attributes/attribute"):  # As CVAT writes them.
-        values[each.findtext("name", "")] = each.findtext("value")
+    for group in item.findall("attributes"):  # As CVAT writes them.
+        values |= {x.findtext("name", ""): x.findtext("value") for x in group.findall("attribute")}
     if item.find("robndbox") is None:
         corners = [machine_number(values.pop(name, None), place) for name in _CORNERS]
         degrees = machine_number(values.pop("rotation", None) or "0", place)
