@@ -1,7 +1,8 @@
 """Simulated slices with the faults of real scans, traced as a person traces them.
 
-They add to `skeletons`: bands that fade in gradually, pinch out or show mostly as a change of
-texture, a layer of tissue, cracks, swarms of small borings, and sawn faces.
+They add to `skeletons`: knobs with dark valleys between them, bands that fade in gradually, pinch
+out or show mostly as a change of texture, a layer of tissue, cracks, swarms of small borings, sawn
+faces and coarse scans.
 """
 
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.filters import blurred
+from sclerobench.core.filters import blurred, combed, shrunk
 from sclerobench.core.opencv import cv2
 from sclerobench.datasets.simulators.noise import log_uniform
 from sclerobench.datasets.simulators.skeletons import (
@@ -38,30 +39,34 @@ def simulate(split: str, folder: Path, *, seed: int, size: int, slices: dict[str
 
 def simulate_slice(rng: np.random.Generator, size: int = 384) -> SimulatedSlice:
     """Draw one square slice."""
-    year = log_uniform(rng, 24, 125)
-    banded = rng.random() > 0.04
+    year = log_uniform(rng, 26, 125)
+    banded = rng.random() > 0.02
     clutter = rng.uniform(0.2, 0.7) if rng.random() < 0.12 else 1.0
-    contrast = banded * log_uniform(rng, 0.028, 0.11)
-    depth = lobe_depth(rng, size)
-    age = _age(rng, depth, year)
+    contrast = banded * log_uniform(rng, 0.022, 0.11)
+    depth, valleys = _knobbly(rng, lobe_depth(rng, size))
+    age = _age(rng, depth, year, valleys)
     edges = band_edges(rng, float(age.max()), year) + rng.uniform(0, 18)
     profile, traced = _bands(rng, edges, year)
-    ragged = age + rng.uniform(0.4, 2) * smooth_noise(rng, size, rng.uniform(3, 12))
+    ragged = age + rng.uniform(0.4, 2.5) * smooth_noise(rng, size, rng.uniform(3, 10))
     bands = profile[np.clip(ragged * 4, 0, len(profile) - 1).astype(np.intp)]
-    bands *= np.exp(rng.uniform(0.15, 0.5) * smooth_noise(rng, size, rng.uniform(25, 70)))
+    bands *= np.exp(rng.uniform(0.15, 0.6) * smooth_noise(rng, size, rng.uniform(20, 70)))
 
     # Corallite walls are thicker in dense bands, so the texture is stronger there.
     walls = np.exp(banded * rng.uniform(0, 1) ** 2 * np.clip(bands, -0.8, 0.8))
     walls *= np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, size, 40))
     texture = corallites(rng, depth)
-    texture -= rng.uniform(0.2, 0.8) * blurred(texture, 3)
+    texture -= rng.uniform(0.1, 0.8) * blurred(texture, 3)
     density = 1 + contrast * bands + _shading(rng, depth, edges[0]) + clutter * texture * walls
+    density -= rng.uniform(-0.02, 0.12) * valleys**3
     density *= unbored(rng, size) * _unbroken(rng, size)
 
-    surface = depth + rng.uniform(0, 1) ** 2 * 3 * smooth_noise(rng, size, rng.uniform(2, 4))
-    if rng.random() < 0.12:
-        surface = np.minimum(surface, _sawn_face(rng, size))
+    surface = depth + rng.uniform(0, 1) ** 2 * 3.5 * smooth_noise(rng, size, rng.uniform(2, 5))
+    if rng.random() < 0.15:
+        surface = np.minimum(surface, _sawn_faces(rng, size))
     image = scanned(rng, density, surface, clutter)
+    if rng.random() < 0.15:
+        # A coarse scan that was enlarged, as a medical scanner's is.
+        image = blurred(image, log_uniform(rng, 0.6, 3)).astype(np.uint16)
 
     def reading(stray: Array | float) -> Array:
         zones = banded * np.searchsorted(traced, age + stray)
@@ -71,12 +76,34 @@ def simulate_slice(rng: np.random.Generator, size: int = 384) -> SimulatedSlice:
     return SimulatedSlice(image, reading(0), second, year, contrast)
 
 
-def _age(rng: np.random.Generator, depth: Array, year: float) -> Array:
+def _knobbly(rng: np.random.Generator, depth: Array) -> tuple[Array, Array]:
+    """The depth with knobs on it, and from 0 to 1, the valleys in which they meet.
+
+    A valley lasts for years, so it runs along the line of growth.
+    """
+    size, step = len(depth), 4
+    down, across = np.gradient(blurred(shrunk(depth, step), 4))
+    width = log_uniform(rng, 16, 55)
+    noise = smooth_noise(rng, len(down), width / step)
+    sides = blurred(combed(noise, np.arctan2(down, across), 50), 2)
+    # Dividing by the slope gives the distance to where the noise changes its sign.
+    slope = blurred(np.hypot(*np.gradient(sides)), 6) / step
+    away = cv2.resize(sides / slope, (size, size), interpolation=cv2.INTER_CUBIC)
+    valleys = np.exp((4 - np.hypot(away, 4)) / (rng.uniform(0.5, 1.1) * width))
+    valleys *= 0.5 + 0.5 * np.tanh(smooth_noise(rng, size, 80) + rng.uniform(-0.5, 2))
+    # Knobs grow as the colony does, so old bands are smoother.
+    grown = np.exp(-np.maximum(depth, 0) / log_uniform(rng, 80, 800))
+    return depth - rng.uniform(0.15, 1.2) * width * grown * valleys, valleys
+
+
+def _age(rng: np.random.Generator, depth: Array, year: float, valleys: Array) -> Array:
     """Depth, stretched so that bands spread on a lobe and crowd between lobes."""
     size = len(depth)
     pace = np.exp(rng.uniform(0.04, 0.28) * smooth_noise(rng, size, 90))
-    wander = rng.uniform(0.01, 0.04) * year * smooth_noise(rng, size, rng.uniform(14, 30))
-    age: Array = depth + 100 * np.tanh(depth / 100) * (pace - 1) + wander
+    wander = rng.uniform(0.04, 0.16) * (reach := rng.uniform(14, 30)) * min(year / 60, 1)
+    age: Array = depth + 100 * np.tanh(depth / 100) * (pace - 1)
+    age += rng.uniform(0, 12) * np.tanh(depth / 40) * valleys
+    age += wander * smooth_noise(rng, size, reach)
     return age
 
 
@@ -92,6 +119,9 @@ def _bands(rng: np.random.Generator, edges: Array, year: float) -> tuple[Array, 
     profile = levels[0] + steps @ np.diff(levels)
     seasons = blurred(rng.standard_normal((1, len(ages))), 4 * rng.uniform(1.5, 6))[0]
     profile += rng.uniform(0.03, 0.22) * standard_scores(seasons)
+    # A reader passes over a thin line, such as a stress band, that lies within a band.
+    for place in rng.uniform(0, edges[-1], rng.poisson(0.15 * len(edges))):
+        profile += rng.normal(0, 0.4) * np.exp(-0.5 * ((ages - place) / rng.uniform(1, 2.5)) ** 2)
     traced = edges - signs[1:] * _GLARE_PX * (0.5 + soft / 6)
     return profile.astype(np.float32), np.sort(traced)
 
@@ -104,7 +134,7 @@ def _shading(rng: np.random.Generator, depth: Array, first_edge: float) -> Array
         shading -= rng.uniform(0.05, 0.25) * np.exp(
             -((below / rng.uniform(0.3, 0.9) / first_edge) ** 2)
         )
-    for sigma, strength in ((3, 0.018), (7, 0.018), (18, 0.022), (60, 0.05)):
+    for sigma, strength in ((3, 0.022), (7, 0.02), (18, 0.022), (60, 0.05)):
         shading += rng.uniform(0.2, 1) * strength * smooth_noise(rng, size, sigma)
     return shading
 
@@ -125,9 +155,12 @@ def _unbroken(rng: np.random.Generator, size: int) -> Array:
     return blurred(solid, rng.uniform(0.6, 1.2))
 
 
-def _sawn_face(rng: np.random.Generator, size: int) -> Array:
-    """Pixels inside a straight cut."""
+def _sawn_faces(rng: np.random.Generator, size: int) -> Array:
+    """Pixels inside a straight cut, or between the two sides of a core."""
     y, x = np.mgrid[:size, :size].astype(np.float32) - size / 2
     angle = rng.uniform(0, 2 * np.pi)
-    inside: Array = rng.uniform(0.15, 0.45) * size - x * np.cos(angle) - y * np.sin(angle)
+    outwards = x * np.cos(angle) + y * np.sin(angle)
+    if rng.random() < 0.4:
+        outwards = np.abs(outwards)
+    inside: Array = rng.uniform(0.15, 0.45) * size - outwards
     return inside.astype(np.float32)

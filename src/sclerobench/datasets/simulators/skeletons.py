@@ -21,6 +21,7 @@ from sclerobench.core.images import png_bytes
 from sclerobench.core.names import SPLITS
 from sclerobench.core.opencv import cv2
 from sclerobench.core.progress import track
+from sclerobench.core.workers import spread
 from sclerobench.datasets.simulators.noise import log_uniform
 from sclerobench.tasks.segmentation.annotations import Masks
 
@@ -54,8 +55,9 @@ def slice_dataset(
 ) -> Dataset:
     """A slice depends on the seed, its split and its number alone, so the splits share none."""
     samples, truth, second = [], [], []
-    for number in track(range(count), "Simulating slices"):
-        made = draw(np.random.default_rng([seed, SPLITS.index(split), number]))
+    streams = (np.random.default_rng([seed, SPLITS.index(split), each]) for each in range(count))
+    slices = spread(draw, streams)
+    for number, made in zip(track(range(count), "Simulating slices"), slices, strict=True):
         name = f"simulated-{split}-{number:04}"
         path = folder / f"{name}.png"
         write_file(path, png_bytes(made.image), overwrite=True)
