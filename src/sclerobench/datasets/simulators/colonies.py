@@ -39,10 +39,11 @@ def simulate(split: str, folder: Path, *, seed: int, size: int, slices: dict[str
 
 def simulate_slice(rng: np.random.Generator, size: int = 384) -> SimulatedSlice:
     """Draw one square slice."""
-    year = log_uniform(rng, 26, 125)
+    year = log_uniform(rng, 24, 125)
     banded = rng.random() > 0.02
-    clutter = rng.uniform(0.2, 0.7) if rng.random() < 0.12 else 1.0
-    contrast = banded * log_uniform(rng, 0.022, 0.11)
+    medical = rng.random() < 0.18
+    clutter = rng.uniform(0.2, 0.9) if medical or rng.random() < 0.05 else 1.0
+    contrast = banded * log_uniform(rng, 0.022, 0.11) * (1.5 if medical else 1)
     depth, valleys = _knobbly(rng, lobe_depth(rng, size))
     age = _age(rng, depth, year, valleys)
     edges = band_edges(rng, float(age.max()), year) + rng.uniform(0, 18)
@@ -56,16 +57,18 @@ def simulate_slice(rng: np.random.Generator, size: int = 384) -> SimulatedSlice:
     walls *= np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, size, 40))
     texture = corallites(rng, depth)
     texture -= rng.uniform(0.1, 0.8) * blurred(texture, 3)
+    if rng.random() < 0.6:
+        texture = rng.uniform(0.3, 0.9) * texture + _walls(rng, depth)
     density = 1 + contrast * bands + _shading(rng, depth, edges[0]) + clutter * texture * walls
     density -= rng.uniform(-0.02, 0.12) * valleys**3
     density *= unbored(rng, size) * _unbroken(rng, size)
 
     surface = depth + rng.uniform(0, 1) ** 2 * 3.5 * smooth_noise(rng, size, rng.uniform(2, 5))
-    if rng.random() < 0.15:
+    if rng.random() < (0.7 if medical else 0.08):
         surface = np.minimum(surface, _sawn_faces(rng, size))
     image = scanned(rng, density, surface, clutter)
-    if rng.random() < 0.15:
-        # A coarse scan that was enlarged, as a medical scanner's is.
+    if medical:
+        # Its coarse voxels were enlarged.
         image = blurred(image, log_uniform(rng, 0.6, 3)).astype(np.uint16)
 
     def reading(stray: Array | float) -> Array:
@@ -100,7 +103,7 @@ def _age(rng: np.random.Generator, depth: Array, year: float, valleys: Array) ->
     """Depth, stretched so that bands spread on a lobe and crowd between lobes."""
     size = len(depth)
     pace = np.exp(rng.uniform(0.04, 0.28) * smooth_noise(rng, size, 90))
-    wander = rng.uniform(0.04, 0.16) * (reach := rng.uniform(14, 30)) * min(year / 60, 1)
+    wander = rng.uniform(0.02, 0.13) * (reach := rng.uniform(14, 30)) * min(year / 60, 1)
     age: Array = depth + 100 * np.tanh(depth / 100) * (pace - 1)
     age += rng.uniform(0, 12) * np.tanh(depth / 40) * valleys
     age += wander * smooth_noise(rng, size, reach)
@@ -112,6 +115,10 @@ def _bands(rng: np.random.Generator, edges: Array, year: float) -> tuple[Array, 
     ages = np.arange(0, edges[-1], 0.25)
     signs = np.resize([1, -1], len(edges) + 1) * (1 if rng.random() < 0.75 else -1)
     levels = 0.5 * signs * rng.lognormal(0, 0.45, len(signs))
+    if rng.random() < 0.35:
+        # Dense bands on a level ground. In some years they hardly form.
+        weak = np.where(rng.random(len(signs)) < 0.15, rng.uniform(0.1, 0.4, len(signs)), 1)
+        levels = np.where(signs > 0, 2 * levels * weak, 0.2 * levels) - 0.4
     # Density often climbs slowly through a year and drops at once, or the other way round.
     soft = log_uniform(rng, 1, 2 + year / 16) * np.exp(rng.uniform(-0.5, 0.5) * signs[1:])
     soft = soft * rng.lognormal(0, 0.3, len(edges))
@@ -124,6 +131,27 @@ def _bands(rng: np.random.Generator, edges: Array, year: float) -> tuple[Array, 
         profile += rng.normal(0, 0.4) * np.exp(-0.5 * ((ages - place) / rng.uniform(1, 2.5)) ** 2)
     traced = edges - signs[1:] * _GLARE_PX * (0.5 + soft / 6)
     return profile.astype(np.float32), np.sort(traced)
+
+
+def _walls(rng: np.random.Generator, depth: Array) -> Array:
+    """Corallites of one size, whose bright walls form a net, or ladders where they lie flat."""
+    size, width = len(depth), log_uniform(rng, 8, 17)
+    rows, columns = np.mgrid[: int(size / width / 0.87) + 2, : int(size / width) + 2]
+    centres = np.stack([0.87 * rows, columns + rows % 2 / 2]) + rng.normal(0, 0.2, (2, *rows.shape))
+    seeds = np.ones((size, size), np.uint8)
+    seeds[tuple(np.clip(centres * width, 0, size - 1).astype(np.intp))] = 0
+    _, cells = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5)
+    net = cv2.morphologyEx(cells.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0
+    down, across = np.gradient(blurred(depth, 5))
+    angle = np.arctan2(down, across) + rng.uniform(0.03, 0.2) * smooth_noise(rng, size, 50)
+    walls = standard_scores(blurred(net, rng.uniform(0.6, 1.3)))
+    cut = standard_scores(combed(walls, angle, rng.uniform(1, 5)))
+    flat = standard_scores(combed(walls, angle, rng.uniform(12, 40)))
+    rungs = combed(smooth_noise(rng, size, 0.7), angle + np.float32(np.pi / 2), width / 3)
+    flat += rng.uniform(0, 0.8) * standard_scores(rungs)
+    share = 1 / (1 + np.exp(-2.5 * (smooth_noise(rng, size, 60) + rng.uniform(-2, 0.7))))
+    texture: Array = log_uniform(rng, 0.02, 0.07) * (share * cut + (1 - share) * flat)
+    return texture
 
 
 def _shading(rng: np.random.Generator, depth: Array, first_edge: float) -> Array:
@@ -152,6 +180,9 @@ def _unbroken(rng: np.random.Generator, size: int) -> Array:
         for centre in swarm.tolist():
             axes = (log_uniform(rng, 1, 9), log_uniform(rng, 1, 3))
             cv2.ellipse(solid, (centre, axes, rng.uniform(0, 180)), (rng.uniform(0.5, 0.85),), -1)
+    if rng.random() < 0.12:
+        chamber = (rng.uniform(0, size, 2).tolist(), rng.uniform(10, [90, 40]).tolist())
+        cv2.ellipse(solid, (*chamber, rng.uniform(0, 180)), (rng.uniform(0.1, 0.6),), -1)
     return blurred(solid, rng.uniform(0.6, 1.2))
 
 
