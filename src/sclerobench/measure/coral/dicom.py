@@ -19,6 +19,8 @@ _TAGS = (
     *("PixelSpacing", "ImagePositionPatient", "ImageOrientationPatient", "NumberOfFrames"),
     *("SpacingBetweenSlices", "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"),
 )
+_NOT_SLICES = {"LOCALIZER", "SCREEN SAVE", "DOSE_INFO", "CT_SOM5 PROT"}
+"""What scanners call their scout views and their sheets of doses."""
 _UNEVEN = 0.25
 """How far a step between slices may be from the usual one, as a share of it. Positions are
 rounded in the files."""
@@ -57,7 +59,7 @@ def is_dicom(path: Path) -> bool:
 
 def find_series(files: Sequence[Path]) -> list[Series]:
     """The files, sorted into series by what they state. Their names play no part."""
-    groups: dict[tuple[Path, str, str], list[Frame]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[Frame]] = defaultdict(list)
     damaged: dict[Path, Series] = {}
     skipped = []
     for path in track(files, "Reading DICOM headers"):
@@ -65,32 +67,48 @@ def find_series(files: Sequence[Path]) -> list[Series]:
             with _opened(path, stop_before_pixels=True, specific_tags=list(_TAGS)) as header:
                 if "Rows" not in header and "SeriesInstanceUID" not in header:
                     _require_listing(header)
-                if "Rows" not in header or "LOCALIZER" in (header.get("ImageType") or ()):
+                if "Rows" not in header or _NOT_SLICES.intersection(header.get("ImageType") or ()):
                     skipped.append(path.name)
                     continue
                 names = (str(header.get(tag) or "") for tag in _TAGS[:2])
-                groups[path.parent, next(names), next(names)] += _frames(path, header)
+                groups[next(names), next(names)] += _frames(path, header)
         except InputError as error:
             damaged[path.parent] = Series(
                 "", [Frame(path, 0, None, (), (), None)], None, str(error)
             )
+    found = [_series(key[1], part) for key, frames in groups.items() for part in _scans(frames)]
+    # A lone picture with no place, beside a scan, is the scanner's report on that scan.
+    scanned = {x.frames[0].path.parent for x in found if x.frames[1:] and x.frames[0].position}
+    whole = []
+    for series in found:
+        first, *others = series.frames
+        if not (others or first.position or series.voxel) and first.path.parent in scanned:
+            skipped.append(first.path.name)
+        # Nothing tells which series of its folder a damaged file belongs to.
+        elif not any(frame.path.parent in damaged for frame in series.frames):
+            whole.append(series)
     if skipped:
         notify(f"Skipped {counted(len(skipped), 'DICOM file')} with no slice: {some_of(skipped)}.")
-    # Nothing tells which series of its folder a damaged file belongs to.
-    whole = [_series(key[2], frames) for key, frames in groups.items() if key[0] not in damaged]
     return [*whole, *damaged.values()]
 
 
 def read_frames(path: Path, numbers: Sequence[int]) -> Iterator[Array]:
     """In the scanner's own units, which are usually Hounsfield units."""
-    from pydicom.pixels.utils import pixel_array
+    from pydicom.pixels import iter_pixels
 
-    with _opened(path) as data:
+    from sclerobench.measure.coral import dicom_jpeg
+
+    dicom_jpeg.register()
+    with _opened(path, defer_size="4 MB") as data:
         if data.Rows * data.Columns > MAX_PIXELS or data.get("SamplesPerPixel", 1) != 1:
             raise InputError(f"{path.name} is in colour or too large, so it is not a CT slice.")
-        for number in numbers:
+        count = int(data.get("NumberOfFrames") or 1)
+        # Given a path, pydicom holds one frame at a time, and not the whole scan.
+        source = data if count == 1 or data.file_meta.TransferSyntaxUID.is_deflated else path
+        frames = iter_pixels(source, indices=None if [*numbers] == [*range(count)] else numbers)
+        for number, stored in zip(numbers, frames, strict=True):
             scaling = _group(data, number, "PixelValueTransformationSequence")
-            pixels = pixel_array(data, index=number).astype(np.float32)
+            pixels = stored.astype(np.float32)
             pixels *= float(scaling.get("RescaleSlope") or 1)
             pixels += float(scaling.get("RescaleIntercept") or 0)
             # An X-ray film may count from white. CT numbers rise with density however shown.
@@ -113,8 +131,8 @@ def _opened(path: Path, **options: Any) -> Iterator[Any]:
         # Each decoder has errors of its own, and a damaged header can raise any.
         if isinstance(error, RuntimeError) and "plugins" in str(error):
             raise InputError(
-                f"{path.name} could not be decompressed. Install more decoders with "
-                "`pip install python-gdcm`, or export the scan without compression."
+                f"{path.name} could not be decompressed. Copy it again, or export the scan "
+                "without compression."
             ) from error
         raise InputError(f"{path.name} is not a readable DICOM file ({error}).") from error
 
@@ -145,10 +163,23 @@ def _frames(path: Path, header: Any) -> Iterator[Frame]:
             _group(header, number, "PlaneOrientationSequence"), "ImageOrientationPatient"
         )
         place = numbers(_group(header, number, "PlanePositionSequence"), "ImagePositionPatient")
+        if count > 1 and "PerFrameFunctionalGroupsSequence" not in header:
+            place = ()  # It is the first frame's alone.
         step = measures.get("SpacingBetweenSlices")
         layout = ((header.Rows, header.Columns), numbers(measures, "PixelSpacing"), turn)
         order = number + 1 if count > 1 else None if instance is None else int(instance)
         yield Frame(path, number, order, place, layout, abs(float(step)) if step else None)
+
+
+def _scans(frames: list[Frame]) -> list[list[Frame]]:
+    """A disc may spread a series over folders. Folders that repeat its places are other scans."""
+    folders: dict[Path, list[Frame]] = defaultdict(list)
+    for frame in frames:
+        folders[frame.path.parent].append(frame)
+    places = [{frame.position for frame in each} for each in folders.values()]
+    is_one = sum(map(len, places)) == len(set().union(*places))
+    is_one &= len({frame.instance for frame in frames}) == len(frames)
+    return [frames] if is_one else list(folders.values())
 
 
 def _series(number: str, frames: list[Frame]) -> Series:

@@ -145,12 +145,15 @@ def _dicom_scans(images: Sequence[Sample]) -> list[Slice]:
     found = find_series(list(by_path)) if images else []
     folders = Counter(series.frames[0].path.parent for series in found)
     namesakes = Counter(folder.name for folder in folders)
+    numbers = Counter((series.frames[0].path.parent, series.number) for series in found)
     scans = []
     for index, series in enumerate(found, start=1):
         pages = tuple(Page(frame.path, frame.number) for frame in series.frames)
         folder = pages[0].path.parent
         name = folder.name if namesakes[folder.name] == 1 else "_".join(folder.parts[-2:])
-        name += f"_series{series.number or index}" if folders[folder] > 1 else ""
+        if folders[folder] > 1:
+            is_shared = numbers[folder, series.number] > 1
+            name += f"_series{series.number}" + (f"-{index}" if is_shared else "")
         sample = Sample(id=name, file=name, path=pages[0].path)
         if pages[0].path == pages[-1].path and not series.fault:
             image = by_path[pages[0].path]
