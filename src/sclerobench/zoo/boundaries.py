@@ -98,6 +98,13 @@ def levelled(image: Array, levels: GreyLevels) -> Array:
     return np.dstack([3 * np.tanh(contrast / 5), 3 * np.tanh(grey / 25)])
 
 
+def softened(lines: Array, sigma: float) -> Array:
+    """Labels that fade with distance, since a traced line is a few pixels from another's."""
+    away = cv2.distanceTransform((lines == 0).astype(np.uint8), cv2.DIST_L2, 5).clip(max=1000)
+    soft: Array = np.exp(-0.5 * (away / sigma) ** 2)
+    return soft
+
+
 def smoothed_along_lines(nearness: Array) -> Array:
     """Closes gaps and removes forks where a network is unsure. Sure lines keep their detail."""
     along = steepest_direction(blurred(nearness, 1.5), 10) + np.float32(np.pi / 2)

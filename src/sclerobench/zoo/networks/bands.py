@@ -11,7 +11,7 @@ from torch.nn import functional
 import sclerobench.zoo.openmmlab  # noqa: F401  (mmseg's models cannot be imported before it)
 from sclerobench.core.arrays import Array
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.boundaries import grey_levels, levelled, map_in_tiles
+from sclerobench.zoo.boundaries import grey_levels, levelled, map_in_tiles, softened
 from sclerobench.zoo.networks.bandnet import BandNet
 from sclerobench.zoo.openmmlab.transforms import Results
 
@@ -19,9 +19,6 @@ from mmseg.models import EncoderDecoder  # isort: skip
 
 _CERTAIN = 100
 """mmseg holds labels as integers, so soft ones are percentages."""
-
-_ON_LINE = 0.35
-"""Low enough that a resampled line stays unbroken."""
 
 
 @MODELS.register_module()
@@ -81,38 +78,8 @@ class CropBands:
         crop = np.rot90(crop[:: np.random.choice([1, -1])], np.random.randint(4))
         return results | {
             "img": np.ascontiguousarray(crop[..., :-1].squeeze()),
-            "gt_seg_map": np.ascontiguousarray(crop[..., -1] > _ON_LINE, dtype=np.uint8),
-            "img_shape": (self.size, self.size),
-        }
-
-
-@TRANSFORMS.register_module()
-class WarpBands:
-    """A random square, at any angle, mirrored or not, zoomed by up to `zoom` and stretched."""
-
-    def __init__(self, size: int, zoom: float, stretch: float) -> None:
-        self.size, self.zoom, self.stretch = size, zoom, stretch
-
-    def __call__(self, results: Results) -> Results:
-        zoom, stretch = np.power([self.zoom, self.stretch], np.random.uniform(-1, 1, 2))
-        turn = cv2.getRotationMatrix2D((0, 0), np.random.uniform(0, 360), zoom)[:, :2]
-        linear = turn * [stretch, np.random.choice([1, -1]) / stretch]
-        sides = np.array(results["img"].shape[1::-1])
-        centre = sides / 2 + np.random.uniform(-0.5, 0.5, 2) * np.maximum(sides - self.size, 64)
-        source = np.column_stack([linear, centre - linear.sum(axis=1) * self.size / 2])
-
-        def warped(pixels: Array) -> Array:
-            return cv2.warpAffine(
-                pixels.astype(np.float32, copy=False),
-                source,
-                (self.size, self.size),
-                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-                borderMode=cv2.BORDER_REFLECT,
-            )
-
-        return results | {
-            "img": warped(results["img"]),
-            "gt_seg_map": (warped(results["gt_seg_map"]) > _ON_LINE).astype(np.uint8),
+            # Low enough that a resampled line stays unbroken.
+            "gt_seg_map": np.ascontiguousarray(crop[..., -1] > 0.35, dtype=np.uint8),
             "img_shape": (self.size, self.size),
         }
 
@@ -128,12 +95,9 @@ class LevelBands:
 
 @TRANSFORMS.register_module()
 class SoftenBoundaries:
-    """Labels that fade with distance, since a traced line is a few pixels from another's."""
-
     def __init__(self, sigma: float) -> None:
         self.sigma = sigma
 
     def __call__(self, results: Results) -> Results:
-        away = cv2.distanceTransform(1 - results["gt_seg_map"], cv2.DIST_L2, 5).clip(max=1000)
-        soft = _CERTAIN * np.exp(-0.5 * (away / self.sigma) ** 2)
+        soft = _CERTAIN * softened(results["gt_seg_map"], self.sigma)
         return results | {"gt_seg_map": soft.round().astype(np.uint8)}
