@@ -7,11 +7,13 @@ from matplotlib.ticker import MaxNLocator
 
 from sclerobench.core.arrays import Array
 from sclerobench.core.figures import COLOURS, FAINT, figure_bytes, label, styled
+from sclerobench.core.filters import shrunk
 from sclerobench.measure.coral.chronology import AxisGrowth
 from sclerobench.measure.coral.growth import SliceGrowth
 from sclerobench.measure.coral.tables import annual_rows
 
 _MOST_LABELS = 14
+_MOST_PIXELS = 1500
 
 
 def draw_figure(name: str, picture: Array, shape: tuple[int, ...], result: SliceGrowth) -> bytes:
@@ -68,6 +70,8 @@ def draw_figure(name: str, picture: Array, shape: tuple[int, ...], result: Slice
 def _draw_slice(
     panel: Axes, picture: Array, shape: tuple[int, ...], result: SliceGrowth, named: AxisGrowth
 ) -> None:
+    # Matplotlib needs fifty bytes for each pixel that it is given.
+    picture = shrunk(picture, 1 + min(picture.shape) // _MOST_PIXELS)
     panel.imshow(
         picture, "gray", vmin=0, vmax=255, extent=(-0.5, shape[1] - 0.5, shape[0] - 0.5, -0.5)
     )

@@ -63,10 +63,15 @@ def sideways(vectors: Floats) -> Floats:
 
 
 def _across_stripes(image: Array, ignored: Bools) -> Array:
-    """Coarse: the doubled angle of the slope times its energy, and that energy."""
-    across, down = (cv2.Sobel(image, cv2.CV_32F, 1 - axis, axis) * ~ignored for axis in (0, 1))
-    wide, tall = shrunk(across**2, STEP), shrunk(down**2, STEP)
-    return np.dstack([wide - tall, 2 * shrunk(across * down, STEP), wide + tall])
+    """Coarse: the slope's doubled angle times its energy, and that energy. Overwrites `image`."""
+    across, down = (cv2.Sobel(image, cv2.CV_32F, 1 - axis, axis) for axis in (0, 1))
+    across[ignored] = down[ignored] = 0
+    # Into the image, which is no longer needed: these arrays set a large slice's peak of memory.
+    wide, tall, both = (
+        shrunk(np.multiply(*pair, out=image), STEP)
+        for pair in ((across, across), (down, down), (across, down))
+    )
+    return np.dstack([wide - tall, 2 * both, wide + tall])
 
 
 def _agreement(tensor: Array, sigma: float, floor: float = 0) -> Array:
