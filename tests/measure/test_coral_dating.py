@@ -101,6 +101,12 @@ def test_a_drawn_axis_is_dated_only_from_the_surface(measure):
     assert measure(lobe(), axes="axis.roi").to_frame("annual").year[1] == 2018
 
 
+def test_two_axes_with_no_names_are_not_taken_for_one(measure):
+    Path("axes.csv").write_text("x,y\n100,10\n100,400\n160,10\n160,400\n")
+    with pytest.raises(InputError, match="turns back on itself"):
+        measure(lobe(), axes="axes.csv")
+
+
 @pytest.mark.parametrize("text", ["03/04/2019", "2019", "2999-01-01"])
 def test_an_unclear_or_impossible_date_is_refused(measure, text):
     with pytest.raises(InputError, match="date of collection"):

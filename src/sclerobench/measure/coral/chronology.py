@@ -186,6 +186,8 @@ class Dating:
             middle = self.frame.to_image(found.points(ends.mean(keepdims=True)))[0]
             top, bottom = (found.depths(ends) / self.frame.zoom).tolist()
             is_measured = first is not None and _has_firm_ends(bands, first, last)
+            # A year that counts as checked cannot begin above the first line that was drawn.
+            is_measured &= not self.drawn or bool(bands.seen[: (first or 0) + 1].any())
             yield AxisYear(
                 back=back,
                 depth_px=bottom,

@@ -94,7 +94,7 @@ def find_series(files: Sequence[Path]) -> list[Series]:
 
 def read_frames(path: Path, numbers: Sequence[int]) -> Iterator[Array]:
     """In the scanner's own units, which are usually Hounsfield units."""
-    from pydicom.pixels import iter_pixels
+    from pydicom.pixels.utils import iter_pixels
 
     from sclerobench.measure.coral import dicom_jpeg
 

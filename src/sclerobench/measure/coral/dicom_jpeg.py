@@ -5,7 +5,7 @@ from typing import Any
 
 import imagecodecs
 from pydicom import uid
-from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders.base import get_decoder
 
 _DECODERS = {
     uid.JPEGLossless: imagecodecs.jpeg_decode,

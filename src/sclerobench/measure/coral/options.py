@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, UnknownNameError, some_of
 from sclerobench.core.files import existing, list_files
 from sclerobench.core.join import rows_of
-from sclerobench.core.names import IMAGE_SUFFIXES, stem_key
+from sclerobench.core.names import IMAGE_SUFFIXES, fold, stem_key
 from sclerobench.core.progress import notify
 from sclerobench.datasets import table_columns
 from sclerobench.datasets.tables import Table, read_table
@@ -24,6 +25,7 @@ from sclerobench.measure.coral.regions import (
     DEFAULT_WIDTH_PX,
     ROI_SUFFIXES,
     DrawnAxis,
+    Point,
     Region,
     as_axis,
     as_region,
@@ -261,12 +263,25 @@ def _axes(slices: Sequence[Slice], path: Path) -> list[tuple[DrawnAxis, ...]]:
         named = table.find("axis", "name")
         names = ["A"] * len(table) if named is None else table.texts(named)
         for rows in _rows_by_slice(table, slices, shared=False):
-            own = dict.fromkeys(names[row] for row in rows)
-            found.append([(x, tuple(points[r] for r in rows if names[r] == x)) for x in own])
+            own = defaultdict(list)
+            for row in rows:
+                own[fold(names[row])].append(row)
+            found.append([(names[x[0]], tuple(points[row] for row in x)) for x in own.values()])
     for name, corners in (axis for axes in found for axis in axes):
         if len(set(corners)) < 2:
             raise InputError(f"{path}: axis '{name}' needs two points or more, one in each row.")
+        if _turns_back(corners):
+            raise InputError(
+                f"{path}: axis '{name}' turns back on itself, so it would count years twice. Give "
+                "its points in order from the surface, and each axis its own name under 'axis'."
+            )
     return [tuple(axes) for axes in found]
+
+
+def _turns_back(corners: Sequence[Point]) -> bool:
+    """By more than the tremor of a freehand line."""
+    reach = [math.dist(corners[0], corner) for corner in corners]
+    return any(x < 0.9 * most - 5 for x, most in zip(reach, accumulate(reach, max), strict=True))
 
 
 def _holds_rois(path: Path) -> bool:
