@@ -154,3 +154,21 @@ def test_the_threshold_of_simulated_fish_is_not_used_on_real_ones(bench, tmp_pat
     (tuned,) = bench(*command, "--val-data", tmp_path / "other").json["results"]
     assert tuned["threshold_source"] == "validation"
     assert tuned["metrics"]["precision"]["value"] == 1
+
+
+def test_a_photograph_with_no_pattern_is_neither_a_match_nor_a_new_fish(tmp_path):
+    rows = ["image,individual,occasion"]
+    for owner in range(20):
+        image = maze(owner)
+        image[:, : 12 * owner] = 255
+        for year, pixels in enumerate((image, seen_again(image, 30))):
+            rows.append(f"{save(tmp_path / f'{owner}_{year}.png', pixels).name},{owner},{year}")
+    (tmp_path / "known.csv").write_text("\n".join(rows))
+    save(tmp_path / "catch/blank.png", np.zeros((240, 320, 3), np.uint8))
+    save(tmp_path / "catch/blurred.png", gaussian_filter(maze(3), (25, 25, 0)))
+    found = measure_identity(
+        tmp_path / "catch", tmp_path / "out", gallery=tmp_path / "known.csv", pictures=False
+    )
+    assert [(row["decision"], row["flags"]) for row in found] == [
+        ("undecided", "unlike_gallery")
+    ] * 2

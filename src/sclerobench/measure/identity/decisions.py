@@ -72,6 +72,8 @@ class Rule(NamedTuple):
 
     match: Cutoff | None
     new: Cutoff | None
+    least: float
+    """Hardly any stranger scores less, so under it the photograph itself is likely at fault."""
 
     @classmethod
     def of(
@@ -89,7 +91,9 @@ class Rule(NamedTuple):
             recaptures = [x for x, dated in zip(recaptures, trials.dated, strict=True) if dated]
         new = Cutoff.for_new(recaptures, miss_rate, match.value)
         may_match = threshold is not None or match.shows(false_match_rate)
-        return cls(match if may_match else None, new if new.shows(miss_rate) else None)
+        lowest, low = np.quantile(trials.strangers or [0], [0.02, 0.25], method="lower").tolist()
+        least = lowest - (low - lowest)
+        return cls(match if may_match else None, new if new.shows(miss_rate) else None, least)
 
     def fits(self, score: float) -> bool:
         return self.match is not None and score >= self.match.value

@@ -48,6 +48,8 @@ _ADVICE = {
     "undecided": "Compare it with its candidates, and write your answer in matches.csv.",
     "several_fit": "More than one individual fits. They may be one fish under two names.",
     "other_side": "It is like no known fish, but some are known only from their other side.",
+    "unlike_gallery": "It scores less than new fish usually do. Check that it is sharp, closely "
+    "cropped, and of the right species.",
     "group_disagrees": "It seems to be the same fish as another photograph with another decision.",
     "in_gallery": "This file is in the gallery, so it matches itself.",
 }
@@ -172,7 +174,7 @@ class Recognition(Kind[Lookup]):
         cutoffs = [
             {"side": side or None, "decision": decision, **cutoff._asdict(), "rate": cutoff.rate}
             for side, rule in self._rules.items()
-            for decision, cutoff in zip((MATCH, NEW), rule, strict=True)
+            for decision, cutoff in ((MATCH, rule.match), (NEW, rule.new))
             if cutoff
         ]
         return {"cutoffs": cutoffs}
@@ -207,6 +209,8 @@ class Recognition(Kind[Lookup]):
     def _decided(self, sample: Sample, lookup: Lookup) -> tuple[str, str | None, list[str]]:
         """The decision, the individual of a match, and the flags."""
         decision = self._rule(sample).decide(lookup.scores)
+        if decision == NEW and lookup.scores[0] < self._rule(sample).least:
+            return UNDECIDED, None, ["unlike_gallery"]
         if decision == NEW and self.catalogue and self.catalogue.unseen_from(self.sides[sample.id]):
             return UNDECIDED, None, ["other_side"]
         flags = {UNDECIDED: ["undecided"], SEVERAL: ["several_fit"]}.get(decision, [])
@@ -214,7 +218,7 @@ class Recognition(Kind[Lookup]):
 
     def _match_row(self, sample: Sample, lookup: Lookup, disputed: set[str]) -> Row:
         decision, individual, flags = self._decided(sample, lookup)
-        group, (match, new) = self._groups.get(sample.id), self._rule(sample)
+        group, (match, new, _) = self._groups.get(sample.id), self._rule(sample)
         flags += ["group_disagrees"] * (group in disputed) + ["in_gallery"] * lookup.in_gallery
         return {
             "query": sample.id,
@@ -272,7 +276,7 @@ class Recognition(Kind[Lookup]):
 
 
 def _about_errors(rule: Rule, trials: Trials) -> Iterator[str]:
-    match, new = rule
+    match, new, _ = rule
     if match is None:
         yield (
             f"No match is declared. To measure how often strangers are matched, the gallery "

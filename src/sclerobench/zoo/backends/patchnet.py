@@ -38,6 +38,8 @@ from sclerobench.zoo.model import TrainingJob
 _BY_CHANCE = 0.7
 _LEAST_LIKENESS = 0.4
 _SHARPNESS = 5
+_LEAST_WEIGHT = 0.25
+"""Blank or blurred patches are all alike, so hundreds would match one such patch of a stranger."""
 
 
 class PatchModel:
@@ -53,6 +55,7 @@ class PatchModel:
         sides = sides_for(image := straightened(image))
         largest = with_area(image, max(sides))
         found = np.concatenate([self._patches(with_area(largest, side), side) for side in sides])
+        found = found[found["weight"] >= _LEAST_WEIGHT]
         kept = np.zeros(PATCHES, STORED)
         kept[: len(found)] = found[np.argsort(-found["weight"], kind="stable")[:PATCHES]]
         return kept.view(np.uint8)
