@@ -85,3 +85,18 @@ def test_the_box_holds_the_first_ring_with_a_margin(first, dark_field):
     image = (200 - 120 * np.cos(np.pi * ring) ** 4 * (np.abs(ring - 10) < 10.5)).astype(np.uint8)
     (scale,) = find_scales(255 - image if dark_field else image)
     assert 1.1 < scale.focus.radius / (8 * first) < 1.6
+
+
+@pytest.mark.parametrize("fill", [0, 255])
+@pytest.mark.parametrize("frame", ["eyepiece", "padding", "turned"])
+def test_rings_that_end_at_a_frame_inside_the_image_are_cut(frame, fill):
+    image, _ = oval_rings((300, 250), 8, np.pi / 2, 0.05)
+    y, x = np.indices(image.shape) - np.array([250, 300])[:, None, None]
+    beyond = {
+        "eyepiece": np.hypot(x, y - 40) > 200,
+        "padding": (y < -160) | (x < -280),
+        "turned": abs(x) + abs(y - 70) > 230,
+    }[frame]
+    (scale,) = find_scales(np.where(beyond, fill, image).astype(np.uint8))
+    assert scale.outline.cut[80:100].all()
+    assert not scale.outline.cut[260:280].any()

@@ -62,10 +62,13 @@ class Outline:
         return float(np.abs(normals.mean())) if len(normals) else 1.0
 
 
-def trace_outline(field: RidgeField, focus: Point, spacing: float, grooved: bool) -> Outline:
+def trace_outline(
+    field: RidgeField, focus: Point, spacing: float, grooved: bool, frame: Array | None
+) -> Outline:
     """Follow each ray through the rings; its neighbours carry it over bare patches.
 
     On a `grooved` scale, the grooves may hide the rings, so any strong detail counts as scale.
+    A `frame` inside the image cuts the rings as its border does.
     """
     rays = _Rays(field, focus, spacing, grooved)
     coherent = np.abs(rays.normals) > rays.least_coherence
@@ -82,10 +85,14 @@ def trace_outline(field: RidgeField, focus: Point, spacing: float, grooved: bool
     level = _without_lobes(reach / shape, spacing / shape)
     reach = level * shape
 
-    tips = (complex(*focus) - complex(*field.corner) + reach * np.exp(1j * _ANGLES)) / field.cell
+    on_image = complex(*focus) + reach * np.exp(1j * _ANGLES)
+    tips = (on_image - complex(*field.corner)) / field.cell
     rows, columns = field.energy.shape
     room = np.min([tips.real, columns - tips.real, tips.imag, rows - tips.imag], axis=0)
     cut = room < 1.5 * spacing / field.cell + 0.5
+    if frame is not None:
+        within = [cv2.pointPolygonTest(frame, (z.real, z.imag), True) for z in on_image.tolist()]
+        cut |= np.less(within, 2 * spacing)
     ample = level > 0.4 * np.percentile(level, 75)
     whole = ample & ~cut
     usual = np.median(level[whole if whole.sum() > _NARROWEST_LOBE else ample])

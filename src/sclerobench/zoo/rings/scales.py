@@ -12,6 +12,7 @@ from sclerobench.datasets.transects import Point
 from sclerobench.zoo.pixels import with_channels
 from sclerobench.zoo.rings.convergence import Convergence, convergence
 from sclerobench.zoo.rings.focus import Focus, candidates, refine
+from sclerobench.zoo.rings.frame import inner_frame
 from sclerobench.zoo.rings.margin import trimmed
 from sclerobench.zoo.rings.outline import DEGREES, Outline, trace_outline
 from sclerobench.zoo.rings.ridges import (
@@ -112,6 +113,7 @@ class _Search:
         self.copy -= black
         self.copy /= self.white
         self.field = ridge_field(self.copy, zoom)
+        self.frame = inner_frame(grey, self.white)
 
     def scales(self) -> list[Scale]:
         scales: list[Scale] = []
@@ -188,7 +190,7 @@ class _Search:
         rings = ring_field(
             self.grey, self.white, spacing, self.field.box_around(region, focus.centre)
         )
-        outline = trace_outline(rings, focus.centre, spacing, grooved)
+        outline = trace_outline(rings, focus.centre, spacing, grooved, self.frame)
         if outline.is_grainy and ridges.rings:
             outline = trimmed(self.grey, focus.centre, ridges, outline)
         return Scale(focus, ridges, outline)
