@@ -234,3 +234,39 @@ def test_a_users_own_column_of_photographs_does_not_group_images(tmp_path):
 def test_the_crops_of_a_photograph_are_one_specimen(tmp_path):
     samples, _ = with_specimens(truth_of(boxed_photograph(tmp_path)).samples, "image", None)
     assert [each.specimen for each in samples] == ["dish", "dish"]
+
+
+def scored(bench, folder, benchmark, truth, header, answers):
+    files = [
+        table(
+            folder, f"image,{heading}\n" + "".join(f"{i},{x}\n" for i, x in enumerate(rows)), name
+        )
+        for name, heading, rows in (("t.csv", "label", truth), ("p.csv", header, answers))
+    ]
+    return bench("score", benchmark, "--data", files[0], "--predictions", files[1], "--json")
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "truth", "header", "answers", "message"),
+    [
+        ("origin", [1, 2] * 4, "prediction", [0, 1] * 4, "count from 0"),
+        ("origin", "ab" * 2, "prediction,p_a", ["a,0.1", "b,0.8"] * 2, "lowest probability"),
+        ("origin", "ab", "p_a,p_b", ["90,10", "20,80"], "percentages"),
+        ("origin", "abc", "p_a", [0.9, 0.2, 0.4], "The truth also has b, c"),
+        ("age", [2, 3, 99], "prediction", [2, 3, 4], "99 looks like a code"),
+        ("age", [2, 3, 4], "prediction", [2, 3, -1], "-1 looks like a code"),
+    ],
+)
+def test_codes_that_would_give_a_wrong_score_are_refused(
+    bench, tmp_path, benchmark, truth, header, answers, message
+):
+    run = scored(bench, tmp_path, benchmark, truth, header, answers)
+    assert run.status == 2
+    assert message in run.err
+
+
+def test_the_columns_of_tidymodels_are_read_and_a_question_mark_is_no_class(bench, tmp_path):
+    answers = ["a,0.9,0.1", "a,0.6,0.4", "a,0.7,0.3"]
+    run = scored(bench, tmp_path, "origin", "ab?", ".pred_class,.pred_a,.pred_b", answers)
+    metrics = run.json["results"][0]["metrics"]
+    assert (metrics["accuracy"]["value"], metrics["auc"]["value"]) == (0.5, 1)

@@ -23,6 +23,8 @@ from sclerobench.datasets.tables import read_table
         "id\tlength\r007\t1\u00a0234,5\rb c\t\r",
         'id,length\n007,"1,234.5"\nb c\n',
         'id length\n007 1234.5\n"b c" NA\n',
+        '"id" "length"\n"1" "007" 1234.5\n"4" "b c" NA\n',
+        '"id"\t"length"\r\n"1"\t"007"\t1234,5\r\n"2"\t"b c"\tNA\r\n',
         "Salmon, Tana\nread by A, B and C\n\nid;length;;\n\n007;1234,5;;\n;;;\nb c;;;\n",
         "id,length\n,-\n007,1234.5\nb c,\nNote: read in 2024\n",
         "```csv\nid,length\n007,1234.5\nb c,\n```\n",
@@ -185,3 +187,23 @@ def test_the_sheet_with_the_data_is_read_unless_there_are_two(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="sheets 2023, 2024 have the same columns"):
         read_table(tmp_path / "a.xlsx")
+
+
+def test_a_formula_that_was_never_calculated_is_no_gap(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "length", "double"], ["a", 3, "=B2*2"]):
+        book.active.append(row)
+    book.save(tmp_path / "fish.xlsx")
+    table = read_table(tmp_path / "fish.xlsx")
+    assert table.numbers("length").tolist() == [3]
+    with pytest.raises(InputError, match="line 2, 'double'"):
+        table.numbers("double")
+
+
+def test_a_year_is_not_passed_over_because_its_sheet_has_one_more_column(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "anna", "ben"])
+    book.create_sheet("2024").append(["ID", "Anna", "Ben", "Notes"])
+    book.save(tmp_path / "ages.xlsx")
+    with pytest.raises(InputError, match="same columns"):
+        read_table(tmp_path / "ages.xlsx")

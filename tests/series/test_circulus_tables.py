@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sclerobench.core.errors import InputError
 from sclerobench.datasets.tables import read_table
-from sclerobench.tasks.series.circulus_tables import read_lines
+from sclerobench.tasks.series.circulus_tables import lengths_and_sites, read_lines
 from sclerobench.tasks.series.readers import read_truth
 
 
@@ -34,6 +34,7 @@ def lines(text):
         "id,distance,annulus\na,8,0\na,7,0\na,4.5,1\na,3,0\na,3,0\na,1,0\nMean,4,\n",
         "id,circulus,width,zone\na,2,2,1\na,1,1,1\na,3,1.5,1\na,5,1,\na,4,2.5,\n",
         "id,annulus_1,w0,w1,w2,w3,w4,w5\na,3,1,2,1.5,2.5,1,-99\n",
+        "id,annulus_1,w1,w2,w3,w4,w5,w6,w7\na,3,1,2,1.5,2.5,1,999,999\n",
         "id,annulus_1,c0,c1,c2,c3,c4,c5,c6\na,3,0,1,3,4.5,7,8,.\n",
         "id,annulus_1,c1,c2,c3,c4,c5,c6,c7\na,3,1,3,4.5,7,8,8,8\n",
         "id,circulus,distance,annulus\na,c0,0,\na,c1,1,\nA,c2,3,\na,c3,4.5,1\na,c4,7,\na,c5,8,\n",
@@ -150,3 +151,12 @@ def test_the_published_sets(shared):
     coho = read_truth(shared / "data/coho-known-age", "coho-widths", None)
     assert set(coho.sites) == {"BR", "HS"}
     assert all(len(each.annuli) == each.age for each in coho.ageings)
+
+
+def test_codes_for_no_length_and_no_age_are_not_taken_for_values():
+    rows = "a,612,2,1,2,3,4\nb,9999,99,1,2,3,4\n"
+    first, second = lines("id,length,age,c1,c2,c3,c4\n" + rows).lines
+    found = lengths_and_sites([first.sample, second.sample], None, Path("t.csv"))
+    assert [length for length, _ in found.values()] == [612, None]
+    assert first.fault is None
+    assert "code for no age" in second.fault

@@ -124,4 +124,4 @@ def test_ageing_imports_no_torch(write, aged):
 def test_a_code_for_no_width_is_not_added_to_the_radius():
     fish = pandas.DataFrame([{"id": "a"} | {f"w{n}": 0.03 if n < 9 else 999 for n in range(1, 12)}])
     (row,) = api.measure_annuli(fish, "out")
-    assert (row["radius"], row["message"]) == (None, "circulus 9 is far beyond the one before.")
+    assert (row["radius"], row["circuli"]) == (0.24, 8)

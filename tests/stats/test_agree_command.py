@@ -366,3 +366,25 @@ def test_readers_who_marked_images_of_different_sizes_are_refused(bench, tmp_pat
 def test_readings_in_different_units_are_refused(bench, table):
     path = table(**{"anna (mm)": ANNA, "ben (px)": BEN})
     assert "'ben (px)' is in px" in bench("agree", path, "--columns", "anna (mm),ben (px)").err
+
+
+@pytest.mark.parametrize("names", [("SD", "n"), ("Min", "Max"), ("Mittelwert", "SE")])
+def test_the_statistics_below_the_readings_are_no_fish(table, names):
+    path = table(id=[*range(12), *names], reader1=[*ANNA, 2, 12], reader2=[*BEN, 2, 12])
+    assert agree(path).metrics["agreement"].value == pytest.approx(7 / 12)
+
+
+def test_a_reader_whose_initials_are_sd_is_kept(table):
+    path = table(reader=["AB"] * 12 + ["SD"] * 12, id=[*range(12)] * 2, age=ANNA + BEN)
+    assert agree(path).metrics["agreement"].value == pytest.approx(7 / 12)
+
+
+def test_a_last_row_with_no_id_may_be_a_mean(bench, table):
+    path = table(id=[*range(12), ""], reader1=[*ANNA, 4.17], reader2=[*BEN, 4.08])
+    assert "line 14: this row has no 'id'" in bench("agree", path).err
+
+
+def test_tables_with_a_column_of_ages_need_no_flag_and_may_lose_leading_zeros(bench, table):
+    anna = table("a.csv", id=[f"{number:02}" for number in range(12)], age=ANNA)
+    ben = table("b.csv", id=range(12), age=BEN)
+    assert values(overall(bench("agree", anna, ben, "--json")))["agreement"] == 7 / 12

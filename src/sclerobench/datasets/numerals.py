@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Iterable
 
+from sclerobench.core.arrays import Bools, Floats
 from sclerobench.core.errors import InputError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
+_CODES = (99, 999, 9999)
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}
 _TIDY = _FULL_WIDTH | str.maketrans(
     {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": " ", "'": " "}
@@ -50,6 +52,14 @@ def parse_number(text: str, marks: Iterable[str] = (".", ",")) -> float:
         if math.isfinite(value := float(digits.replace(",", "."))):
             return value
     raise ValueError(f"'{text[:40]}' is not a finite number. Fix or remove it")
+
+
+def are_codes(values: Floats) -> Bools:
+    """Which stand for no reading, as 99 does among ages of under 30. NaN is passed over."""
+    highest = values[values > 0].max(initial=0)
+    is_code = highest in _CODES and highest > 3 * values[values < highest].max(initial=0)
+    found: Bools = (values == highest) & is_code
+    return found
 
 
 def machine_number(text: str | None, place: str) -> float:

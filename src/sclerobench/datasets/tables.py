@@ -29,7 +29,12 @@ NumberedRow = tuple[int, tuple[str, ...]]
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt"}) | WORKBOOK_SUFFIXES
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average|median|count|sd|std ?dev)\W*")
+_SUMMARY = re.compile(
+    r"((grand|sub) ?)?(total[st]?|sum|mean|average|median|count|std? ?dev"
+    r"|standard (deviation|error)|summe|mittelwert|moyenne|promedio|gjennomsnitt)\W*"
+)
+# These may also be a reader's name or a sea area.
+_SHORT_SUMMARY = re.compile(r"(n|sd|std|sem?|cv|avg|var|min(imum)?|max(imum)?)\W*")
 
 # A line of one cell that is no data: a comment, a footnote, or the fence of a Markdown block.
 _NOTE = re.compile(r"```|# |\*+ ?\w|(notes?|source|comments?) ?:", re.IGNORECASE)
@@ -64,9 +69,16 @@ def _units_in(text: str) -> list[str]:
     return [_UNITS[word] for word in re.findall(r"%|\u00b0|[^\W_]+", fold(text)) if word in _UNITS]
 
 
-def is_summary(cell: str) -> bool:
-    """Whether a row that starts so is one that a spreadsheet's user adds, such as 'Total'."""
-    return bool(_SUMMARY.fullmatch(fold(cell)))
+def are_summaries(names: Sequence[str]) -> list[bool]:
+    """Which of the rows that start so are those that a spreadsheet's user adds, such as 'Total'."""
+    uses = Counter(names)
+    plain = {name for name in uses if _SUMMARY.fullmatch(fold(name))}
+    found = [name in plain for name in names]
+    for row, name in reversed(list(enumerate(names))):
+        if not (found[row] or (uses[name] == 1 and _SHORT_SUMMARY.fullmatch(fold(name)))):
+            break
+        found[row] = True
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,6 +195,10 @@ def read_table(path: Path) -> Table:
 
         return _table(path, list(_filled_rows(workbook_rows(path))), ",")
     text = read_text(path)
+    # R's write.table starts each row with its number, and gives that column no heading.
+    if start := re.match(r'"[^\n]*"\r?\n"\d+"([ \t])', text):
+        header, first = islice(_split_rows(text, start[1]), 2)
+        text = f'""{start[1]}' * (len(first[1]) == len(header[1]) + 1) + text
     try:
         separator = _separator_of(text[: 2**16])
         rows = list(_split_rows(text, separator))

@@ -13,12 +13,11 @@ from sclerobench.benchmarks.agreement.study import Kind, Readings
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, some_of
 from sclerobench.core.names import fold
-from sclerobench.datasets.numerals import MISSING, is_number, shortest
-from sclerobench.datasets.tables import Table, is_summary
+from sclerobench.datasets.numerals import MISSING, are_codes, is_number, shortest
+from sclerobench.datasets.tables import Table, are_summaries
 
 # 'None' is a class as often as a gap. Among numbers it is read as a gap anyway.
 _NO_READING = (MISSING - {"none"}) | {"nan", "?", "."}
-_STAND_INS = (99, 999, 9999)
 _OLDEST_BY_DEFAULT = 50
 # A spreadsheet shows 2.0 as 2. A plus is growth since the last winter, and changes neither age.
 _RIVER_SEA = re.compile(r"(1?\d)\+?(?:[.,](\d)0*\+?)?")
@@ -33,8 +32,14 @@ def without_gaps(table: Table, missing: Sequence[str]) -> Table:
 
 def without_summaries(table: Table, readers: Sequence[int], notices: list[str]) -> Table:
     """Drop the rows, such as 'Mean', that a spreadsheet adds to the readings."""
-    others = [column for column in range(len(table.header)) if column not in readers][:1]
-    summary = [any(is_summary(row[each]) for each in others) for row in table.rows]
+    others = [column for column in range(len(table.header)) if column not in readers]
+    names = [next(filter(None, (row[each] for each in others)), "") for row in table.rows]
+    summary = are_summaries(names)
+    if "" in names[1:] and not any(names[(first := names.index("")) :]) and first > len(names) / 2:
+        raise InputError(
+            f"{table.place(first)}: this row has no '{table.header[others[0]]}', though all above "
+            "it do. Remove it if it is a total or a mean, or else fill that in."
+        )
     if lines := list(compress(table.lines, summary)):
         notices.append(f"{table.path.name}: left out the totals or means on line {some_of(lines)}.")
     return kept_rows(table, [not each for each in summary])
@@ -99,9 +104,7 @@ def kind_of(table: Table, columns: Sequence[int]) -> tuple[Kind, str]:
         )
     if values.max() <= 1:
         return "classes", "they are all 0 or 1"
-    if values.max() in _STAND_INS and values.max() > 3 * values[values < values.max()].max(
-        initial=0
-    ):
+    if are_codes(values).any():
         raise InputError(
             f"{table.path}: {shortest(values.max())} is far above every other reading. If it "
             "stands for no reading, name it with --missing. Otherwise pass --kind."

@@ -18,7 +18,7 @@ from sclerobench.core.names import fold, sample_ids, without_image_suffix
 from sclerobench.datasets import table_columns
 from sclerobench.datasets.metadata import with_metadata, with_specimens
 from sclerobench.datasets.numerals import shortest
-from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, column_key, read_table
+from sclerobench.datasets.tables import TABLE_SUFFIXES, Table, column_key, read_table, without_unit
 
 # The headings that docs/agreement.md lists, as `column_key` spells them.
 _READER = re.compile(r"(?:reader|expert)(\d+|[a-z])")
@@ -107,6 +107,9 @@ def _column_a_reader(
         names = sample_ids([table.path.with_suffix("").as_posix() for table in tables])
         if len(set(names)) < len(names):
             raise InputError("One table was given twice. Give a different one for each reader.")
+        if not options.columns and all(exports.has(table, "age") for table in tables):
+            notices.append("The readings are those in the column 'age' (see --columns).")
+            options = replace(options, columns=["age"])
         if len(options.columns) not in (1, len(tables)):
             raise InputError(
                 "With a table from each reader, name the column of readings with --columns: one "
@@ -136,7 +139,7 @@ def _column_a_reader(
 
 
 def _headed_as_readers(table: Table, notices: list[str]) -> list[int]:
-    keys = [column_key(heading) for heading in table.header]
+    keys = [without_unit(heading) for heading in table.header]
     endings = {i: match[1] for i, key in enumerate(keys) if (match := _READER.fullmatch(key))}
     others = [heading for i, heading in enumerate(table.header) if i not in endings and heading]
     # Beside age_1 and age_2, the columns reader_1 and reader_2 hold people's names.
@@ -246,8 +249,8 @@ def _by_key(
 
 
 def _spelling(name: str) -> str:
-    """A spreadsheet or pandas may write fish 7 as 7.0."""
-    return fold(without_image_suffix(name)).removesuffix(".0")
+    """A spreadsheet or pandas may write fish 007 as 7, or as 7.0."""
+    return re.sub(r"^0*(\d+)$", r"\1", fold(without_image_suffix(name)).removesuffix(".0"))
 
 
 def _specimens(

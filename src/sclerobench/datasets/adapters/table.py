@@ -37,7 +37,7 @@ from sclerobench.datasets.table_columns import (
     Roles,
     geometries_of,
 )
-from sclerobench.datasets.tables import Table, column_key, is_summary, read_table, without_unit
+from sclerobench.datasets.tables import Table, are_summaries, column_key, read_table, without_unit
 from sclerobench.tasks.classification.annotations import class_key, class_name
 from sclerobench.tasks.detection.annotations import Boxes, Category, Shape
 
@@ -108,7 +108,8 @@ def _without_totals(table: Table, source: Source) -> Table:
     end = len(table)
     if any([row[at] for row in table.rows[-4:]] == _IMAGEJ_SUMMARY for at in (0, 1)):
         end -= len(_IMAGEJ_SUMMARY)
-    while end and is_summary(next(filter(None, table.rows[end - 1]))):
+    last = are_summaries([next(filter(None, row)) for row in table.rows[:end][-20:]])
+    while last and last.pop():
         end -= 1
     for line in table.lines[end:]:
         source.remark("row", "of totals skipped:", f"line {line}")

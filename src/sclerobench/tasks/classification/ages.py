@@ -9,6 +9,7 @@ import numpy as np
 from sclerobench.core.arrays import Bools, Floats, Ints, ratio
 from sclerobench.core.errors import InputError
 from sclerobench.core.evidence import Detail, Evidence, Metric, weighted_means, weighted_sum
+from sclerobench.datasets.numerals import are_codes
 from sclerobench.stats.agreement import (
     METRICS,
     TESTS,
@@ -133,4 +134,11 @@ def _ages(labels: Labels) -> Floats:
         if not abs(age) <= _OLDEST:
             raise InputError(f"{labels.samples[row].id}: '{name}' is not an age in years.")
         ages[row] = age
+    # An estimate may fall a little below 0, but a whole number there is no estimate.
+    codes = are_codes(ages) | ((ages < 0) & (ages % 1 == 0))
+    if codes.any():
+        raise InputError(
+            f"{labels.samples[codes.argmax()].id}: the age {ages[codes.argmax()]:g} looks like a "
+            "code for no age. Leave such cells empty."
+        )
     return ages

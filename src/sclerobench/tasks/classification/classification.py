@@ -236,6 +236,16 @@ def _require_classes(truth: Labels, predicted: Labels) -> None:
             f"No class in common: the truth has {some_of(ours)}, but the predictions have "
             f"{some_of(offered)}. Name the classes alike, or train on yours with --cross-validate."
         )
+    if set(offered) - set(ours) and all(each.isdecimal() for each in truth.classes):
+        numbers, given = np.array(truth.classes, dtype=float), predicted.label != NO_LABEL
+        gaps = numbers[predicted.label[given]] - numbers[truth.label[given]]
+        shifted = max((gaps == 1).sum(), (gaps == -1).sum())
+        if len(ours) > 1 and shifted > max(len(gaps) / 2, 4):
+            raise InputError(
+                f"The truth has the classes {some_of(ours)}, and the predictions "
+                f"{some_of(offered)}. Most answers are one off, so one side seems to count from 0. "
+                "Number them alike."
+            )
 
 
 def _cut(probability: Floats, positive: int | None, threshold: float) -> Ints:

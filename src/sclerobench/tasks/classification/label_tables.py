@@ -24,7 +24,7 @@ LABEL = (*CLASS, "classification", "target")
 """Headings that programs use for the truth and for predictions alike."""
 _LABELLER = re.compile(r"(labell?er|reader|expert|observer|annotator)(\d+|[a-z])")
 _IDS = ("picname", "picture", "id", "name")
-_BLANK = MISSING - {"none"}
+_BLANK = (MISSING - {"none"}) | {"?", "nan"}
 
 
 class LabelledTable(NamedTuple):

@@ -30,7 +30,7 @@ from sclerobench.tasks.classification.label_tables import (
     samples_of,
 )
 
-_OF_CLASS = re.compile(r"(?:p|prob|proba|probability|score)[ _:.(-]+(.+?)\)?", re.IGNORECASE)
+_OF_CLASS = re.compile(r"(?:p|prob|proba|probability|score|\.pred)[ _:.(-]+(.+?)\)?", re.IGNORECASE)
 # What `bench measure` writes beside its predictions.
 _MEASURED = (
     "egg",
@@ -157,9 +157,15 @@ def _with_probabilities(roles: Roles, stated: Labels, like: Labels, column: int 
     scored = Labels.from_probabilities(stated.samples, by_class)
     scores = np.column_stack(list(by_class.values()))
     answered = ~np.isnan(scores).all(axis=1) if decide else stated.label != NO_LABEL
+    remedy = "Fix or remove the row."
+    if ((scores < 0) | (scores > 1)).any():
+        remedy = "Add (%) to the heading of percentages, or apply a softmax to raw outputs."
+    elif lacking := [name for name in like.classes if scored.find(name) is None]:
+        remedy = f"The truth also has {some_of(lacking)}. Add that column, or correct the labels."
     table.refuse(
         answered & ~are_probabilities(scores),
         f"the probabilities of {some_of(by_class)} must each lie from 0 to 1, and add up to 1",
+        remedy,
     )
     scored = replace(scored, probability=np.nan_to_num(scores))
     if decide:
@@ -170,7 +176,15 @@ def _with_probabilities(roles: Roles, stated: Labels, like: Labels, column: int 
             f"{table.place(row)}: the prediction '{strays[0]}' is none of the classes with a "
             f"probability ({some_of(by_class)})."
         )
-    return replace(scored, label=stated.on_classes(scored.classes).label)
+    label = stated.on_classes(scored.classes).label
+    for index, name in enumerate(scored.classes):
+        own, others = (scores[answered & ((label == index) == x), index] for x in (True, False))
+        if len(own) > 1 and len(others) > 1 and own.max() < others.min():
+            raise InputError(
+                f"{table.path}: the images that are called '{name}' have the lowest probability of "
+                "being so. Check that each column of probabilities has the right class's name."
+            )
+    return replace(scored, label=label)
 
 
 def _are_chances_of_one(stated: Labels, like: Labels) -> bool:

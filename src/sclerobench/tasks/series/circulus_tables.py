@@ -13,9 +13,9 @@ from sclerobench.core.annotations import Sample
 from sclerobench.core.arrays import Floats
 from sclerobench.core.errors import InputError, counted
 from sclerobench.core.names import fold
-from sclerobench.datasets.numerals import MISSING
+from sclerobench.datasets.numerals import MISSING, are_codes
 from sclerobench.datasets.table_columns import IMAGE_FILE, Columns, Roles
-from sclerobench.datasets.tables import Table, is_summary, without_unit
+from sclerobench.datasets.tables import Table, are_summaries, without_unit
 from sclerobench.tasks.series.annotations import (
     FEWEST_CIRCULI,
     MOST_CIRCULI,
@@ -46,6 +46,7 @@ ROLES = (
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
 _OF_BOXES = ("ymin", "ymax", "ycenter", "imagex", "imagey")
 _NAN = ("NaN", "nan", ".")
+_NO_AGE = 99
 _PLUS_GROWTH = ("p", "plus", "+")
 _TELL_APART = "Give each fish its own id, and each of its lines a 'transect'"
 _SSCD_NAME = re.compile(r"(.+)_(\d{1,3})")
@@ -103,7 +104,8 @@ def lengths_and_sites(samples: Sequence[Sample], columns: Columns | None, source
     )
     lengths = np.full(len(rows), np.nan) if column is None else table.numbers(column)
     sites = roles.texts("site", ["site", "location"])
-    # Programs write 0, -1 or -99 where no length was taken.
+    # Programs write 0, -99 or 9999 where no length was taken.
+    lengths[are_codes(lengths) & (len(set(lengths[lengths > 0])) > 1)] = np.nan
     found = zip(table.names, lengths.tolist(), sites, strict=True)
     return {name: (length if length > 0 else None, site or None) for name, length, site in found}
 
@@ -201,8 +203,11 @@ class _Reader:
         specimens = self.roles.texts("specimen", _FISH)
         splits = self.roles.splits() if self.marks else [None] * len(self.table)
         groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+        sums_up = are_summaries(
+            [x or row[0] for x, row in zip(scales, self.table.rows, strict=True)]
+        )
         for row, key in enumerate(zip(scales, transects, strict=True)):
-            if is_summary(key[0] or self.table.rows[row][0]):
+            if sums_up[row]:
                 self.notices.append(
                     f"{self.table.place(row)}: skipped, since it sums up the table."
                 )
@@ -439,6 +444,8 @@ class _Reader:
 
     def _age(self, role: str, rows: list[int]) -> int | None:
         age = self._value(role, rows)
+        if age == _NO_AGE:
+            raise _FaultError(f"the {role} {age:g} looks like a code for no age. Leave it empty")
         if age is not None and (age % 1 or not 0 <= age <= OLDEST):
             raise _FaultError(f"the {role} {age:g} is not a whole number of years")
         return None if age is None else int(age)
@@ -455,8 +462,8 @@ def _repeats(numbers: Floats) -> bool:
 
 
 def _unpadded(values: Floats) -> Floats:
-    """Short rows are padded with empty cells, zeros, or a code such as -99."""
-    return values[: np.flatnonzero(values > 0).max(initial=-1) + 1]
+    """Short rows are padded with empty cells, zeros, or a code such as -99 or 999."""
+    return values[: np.flatnonzero((values > 0) & ~are_codes(values)).max(initial=-1) + 1]
 
 
 def _positions(values: Floats, kind: str) -> Floats:
