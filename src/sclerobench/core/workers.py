@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, chdir, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial
@@ -85,6 +85,12 @@ def thread_limit() -> int | None:
     """The threads that this process may use, where the user or `--jobs` has set a limit."""
     first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
     return int(first) if first.isdecimal() else None
+
+
+def on_threads(function: Callable[[Item], Done], items: Iterable[Item]) -> list[Done]:
+    """Like `map`, for long pieces of work in numpy, which lets other threads run meanwhile."""
+    with ThreadPoolExecutor(thread_limit() or min(os.cpu_count() or 1, _MOST_DEFAULT_JOBS)) as pool:
+        return list(pool.map(function, items))
 
 
 def spread(function: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sclerobench.core.arrays import Array, Bools, Floats, Ints, ratio
 from sclerobench.core.evidence import Evidence, Metric
+from sclerobench.core.workers import on_threads
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.matching import UNMATCHED
 
@@ -180,14 +181,19 @@ class DetectionEvidence(Evidence):
         order = order.take(np.flatnonzero((outcomes != IGNORED).any(axis=0).take(order)))
         starts = np.searchsorted(self.label.take(order), np.arange(classes))
         group = groups.astype(np.min_scalar_type(count)).take(self.sample.take(order))
-        # Several rows go through together, as if they were further classes.
-        step, sums = max(_DETECTIONS_AT_ONCE // (len(order) + truths.size), 1), []
-        for part in np.split(outcomes, range(step, len(outcomes), step)):
-            ranked = _Ranked.of(part.take(order, axis=1), starts, group)
-            each = _average_precision(
-                ranked, weights, np.tile(truths, len(part)), self.recall_levels
-            )
-            sums.append(each.reshape(len(weights), len(part), classes).sum(axis=2).T)
+
+        def summed(rows: Outcomes) -> Floats:
+            """Several rows go through together, as if they were further classes."""
+            ranked = _Ranked.of(rows.take(order, axis=1), starts, group)
+            tiled = np.tile(truths, len(rows))
+            each = _average_precision(ranked, weights, tiled, self.recall_levels)
+            sums: Floats = each.reshape(len(weights), len(rows), classes).sum(axis=2).T
+            return sums
+
+        step = max(_DETECTIONS_AT_ONCE // (len(order) * len(weights) + truths.size), 1)
+        parts = np.split(outcomes, range(step, len(outcomes), step))
+        resampled = len(weights) > 1 and len(parts) > 1
+        sums = on_threads(summed, parts) if resampled else list(map(summed, parts))
         return np.minimum(ratio(np.vstack(sums), np.count_nonzero(truths, axis=1)), 1.0)
 
     @cached_property
