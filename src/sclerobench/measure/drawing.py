@@ -109,7 +109,8 @@ class Drawing:
             axes.add_collection(shapes, autolim=False)
             for x, y, text, colour, align, upwards, bold in self.words:
                 look = {"color": colour, "size": _TEXT_PX * point, "rotation": 90 * upwards}
-                axes.text(x, y, text, look, ha=align, va="center", weight=700 if bold else 400)
+                weight = "bold" if bold else "normal"
+                axes.text(x, y, text, look, ha=align, va="center", weight=weight)
             return figure_bytes(figure, f".{file_format}")
 
 
