@@ -38,6 +38,7 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.jo
 parser.add_argument("--cpu", action="store_true", help="count processor time, not elapsed time")
 parser.add_argument("--against", type=Path, help="a checkout of another version, for `scales`")
 parser.add_argument("--seed", type=int, default=secrets.randbelow(2**30), help="of the inputs")
+parser.add_argument("--inputs", type=Path, help="keep the inputs here, for runs with the same seed")
 parser.add_argument("--write", action="store_true", help=f"put the tables into {PAGE.name}")
 asked = parser.parse_args()
 if unknown := set(asked.parts) - PARTS.keys():
@@ -48,11 +49,11 @@ conditions = (
     f"{'Processor' if asked.cpu else 'Elapsed'} time on {platform.system()} {platform.machine()} "
     f"with {os.cpu_count()} cores, seed {asked.seed}."
 )
-with tempfile.TemporaryDirectory() as folder:
-    os.environ["SCLEROBENCH_CACHE"] = str(Path(folder, "cache"))
-    harness = Harness(
-        Path(folder), asked.seed, asked.cpu, asked.against and asked.against.resolve()
-    )
+with tempfile.TemporaryDirectory() as spare:
+    folder = (asked.inputs or Path(spare)).resolve() / str(asked.seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    os.environ["SCLEROBENCH_CACHE"] = str(folder / "cache")
+    harness = Harness(folder, asked.seed, asked.cpu, asked.against and asked.against.resolve())
     for part in asked.parts or PARTS:
         module, function = PARTS[part].split(".")
         start = time.perf_counter()

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from statistics import median
 from typing import NamedTuple
 
 import inputs
@@ -74,7 +75,7 @@ GROUPS = {
             "measure('annuli', 'circuli.csv', 'out', species='atlantic-salmon')",
         )
     ],
-    (inputs.write_otoliths, 2, "otoliths"): [
+    (inputs.write_otoliths, 1, "otoliths"): [
         Case(
             "measure age images --model model.safetensors --out out",
             "measure('age', 'images', 'out', model='model.safetensors')",
@@ -91,6 +92,9 @@ GROUPS = {
             "train egg-hatch --data images --specimen image --out out",
             "train('egg-hatch', data='images', specimen='image', out='out')",
         )
+    ],
+    (inputs.write_trays, 30, "trays"): [
+        Case("measure eggs images --out out", "measure('eggs', 'images', 'out')")
     ],
     (inputs.write_new_eggs, 30, "eggs"): [
         Case(
@@ -162,7 +166,7 @@ def scales(harness):
         (BATCH, "--no-pictures", True),
     ):
         home = harness.inputs(inputs.write_scales, count)
-        line, repeats = f"measure scales images --out out {flags}", 3 if count == 1 else 1
+        line, repeats = f"measure scales images --out out {flags}", 5 if count == 1 else 1
         costs = [
             harness.command(home, line, repeats, one_thread=one_thread, checkout=checkout)
             for checkout in dict.fromkeys([None, harness.against])
@@ -183,7 +187,7 @@ def beside_busy_programs(harness):
     """With a spinning process on every core."""
     jobs = {
         "measure scales images --out out": (inputs.write_scales, 8),
-        "measure coral images --out out": (inputs.write_slices, 4),
+        "measure coral images --out out": (inputs.write_slices, 2),
         "measure eggs images --model model.safetensors --out out": (inputs.write_new_eggs, 30),
     }
     homes, rows = [harness.inputs(*each) for each in jobs.values()], []
@@ -192,7 +196,11 @@ def beside_busy_programs(harness):
             busy = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
             stack.callback(busy.kill)
         for line, home in zip(jobs, homes, strict=True):
-            usual, one = (harness.command(home, line, one_thread=x).seconds for x in (False, True))
+            pairs = [
+                [harness.command(home, line, one_thread=x).seconds for x in (False, True)]
+                for _ in range(3)
+            ]
+            usual, one = map(median, zip(*pairs, strict=True))
             rows.append([name_of(line), f"{usual:.1f}", f"{one:.1f}", f"{usual / one:.2f}"])
     header = ["Command", "By default, s", "At one thread, s", "Ratio"]
     return [Heading("Beside busy programs"), Table(header, rows)]

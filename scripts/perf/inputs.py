@@ -18,6 +18,7 @@ from sclerobench.datasets.simulators.origins import growth_of
 from sclerobench.datasets.simulators.otoliths import otolith
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.skeletons import simulate_slice
+from sclerobench.datasets.simulators.trays import photograph_tray
 from sclerobench.datasets.table_writer import write_table
 from sclerobench.measure.identity.features import checksum
 
@@ -170,6 +171,11 @@ def write_eggs(folder: Path, count: int, seed: int) -> None:
         Image.fromarray(photograph(egg, "contour").image).save(path, quality=92)
 
 
+def write_trays(folder: Path, count: int, seed: int) -> None:
+    drawn = [photograph_tray(seed + each)[0] for each in range(3 * DISTINCT)]
+    _write_copies(folder / "images", drawn, count, ".jpg")
+
+
 def write_new_eggs(folder: Path, count: int, seed: int) -> None:
     write_eggs(folder, count, seed)
     (folder / "model.safetensors").hardlink_to(checkpoint("egg-hatch", seed))
@@ -190,6 +196,8 @@ def write_otoliths(folder: Path, count: int, seed: int) -> None:
 def checkpoint(benchmark: str, seed: int) -> Path:
     """The recommended model of a benchmark that ships no weights, trained on a few images."""
     folder, rng = cache_folder() / "taught" / benchmark, np.random.default_rng(seed)
+    if earlier := next(folder.glob("*.safetensors"), None):
+        return earlier
     for number in range(TAUGHT):
         if benchmark == "egg-hatch":
             egg = simulate_egg(seed + 10**6 + number)

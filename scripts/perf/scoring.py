@@ -111,7 +111,8 @@ def formats(harness):
     truth, _, _ = STRIPS.files(harness)
     rows = []
     for to in ("coco", "voc", "yolo"):
-        api.convert(truth, out := harness.folder / f"as-{to}", to=to, labels_only=True)
+        if not (out := harness.folder / f"as-{to}").exists():
+            api.convert(truth, out, to=to, labels_only=True)
         seconds, dataset = harness.seconds(partial(read_dataset, out))
         rows.append([Code(to), f"{len(dataset.truth):,}", f"{seconds:.2f}"])
     return [Heading("Reading labels"), Table(["Format", "Boxes", "Seconds"], rows)]

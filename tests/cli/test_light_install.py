@@ -13,6 +13,7 @@ from PIL import Image
 
 from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.simulators.skeletons import simulate_slice
+from sclerobench.datasets.simulators.trays import photograph_tray
 
 WITHOUT_THE_REST = """
 import sys
@@ -34,6 +35,7 @@ def light(tmp_path_factory):
     folder = tmp_path_factory.mktemp("light")
     Image.fromarray(simulate_scale(3, size=(960, 687)).render()).save(folder / "scale.png")
     Image.fromarray(simulate_slice(np.random.default_rng(0), 256).image).save(folder / "slice.png")
+    Image.fromarray(photograph_tray(1)[0]).save(folder / "tray.png")
     boxes = [f"{n}.png,{x},0,{x + 8},20" for n in range(40) for x in range(10, 90, 20)]
     (folder / "truth.csv").write_text("\n".join(["image,xmin,ymin,xmax,ymax", *boxes]))
     found = [f"{each},0.9" for each in boxes]
@@ -69,6 +71,7 @@ def test_its_libraries_are_those_of_the_full_install():
         "measure scales scale.png --out scales --species atlantic-salmon",
         "measure annuli circuli.csv --out annuli --species atlantic-salmon",
         "measure coral slice.png --out coral --voxel-mm 0.1",
+        "measure eggs tray.png --out eggs",
     ],
     ids=lambda line: " ".join(line.split()[:2]),
 )

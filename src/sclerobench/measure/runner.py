@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from sclerobench.core.annotations import Sample
 from sclerobench.core.errors import InputError, SetupError
@@ -92,6 +93,8 @@ class Kind(ABC, Generic[Result]):
     """The table that users want most, if it is not the first."""
     resumable: ClassVar[bool] = True
     """False where the samples are rows of a table, which are quicker to measure than to record."""
+    blas_threads: ClassVar[int | None] = 1
+    """Small matrices gain nothing from more, and lose much on a busy machine. None is no limit."""
 
     @abstractmethod
     def measure(self, sample: Sample) -> Measured[Result]:
@@ -225,7 +228,10 @@ def run(
     for info in (source.info for source in kind.models().values()):
         if info.check and info.check.is_warning:
             notify(info.check.sentence(info.name))
-    with output_folder(out, (*kind.outputs, _METHOD), given) as folder:
+    with (
+        output_folder(out, (*kind.outputs, _METHOD), given) as folder,
+        threadpool_limits(kind.blas_threads, "blas"),
+    ):
         done = Run(kind, samples, folder)
         _content_hash.cache_clear()
         suspend_index(folder.root)
