@@ -270,3 +270,8 @@ def test_the_columns_of_tidymodels_are_read_and_a_question_mark_is_no_class(benc
     run = scored(bench, tmp_path, "origin", "ab?", ".pred_class,.pred_a,.pred_b", answers)
     metrics = run.json["results"][0]["metrics"]
     assert (metrics["accuracy"]["value"], metrics["auc"]["value"]) == (0.5, 1)
+
+
+def test_a_model_gains_nothing_by_giving_no_age_to_the_hard_fish(bench, tmp_path):
+    run = scored(bench, tmp_path, "age", [0, 3, 5, 9], "prediction", ["", 3, 6, ""])
+    assert run.json["results"][0]["metrics"]["mae"]["value"] == (2 + 0 + 1 + 9) / 4

@@ -61,7 +61,7 @@ def test_a_role_in_doubt_is_asked_for(tmp_path, text, role):
 
 @pytest.mark.parametrize(
     ("columns", "cause"),
-    [({"scor": "score"}, "Did you mean 'score'"), ({"score": "p"}, "must name one column")],
+    [({"scor": "score"}, "Did you mean 'score'"), ({"score": "p"}, "must be headed .p.")],
 )
 def test_a_slip_in_naming_is_never_skipped(tmp_path, columns, cause):
     with pytest.raises(InputError, match=cause):

@@ -98,11 +98,9 @@ class Roles:
             raise self._absent[0]
 
     def _not_one_column(self, role: str, headings: Sequence[str]) -> InputError:
-        return InputError(
-            f"{self.table.path}: {self.flag} {role}={some_of(headings)} must name one column of "
-            f"this table. Its columns are {some_of(self.table.header, 12)}. If your tables have "
-            "different headings, repeat the option for each."
-        )
+        problem = f"exactly one column must be headed {' or '.join(map(repr, headings[:3]))}"
+        remedy = "If your tables have different headings, repeat the option for each."
+        return InputError(f"{self.ask(role, problem)} {remedy}")
 
     def headed(self, headings: Collection[str]) -> list[int]:
         """The columns with one of these headings that have no role yet."""

@@ -22,13 +22,14 @@ from sclerobench.tasks.classification.annotations import Labels
 from sclerobench.tasks.classification.classification import require_truth, specimen_numbers
 
 _SHOWN = ("agreement", "within_one", "ape", "acv", "mean_difference", "cohen_kappa")
+_LEAST_MISS = 2
 _OLDEST = 1000
 _MOST_IN_A_TABLE = 25
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AgeEvidence(Evidence):
-    """A missing age disagrees, and is left out of the errors, the mean difference and the tests."""
+    """A missing age disagrees, and is left out of APE, ACV, the mean difference and the tests."""
 
     METRICS: ClassVar[dict[str, Metric]] = {
         **{name: METRICS[name] for name in _SHOWN},
@@ -71,7 +72,8 @@ class AgeEvidence(Evidence):
             **{name: each.astype(np.float64) for name, each in self.outcomes().items()},
             **{name: np.where(np.isnan(gap), np.nan, each) for name, each in errors.items()},
             "mean_difference": gap,
-            "mae": np.abs(gap),
+            # If it were left out, a model would gain by giving no age to the hard fish.
+            "mae": np.where(np.isnan(gap), np.maximum(self.ages[:, 0], _LEAST_MISS), np.abs(gap)),
         }
 
     def outcomes(self) -> dict[str, Bools]:
