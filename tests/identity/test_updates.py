@@ -185,3 +185,16 @@ def test_histories_refuse_to_count_the_two_sides_of_a_fish_twice(tmp_path):
         api.capture_histories(tmp_path / "known", first_occasion="1")
     found = api.capture_histories(tmp_path / "known", first_occasion="1", side="left")
     assert found.by_individual == {"a": "1", "c": "1"}
+
+
+@pytest.mark.parametrize(
+    ("tag", "saved"),
+    [("007", "7"), ("985120012345678", "9,8512E+14"), ("985120012345678901", "985120012345678000")],
+)
+def test_a_tag_that_a_spreadsheet_took_for_a_number_is_still_accepted(tmp_path, known, tag, saved):
+    (known / "fish1").rename(known / tag)
+    table = answered(tmp_path, {"a": (pattern(1, 5), "accept")})
+    table.write_bytes(table.read_bytes().replace(f";{tag};{tag};".encode(), f";;{saved};".encode()))
+    assert f";{saved};" in table.read_text(encoding="utf-8")
+    api.update_catalogue(known, table, occasion="2026")
+    assert contents(known)[f"{tag}/u1_a.png"] == tag

@@ -39,7 +39,7 @@ from sclerobench.zoo.model import ModelSource
 _MATCHES = (
     *("query", "file", "decision", "individual", "candidate", "score", "answer", "group", "side"),
     *("threshold", "false_match_rate", "miss_rate", "status", "flags", "model", "error"),
-    "checksum",
+    *("candidate_image", "checksum"),
 )
 _CANDIDATES = ("query", "rank", "individual", "score", "above_threshold", "gallery_image")
 _SHOWN = {"query": "Photograph", "decision": "Decision", "candidate": "Most alike"}
@@ -234,6 +234,7 @@ class Recognition(Kind[Lookup]):
             "false_match_rate": _rate(match) if decision == MATCH else None,
             "miss_rate": _rate(new) if decision == NEW else None,
             "model": self.encoder.source.info.name,
+            "candidate_image": lookup.candidates[0][2] if lookup.candidates else None,
             "checksum": lookup.checksum,
             **status_cells(flags),
         }

@@ -4,6 +4,7 @@ The ledger is saved before and after the files are copied. Until the second save
 the new files, so an update that is killed has no effect. Nothing is ever deleted.
 """
 
+import math
 import re
 import shutil
 from collections import defaultdict
@@ -18,6 +19,7 @@ from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.files import existing, list_files, replacing
 from sclerobench.core.names import IMAGE_FOLDER, IMAGE_SUFFIXES, fold, name_parts, split_named
 from sclerobench.core.progress import notify, track
+from sclerobench.datasets.numerals import parse_number
 from sclerobench.datasets.tables import Table, read_table
 from sclerobench.measure.identity.catalogue import read_gallery
 from sclerobench.measure.identity.decisions import MATCH, NEW
@@ -174,6 +176,18 @@ class _Cells:
             [""] * len(table) if table.find(name) is None else table.texts(name)
             for name in ("candidate", "decision", "status", "group", "side", "occasion")
         )
+        if table.find("candidate_image") is not None:
+            self.candidate = list(map(_as_written, self.candidate, table.texts("candidate_image")))
+
+
+def _as_written(candidate: str, image: str) -> str:
+    """A spreadsheet saves 007 as 7, and a long tag as 9.85E+17. It leaves a path alone."""
+    with suppress(ValueError):
+        number, folder = parse_number(candidate), image.partition("/")[0]
+        rounding = 5e-3 if "E+" in candidate else 1e-14 * candidate.endswith("0")
+        if math.isclose(number, float(folder), rel_tol=rounding):
+            return folder
+    return candidate
 
 
 def _answers(
