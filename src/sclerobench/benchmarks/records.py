@@ -242,10 +242,12 @@ def _holds_the_same(file: Path, runs: Sequence[Run]) -> bool:
     return list(map(_findings, earlier)) == list(map(_findings, later))
 
 
-def _findings(run: Run) -> bytes:
+def _findings(run: Run) -> object:
     inputs = (run.provenance.card_versions, run.provenance.truth_hash)
     fields = msgspec.structs.asdict(run) | {"provenance": inputs, "seconds_per_image": None}
-    return msgspec.json.encode(fields, order="sorted")
+    # Sums in another order, or on another processor, differ in their last digits.
+    rounded = msgspec.json.Decoder(float_hook=lambda text: round(float(text), 10))
+    return rounded.decode(msgspec.json.encode(fields))
 
 
 def _from_version_1(run: dict[str, Any]) -> dict[str, Any]:
