@@ -75,6 +75,19 @@ def test_a_faint_band_is_inferred_and_a_crack_is_no_band(measure):
     assert set(bands[bands.depth_px.between(205, 250)].evidence) == {"inferred"}
 
 
+@pytest.mark.parametrize(
+    ("void", "depth_mm"), [(np.s_[200:210, :], 30.5), (np.s_[190:250, 122:172], 31.5)]
+)
+def test_an_open_crack_is_no_growth_but_a_boring_is(measure, void, depth_mm):
+    image = lobe()
+    image[void] = 5000
+    Path("axes.csv").write_text("x,y\n130,10\n130,430\n")
+    bands = measure(image, axes="axes.csv").to_frame("bands")
+    assert bands.depth_mm[(bands.y - TOP_PX - 315).abs().idxmin()] == pytest.approx(
+        depth_mm, abs=0.3
+    )
+
+
 def test_a_sawn_face_gives_no_direction_and_no_dates(measure):
     run = measure(lobe(sawn=True))
     assert run.to_frame("annual").empty

@@ -14,7 +14,14 @@ from sclerobench.core.filters import blurred, sampled, shrunk
 from sclerobench.core.opencv import cv2
 from sclerobench.measure.coral.flow import STEP, Flow, at, sideways
 from sclerobench.measure.coral.skeleton import find_voids
-from sclerobench.measure.coral.surface import OF_A_WHOLE_END, SIDES, find_pieces, living_surface
+from sclerobench.measure.coral.surface import (
+    SIDES,
+    WIDEST_CRACK_PX,
+    Outline,
+    find_pieces,
+    is_living_end,
+    living_surface,
+)
 
 _HALF_WIDTH_PX, _CORE_HALF_WIDTH_PX = 20, 36
 _MOST_AXES = 8
@@ -24,7 +31,6 @@ _SHARPEST_TURN = np.radians(25)
 _CLEAR_OF_EDGE_PX = 28
 _APART_PX = 36
 _LEAST_FAN = 0.15
-_LIVING_SHARE = 0.6
 _NEAR_SURFACE_PX = 15
 
 
@@ -109,15 +115,18 @@ class Colony:
         return [path for path in paths if side or self._fan_towards_start(path) > _LEAST_FAN]
 
     def _living_end(self) -> str | None:
-        """An end of a core is alive or not as a whole, so most of it must look so."""
-        alive = living_surface(self.pieces, self.flow, self.lines, least=OF_A_WHOLE_END).outwards
-        for side in ("top", "bottom"):
-            whole = living_surface(self.pieces, self.flow, self.lines, side).points
-            if np.sum(alive @ SIDES[side] > 0.6) > _LIVING_SHARE * len(whole):
-                fans = [self._fan_towards_start(path) for path in self._from_surface(side)]
-                if fans and np.median(fans) > 0:
-                    return side
-        return None
+        alive = [side for side in ("top", "bottom") if self._looks_alive(side)]
+        return alive[0] if len(alive) == 1 else None
+
+    def _looks_alive(self, side: str) -> bool:
+        points, outwards = living_surface(self.pieces, self.flow, self.lines, side)
+        if not len(points):
+            return False
+        inner = at(self._clearance, points - 30 * np.array(SIDES[side]))[:, 0] > 12
+        if not is_living_end(Outline(points[inner], outwards[inner]), self.flow, side):
+            return False
+        fans = [self._fan_towards_start(path) for path in self._from_surface(side)]
+        return bool(fans and np.median(fans) > 0)
 
     def drawn_axis(self, name: str, corners: Floats) -> Axis:
         """A user's line starts at the living surface if its first point is at the edge."""
@@ -161,9 +170,7 @@ class Colony:
         line = (line * solid).sum(axis=1) / np.maximum(count, len(ribs) / 2)
         within = self._piece_at(strip) > 0
         cracked = within & (sampled(self.air.view(np.uint8), strip) > 0)
-        growth = np.abs(np.vecdot(steps, heading)) * (
-            1 - cracked.sum(axis=1) / within.sum(axis=1).clip(1)
-        )
+        growth = np.abs(np.vecdot(steps, heading)) * (1 - _opening(cracked, within))
         line = ndimage.gaussian_filter1d(line * ~hidden, 1)
         return Profile(np.cumsum(growth) - growth[0] / 2, grey, line, hidden)
 
@@ -232,6 +239,21 @@ class Colony:
                 cv2.polylines(taken, [path[::8].astype(np.int32)], False, (1,), 2 * _APART_PX)
                 chosen.append(path)
         return sorted(chosen, key=lambda path: path[0].tolist())
+
+
+def _opening(air: Bools, within: Bools) -> Floats:
+    """At each row of a strip, the share by which a crack has pushed the skeleton apart.
+
+    A boring took the place of skeleton that did grow. It is wider, or does not cross the strip.
+    """
+    opening = np.zeros(len(air))
+    gaps, _ = ndimage.label(air, np.ones((3, 3)))
+    for number, (rows, _) in enumerate(ndimage.find_objects(gaps), start=1):
+        gap = gaps[rows] == number
+        width = np.percentile(gap.sum(axis=0)[within[rows].any(axis=0)], 20)
+        if width <= WIDEST_CRACK_PX:
+            opening[rows] += width * gap.sum(axis=1) / gap.sum()
+    return opening.clip(max=1)
 
 
 def _evenly(corners: Floats) -> Floats:

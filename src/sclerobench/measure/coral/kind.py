@@ -39,6 +39,7 @@ from sclerobench.measure.coral.skeleton import (
     filled,
     find_air,
     find_voids,
+    without_stripes,
     year_along_core,
 )
 from sclerobench.measure.coral.surface import find_pieces
@@ -208,6 +209,7 @@ class Coral(Kind[SliceGrowth]):
             inside = cv2.erode(find_pieces(air), disc(5)) > 0
             picture = filled(picture, voids & inside, ~voids)
             # A medical scanner blurs corallites into stripes as wide as bands.
+            picture = without_stripes(picture, inside | ~voids)
             sigma = _STRIPE_PX * max(frame.zoom, 1)
             picture = cv2.GaussianBlur(picture, (2 * round(3 * sigma) + 1, 1), sigma)
         model = self.loaded["model"]

@@ -5,7 +5,7 @@ bands. Readings are drawn from it at random, and how many of them agree is the c
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 
 import numpy as np
@@ -105,6 +105,9 @@ def find_bands(profile: Profile, trust: Trust, year_px: float | None = None) -> 
 
     `year_px` is the colony's usual year. Without it, a few lines far apart pass for long years.
     """
+    # Widths are weighed as growth, which an open crack or a slanting stretch does not add to.
+    points = np.interp(np.arange(profile.depth[-1]), profile.depth, range(len(profile.depth)))
+    profile = Profile(*(each[points.round().astype(int)] for each in astuple(profile)))
     on_line = profile.line > _HINTED
     if ndimage.label(on_line)[1] < 2:
         return None
@@ -126,6 +129,7 @@ def find_bands(profile: Profile, trust: Trust, year_px: float | None = None) -> 
     steps, dense, _ = readings[best]
     places = _STEP_PX * _centred(steps, dense, readings)
     near_line = ndimage.maximum_filter1d(profile.line, 7)[places.round().astype(int)]
+    places = np.interp(places, range(len(points)), points)
     return BandSequence(places, near_line > _SEEN, dense, curves[:, steps], curves[best, steps])
 
 

@@ -101,6 +101,16 @@ def filled(image: Array, holes: Bools, solid: Bools) -> Array:
     return np.where(holes & (level > 0), level, image).astype(image.dtype)
 
 
+def without_stripes(image: Array, solid: Bools) -> Array:
+    """Without the stripes that run down an upright core for longer than a band is thick."""
+    weight = solid.astype(np.float32)
+    sums = [cv2.GaussianBlur(x, (1, 0), 0, sigmaY=20) for x in (image * weight, weight)]
+    broad = [cv2.GaussianBlur(x, (0, 1), 20) for x in sums]
+    stripes = sums[0] / sums[1].clip(1e-6) - broad[0] / broad[1].clip(1e-6)
+    plain: Array = image - 0.8 * stripes * weight
+    return plain.clip(image.min(), image.max()).astype(image.dtype)
+
+
 def band_lines(lines: Bools, air: Bools) -> Bools:
     """Without the colony's surface, which ends a band that was still growing."""
     inside: Bools = cv2.dilate(air.astype(np.uint8), disc(_SURFACE_PX)) == 0
@@ -134,7 +144,9 @@ def year_along_core(image: Array, air: Bools) -> float | None:
     # Slow drifts of density are stronger than the bands, so long periods count for less.
     power /= years**_DRIFT
     peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] > power[2:])) + 1
-    return float(years[peaks[power[peaks].argmax()]]) if len(peaks) else None
+    # Faint years add rhythms of two years or more, so the shortest of the strong ones is taken.
+    strong = peaks[power[peaks] >= 0.6 * power[peaks].max(initial=0)]
+    return float(years[strong[0]]) if len(strong) else None
 
 
 def disc(radius: int) -> Array:

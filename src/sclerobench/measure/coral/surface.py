@@ -16,22 +16,14 @@ from sclerobench.measure.coral.flow import Flow, sideways
 from sclerobench.measure.coral.skeleton import disc
 
 SIDES = {"top": (0, -1), "bottom": (0, 1), "left": (-1, 0), "right": (1, 0)}
+WIDEST_CRACK_PX = 18
 _EVERY_PX = 4
 _BENEATH_PX = 20
 _REACHES_PX = (80, 200)
 _MOST_TILT, _SIDE_TILT = np.radians([25, 50])
-
-
-class Likeness(NamedTuple):
-    """The least that an edge must bend, in degrees, and correlate with the bands beneath it."""
-
-    bend: float
-    correlation: float
-
-
-OF_A_POINT = Likeness(4, 0.8)
-OF_A_WHOLE_END = Likeness(3, 0.7)
-"""Less is asked of each point of a core's end, since most of them must pass."""
+_LEAST_BEND, _LEAST_CORRELATION = np.radians(4), 0.8
+_END_BEND, _END_MISFIT = np.radians(2.5), 0.62
+"""Of a core's end: its least median bend, and its most misfit to the bands as a share of that."""
 
 
 class Outline(NamedTuple):
@@ -44,7 +36,7 @@ class Outline(NamedTuple):
 def find_pieces(air: Bools) -> Array:
     """Numbers the large pieces of skeleton from 1. Narrow cracks and all holes are filled."""
     solid = cv2.morphologyEx((~air).astype(np.uint8), cv2.MORPH_OPEN, disc(4))
-    solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, disc(9))
+    solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, disc(WIDEST_CRACK_PX // 2))
     contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     largest = sorted(contours, key=cv2.contourArea, reverse=True)[:255]
     pieces = np.zeros_like(solid)
@@ -54,9 +46,7 @@ def find_pieces(air: Bools) -> Array:
     return pieces
 
 
-def living_surface(
-    pieces: Array, flow: Flow, lines: Bools, side: str | None = None, least: Likeness = OF_A_POINT
-) -> Outline:
+def living_surface(pieces: Array, flow: Flow, lines: Bools, side: str | None = None) -> Outline:
     """The edge that may have been alive. With `side`, the user has said which way it faces."""
     found = [Outline(np.empty((0, 2)), np.empty((0, 2)))]
     # Another piece with bands beyond an edge shows that the edge is a break.
@@ -72,12 +62,22 @@ def living_surface(
         if side:
             living = facing & (outwards @ SIDES[side] > np.cos(_SIDE_TILT))
         else:
-            living = (
-                facing & (np.abs(tilt) < _MOST_TILT) & _follows_bands(outwards, tilt, facing, least)
-            )
+            living = facing & (np.abs(tilt) < _MOST_TILT) & _follows_bands(outwards, tilt, facing)
         living &= _is_open(points, growth, blocking)
         found.append(Outline(contour[::_EVERY_PX][living].astype(float), outwards[living]))
     return Outline(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def is_living_end(end: Outline, flow: Flow, side: str) -> bool:
+    """An end of a core is alive or not as a whole. Medians let it have a boring or a chip."""
+    if len(end.points) < 10:
+        return False
+    out = np.array(SIDES[side], float)
+    beneath = [flow.along(end.points - depth * out, out) for depth in (15, 30, 45, 60)]
+    edge, *bands = (np.arctan2(x @ sideways(out), x @ out) for x in (end.outwards, *beneath))
+    bend = np.median(np.abs(edge - np.median(edge)))
+    misfit = np.median(np.abs(edge - np.median(bands, axis=0)))
+    return bool(bend > _END_BEND and misfit < _END_MISFIT * bend)
 
 
 def _smoothed(contour: Array) -> Outline:
@@ -90,7 +90,7 @@ def _smoothed(contour: Array) -> Outline:
     return Outline(points[::_EVERY_PX], sideways(heading)[::_EVERY_PX])
 
 
-def _follows_bands(outwards: Floats, tilt: Floats, facing: Bools, least: Likeness) -> Bools:
+def _follows_bands(outwards: Floats, tilt: Floats, facing: Bools) -> Bools:
     """Where the edge is not straight, and bends as the bands beneath it do."""
     # Smoothing rounds the corners of a cut, which would pass for a bend.
     usable = ndimage.minimum_filter1d(facing, 7, mode="wrap")
@@ -106,9 +106,9 @@ def _follows_bands(outwards: Floats, tilt: Floats, facing: Bools, least: Likenes
         # The turn of the edge, and of the bands, each about its own mean.
         edge, bands = (x - np.vecdot(share, x)[:, None] for x in (turn, turn + tilt[near]))
         bend, band_bend = (np.sqrt(np.vecdot(share, x**2)) for x in (edge, bands))
-        alike = np.vecdot(share, edge * bands) > least.correlation * bend * band_bend
+        alike = np.vecdot(share, edge * bands) > _LEAST_CORRELATION * bend * band_bend
         is_level = np.abs(np.vecdot(share, tilt[near])) < _MOST_TILT / 2
-        follows |= (count >= 14) & (bend > np.radians(least.bend)) & alike & is_level
+        follows |= (count >= 14) & (bend > _LEAST_BEND) & alike & is_level
     return np.asarray(follows & usable)
 
 
