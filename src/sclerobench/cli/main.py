@@ -35,7 +35,7 @@ _LIBRARY_SETTINGS = {
     # We name each damaged image ourselves, and OpenCV's remarks on a TIFF's tags are no news.
     "OPENCV_LOG_LEVEL": "SILENT",
     # A thread that spins while it waits takes the core from one that has work.
-    "OPENBLAS_THREAD_TIMEOUT": "16",
+    "OPENBLAS_NUM_THREADS": "1",
     "OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN": "0",
     "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",
 }

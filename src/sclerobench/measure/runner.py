@@ -93,8 +93,6 @@ class Kind(ABC, Generic[Result]):
     """The table that users want most, if it is not the first."""
     resumable: ClassVar[bool] = True
     """False where the samples are rows of a table, which are quicker to measure than to record."""
-    blas_threads: ClassVar[int | None] = 1
-    """Small matrices gain nothing from more, and lose much on a busy machine. None is no limit."""
 
     @abstractmethod
     def measure(self, sample: Sample) -> Measured[Result]:
@@ -230,7 +228,8 @@ def run(
             notify(info.check.sentence(info.name))
     with (
         output_folder(out, (*kind.outputs, _METHOD), given) as folder,
-        threadpool_limits(kind.blas_threads, "blas"),
+        # Our matrices are small, so more threads gain little, and lose much on a busy machine.
+        threadpool_limits(1, "blas"),
     ):
         done = Run(kind, samples, folder)
         _content_hash.cache_clear()

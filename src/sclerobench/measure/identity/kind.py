@@ -76,7 +76,6 @@ class Recognition(Kind[Lookup]):
     result_type = Lookup
     outputs = ("matches.csv", "candidates.csv", SHEETS)
     advice = _ADVICE
-    blas_threads = None
 
     encoder: Encoder
     gallery: Path | None
