@@ -89,8 +89,8 @@ GROUPS = {
     ],
     (inputs.write_eggs, 50, "eggs"): [
         Case(
-            "train egg-hatch --data images --specimen image --out out",
-            "train('egg-hatch', data='images', specimen='image', out='out')",
+            "train egg-hatch --data images --specimen image --out out --keep-failed",
+            "train('egg-hatch', data='images', specimen='image', out='out', keep_failed=True)",
         )
     ],
     (inputs.write_trays, 30, "trays"): [
