@@ -127,9 +127,9 @@ def test_it_trains_on_a_users_recaptures(bench, tmp_path, monkeypatch, start):
         "pretraining = {'train_cfg.max_iters': 1}\n"
     )
     monkeypatch.setenv("SCLEROBENCH_CARDS", str(tmp_path))
-    for owner in range(3):
-        save(tmp_path / f"fish/{owner}/a.png", maze(owner))
-        save(tmp_path / f"fish/{owner}/b.png", seen_again(maze(owner), 40))
+    for owner, split in enumerate(["train"] * 3 + ["val"] * 2):
+        save(tmp_path / f"fish/{split}/{owner}/a.png", maze(owner))
+        save(tmp_path / f"fish/{split}/{owner}/b.png", seen_again(maze(owner), 40))
     options = ("--data", tmp_path / "fish", "--out", tmp_path, "--init", start, "--keep-failed")
     outcome = bench("train", "reid", "--model", "tiny", *options)
     assert outcome.status == 0, outcome.err

@@ -94,7 +94,7 @@ class CurvesHook(Hook):
 def _mean_loss(runner: Any, batches: Iterable[Any]) -> float:
     network, losses, sizes = _network(runner).eval(), [], []
     for batch in batches:
-        sizes.append(len(batch["inputs"]))
+        sizes.append(len(next(iter(batch.values()))))
         parts = network(**network.data_preprocessor(batch, True), mode="loss")
         losses.append(network.parse_losses(parts)[0].item() * sizes[-1])
     return float(sum(losses) / sum(sizes))
