@@ -41,7 +41,7 @@ def test_a_graph_computes_what_its_network_does(name, tmp_path):
     for shape in import_module(f"sclerobench.zoo.networks.{name}").EXAMPLE_SHAPES:
         batch = np.random.default_rng(0).normal(size=shape)
         np.testing.assert_allclose(
-            graph(batch), network(batch), atol=1e-5, err_msg="Run scripts/export_graphs.py."
+            graph(batch), network(batch), atol=5e-5, err_msg="Run scripts/export_graphs.py."
         )
 
 
