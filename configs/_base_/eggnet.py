@@ -1,32 +1,24 @@
 """Eggnet learns from small crops, each zoomed to suit its photograph's eggs."""
 
-default_scope = "mmdet"
+default_scope = "mmengine"
 custom_imports = dict(
-    imports=["sclerobench.zoo.networks.eggs", "sclerobench.zoo.networks.eggnet.training"]
+    imports=["sclerobench.zoo.networks.eggnet.crops", "sclerobench.zoo.networks.eggnet.training"]
 )
 
 model = dict(
-    type="EggnetDetector",
-    data_preprocessor=dict(type="DetDataPreprocessor", pad_size_divisor=16),
-    pretrained=False,
-    test_cfg=dict(score_thr=0.02),
+    type="TrainableEggnet", pretrained=False, keep_statistics=None, test_cfg=dict(score_thr=0.02)
 )
 
 records = "sized_records"
 train_pipeline = [
-    dict(type="LoadAnnotations"),
-    dict(type="CropEggs", side=128, anywhere=0.2, any_zoom=0.15),
-    dict(type="VaryColours", exposure=1.5, balance=1.15, grey=0.1),
-    dict(type="VaryAppearance", gamma=1.4, blur=1.0, noise=0.08),
-    dict(type="LocalContrast"),
-    dict(type="RandomTranspose"),
-    dict(type="RandomFlip", prob=0.75, direction=["horizontal", "vertical", "diagonal"]),
-    dict(type="PackDetInputs"),
+    dict(type="CropEggs", side=128, anywhere=0.2, any_zoom=0.15, cut_eggs=False),
+    dict(type="TurnEggs"),
+    dict(type="VaryCamera", exposure=1.5, gamma=1.4, noise=6, grey=0.1, any_hue=0),
 ]
 
-train_dataloader = dict(batch_size=8)
+train_dataloader = dict(batch_size=8, collate_fn=dict(type="batch_of_eggs"))
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=8e-3, betas=(0.9, 0.99), weight_decay=0.02, foreach=True),
+    optimizer=dict(type="AdamW", lr=8e-3, betas=(0.9, 0.99), weight_decay=0.02, fused=True),
     clip_grad=dict(max_norm=2),
 )
 param_scheduler = [

@@ -1,5 +1,12 @@
-"""From nothing. On simulated-trays, this makes the shipped weights."""
+"""From nothing, for a GPU. On simulated-trays, this makes the shipped weights."""
 
 _base_ = ["../_base_/eggnet.py"]
 
-train_cfg = dict(by_epoch=False, max_iters=2500)
+train_pipeline = [
+    dict(type="CropEggs", side=160, anywhere=0.3, any_zoom=0.2, cut_eggs=True),
+    dict(type="TurnEggs"),
+    dict(type="VaryCamera", exposure=2.2, gamma=1.6, noise=12, grey=0.2, any_hue=0.7),
+]
+train_dataloader = dict(batch_size=64, num_workers=3)
+train_cfg = dict(by_epoch=False, max_iters=6000)
+optim_wrapper = dict(optimizer=dict(weight_decay=0.05))

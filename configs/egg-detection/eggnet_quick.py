@@ -2,7 +2,7 @@
 
 _base_ = ["../_base_/eggnet.py"]
 
-model = dict(pretrained=True)
+model = dict(pretrained=True, keep_statistics="network.backbone")
 train_cfg = dict(by_epoch=False, max_iters=200)
 # The head starts from nothing, and the backbone is easily spoilt.
 optim_wrapper = dict(

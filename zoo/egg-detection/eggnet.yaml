@@ -1,5 +1,5 @@
 name: eggnet
-version: 2
+version: 3
 title: Centres and boxes from a mobile backbone, at the zoom that suits the eggs
 benchmark: egg-detection
 backend: eggnet
