@@ -10,3 +10,7 @@ train_pipeline = [
 train_dataloader = dict(batch_size=64, num_workers=3)
 train_cfg = dict(by_epoch=False, max_iters=6000)
 optim_wrapper = dict(optimizer=dict(weight_decay=0.05))
+param_scheduler = [
+    dict(type="LinearLR", start_factor=0.05, end=40, by_epoch=False),
+    dict(type="LinearLR", start_factor=1, end_factor=0.01, begin=3600, end=6000, by_epoch=False),
+]

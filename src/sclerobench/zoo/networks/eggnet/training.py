@@ -26,6 +26,9 @@ class TrainableEggnet(BaseModel):
         super().__init__()
         self.network, self.keep_statistics = Eggnet(pretrained), keep_statistics
 
+    def init_weights(self) -> None:
+        """The network has drawn its own."""
+
     def train(self, mode: bool = True) -> Self:
         for layer in self.modules():
             layer.training = mode
