@@ -18,7 +18,7 @@ train_pipeline = [
 
 train_dataloader = dict(batch_size=8, collate_fn=dict(type="batch_of_eggs"))
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=8e-3, betas=(0.9, 0.99), weight_decay=0.02, fused=True),
+    optimizer=dict(type="AdamW", lr=8e-3, betas=(0.9, 0.99), weight_decay=0.02, foreach=True),
     clip_grad=dict(max_norm=2),
 )
 param_scheduler = [
