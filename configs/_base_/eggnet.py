@@ -25,4 +25,4 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=40, by_epoch=False),
     dict(type="CosineAnnealingLR", begin=40, eta_min_ratio=0.01, by_epoch=False),
 ]
-bfloat16 = ["network.backbone"]
+bfloat16 = ["network.backbone", "network.fine", "network.coarse", "network.merged"]

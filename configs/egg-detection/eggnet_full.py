@@ -7,7 +7,7 @@ train_pipeline = [
     dict(type="TurnEggs"),
     dict(type="VaryCamera", exposure=2.2, gamma=1.6, noise=12, grey=0.2, any_hue=0.7),
 ]
-train_dataloader = dict(batch_size=64, num_workers=3)
+train_dataloader = dict(batch_size=128, num_workers=7)
 train_cfg = dict(by_epoch=False, max_iters=6000)
 optim_wrapper = dict(optimizer=dict(weight_decay=0.05))
 param_scheduler = [

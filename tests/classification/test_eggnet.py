@@ -16,13 +16,15 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.opencv import cv2
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets.simulators.trays import photograph_tray
+from sclerobench.measure.counts import Egg
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.zoo.backends import eggnet
 from sclerobench.zoo.backends.eggnet import CELL, decode
 from sclerobench.zoo.checkpoints import read_info
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.model import TrainingJob
-from sclerobench.zoo.networks.eggnet.training import cell_boxes, encode, visible_parts
+from sclerobench.zoo.networks.eggnet.crops import TurnEggs, visible_parts
+from sclerobench.zoo.networks.eggnet.training import cell_boxes, encode
 from sclerobench.zoo.pixels import with_longer_side
 
 CARD = model_card("egg-detection", "eggnet")
@@ -33,10 +35,11 @@ SIDES = st.floats(14, 60)
 @given(st.lists(st.tuples(st.floats(0, 9), st.floats(0, 9), SIDES, SIDES), max_size=4))
 def test_outputs_that_meet_the_targets_decode_to_the_boxes(eggs):
     boxes = [[70 * n + x, y, 70 * n + x + w, y + h] for n, (x, y, w, h) in enumerate(eggs)]
-    boxes, outputs = torch.tensor(boxes).reshape(-1, 4), torch.zeros(5, 9, 36)
-    heat, box, share = encode(boxes, outputs)
+    boxes, outputs = torch.tensor(boxes).reshape(-1, 4), torch.zeros(1, 5, 9, 36)
+    wanted = torch.ones(1, len(boxes), dtype=torch.bool)
+    heat, box, share, _ = (each[0] for each in encode(boxes[None], wanted, outputs))
     assert share.sum().item() == pytest.approx(len(boxes), abs=1e-4)
-    offsets = ((box[:, :2] + box[:, 2:]) / 2 - cell_boxes(outputs)[:, :2] - CELL / 2) / CELL
+    offsets = ((box[:, :2] + box[:, 2:]) / 2 - cell_boxes(outputs)[0, :, :2] - CELL / 2) / CELL
     sides = ((box[:, 2:] - box[:, :2]) / CELL).clamp(min=1e-3).log()
     cells = torch.column_stack([heat.logit(1e-4), offsets, sides])
     found = decode(cells.T.reshape(5, 9, 36).numpy(), (0.5, 0.25), (600, 300))
@@ -69,6 +72,25 @@ def test_a_cut_egg_gets_the_box_of_its_pixels(x, y, width, height):
         np.testing.assert_allclose(box, drawn, atol=1)
     else:
         assert not inside.any() or min(np.ptp(columns[inside]), np.ptp(rows[inside])) < 2.5
+
+
+def test_a_box_turns_with_its_egg():
+    image, seen = np.zeros((20, 30, 3), np.uint8), set()
+    image[2:7, 4:13] = 255
+    for seed in range(60):
+        np.random.seed(seed)
+        turned = TurnEggs()({"img": image, "boxes": np.array([[4.0, 2, 13, 7]])})
+        x, y, width, height = cv2.boundingRect(turned["img"][..., 0])
+        assert turned["boxes"].tolist() == [[x, y, x + width, y + height]]
+        seen.add((x, y))
+    assert len(seen) == 8
+
+
+@pytest.mark.parametrize("degrees", [0, 20, 45, 90])
+def test_the_diameter_of_an_oval_egg_is_the_same_however_it_lies(degrees):
+    outline = cv2.ellipse2Poly((0, 0), (3000, 1000), degrees, 0, 360, 1)
+    egg = Egg([*np.min(outline, axis=0), *np.max(outline, axis=0)], score=1, cut=False)
+    assert egg.diameter == pytest.approx(np.sqrt((6000**2 + 2000**2) / 2), rel=1e-3)
 
 
 def dish(radius, across=6, down=4, seed=0):
@@ -141,7 +163,7 @@ def test_it_learns_tiny_eggs_among_empty_images_from_nothing(tmp_path):
     config, out = tmp_path / "short.py", tmp_path / "trained.safetensors"
     config.write_text(
         f"_base_ = [{config_path(CARD, 'full').as_posix()!r}]\n"
-        "train_dataloader = dict(batch_size=2)\ntrain_cfg = dict(max_iters=120)\n"
+        "train_dataloader = dict(batch_size=2, num_workers=0)\ntrain_cfg = dict(max_iters=120)\n"
     )
     samples = [Sample(f"dish{n}", path=tmp_path / f"{n}.png") for n in range(30)]
     drawn = [dish(4, seed=seed) for seed in range(3)]
@@ -162,6 +184,6 @@ def test_it_learns_tiny_eggs_among_empty_images_from_nothing(tmp_path):
 
 def test_a_simulated_tray_is_the_same_each_time_and_its_boxes_lie_in_it():
     for seed in range(12):
-        (image, boxes), (again, _) = photograph_tray(seed), photograph_tray(seed)
+        (image, boxes, _), (again, *_) = photograph_tray(seed), photograph_tray(seed)
         assert np.array_equal(image, again)
         assert ((boxes >= 0) & (boxes <= image.shape[1::-1] * 2)).all()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import hypot, sqrt
 from statistics import median
 
 import msgspec
@@ -42,9 +43,12 @@ class Egg(msgspec.Struct, frozen=True):
 
     @property
     def diameter(self) -> float | None:
-        """The mean of its box's sides, in pixels. An egg that the frame cuts has none."""
+        """The root mean square of its box's sides, which is the same however an oval lies.
+
+        In pixels. An egg that the frame cuts has none.
+        """
         left, top, right, bottom = self.box
-        return None if self.cut else (right - left + bottom - top) / 2
+        return None if self.cut else hypot(right - left, bottom - top) / sqrt(2)
 
 
 class Counted(msgspec.Struct, frozen=True):

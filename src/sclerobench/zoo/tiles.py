@@ -5,7 +5,7 @@ objects are that large, and is then cut into tiles.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -19,7 +19,10 @@ _CHEAP_SIDE, _SMALLEST_SIDE = 320, 48
 _MOST_PIXELS = 2**27
 _CLEAR = 0.4
 """The score from which a box has a say in the zoom."""
-_NEAR_ENOUGH, _MOST_NEARER = 1.2, 1.8
+_NEAR_ENOUGH, _NEAREST_ZOOM = 1.15, 4
+_ALIKE = 0.4
+"""In octaves: the spread of sizes that count as one."""
+_SURE, _LARGE, _CUT = 4, 1, 0.3
 _EDGE = 0.05
 """How near to the frame a box that it cuts may end, as a share of the box's size."""
 
@@ -53,34 +56,53 @@ def at_best_zoom(
 ) -> Detections:
     """What `detect` finds at the zoom that suits the objects in an image of this shape.
 
-    Zooms are tried by halves, from one that shows objects of `smallest` pixels. The one with the
-    most clear boxes gives the objects' size.
+    Zooms are tried by halves, from one that shows objects of `smallest` pixels. Their clear boxes
+    vote for the objects' size.
     """
     most = math.sqrt(_MOST_PIXELS / shape[0] / shape[1])
-    tried = {zoom: detect(zoom) for zoom in _zooms(min(most, BEST_SIZE / smallest / 1.4), shape)}
+    usual = min(most, BEST_SIZE / smallest / 1.4)
+    tried = {zoom: detect(zoom) for zoom in _zooms(usual, shape)}
     if not all(np.isfinite(each.scores).all() for each in tried.values()):
         return Detections.broken()
-    # One egg may hold several droplets, so a large object has more say than a small one.
-    zoom = max(tried, key=lambda zoom: _support(tried[zoom]) / zoom)
-    found = tried[zoom]
-    whole = found.xyxy[(found.scores >= _CLEAR) & ~is_cut(found.xyxy, shape[1::-1])]
-    best = BEST_SIZE / float(np.median(box_sizes(whole))) if len(whole) else zoom
-    # Far nearer than any zoom that was tried, the holes of a mesh begin to look like eggs.
-    if 1 / _NEAR_ENOUGH < best / zoom < _NEAR_ENOUGH or best > min(most, _MOST_NEARER * zoom):
-        return found
-    return detect(best)
+    if (size := _commonest_size(tried, shape)) is None:
+        return tried[usual]
+    best = min(most, BEST_SIZE / size)
+    nearest = min(tried, key=lambda zoom: abs(math.log(zoom / best)))
+    return tried[nearest] if 1 / _NEAR_ENOUGH < best / nearest < _NEAR_ENOUGH else detect(best)
 
 
-def _zooms(usual: float, shape: Sequence[int]) -> Iterator[float]:
-    """The usual one comes first, so it wins where nothing is clear. Cheap nearer ones come last."""
+def _zooms(usual: float, shape: Sequence[int]) -> list[float]:
+    """All that are further than the usual one, and the nearer ones that cost little."""
     side = usual * max(shape[:2])
-    yield usual
-    yield from (usual / 2**n for n in range(1, 1 + math.floor(math.log2(side / _SMALLEST_SIDE))))
-    yield from (usual * 2**n for n in range(1, 1 + math.floor(math.log2(_CHEAP_SIDE / side))))
+    furthest = min(0, math.ceil(math.log2(_SMALLEST_SIDE / side)))
+    nearest = max(0, math.floor(math.log2(min(_CHEAP_SIDE / side, _NEAREST_ZOOM / usual))))
+    return [usual * 2**n for n in range(furthest, nearest + 1)]
 
 
-def _support(found: Detections) -> float:
-    return float(((found.scores - _CLEAR).clip(0) ** 4).sum())
+def _commonest_size(tried: Mapping[float, Detections], shape: Sequence[int]) -> float | None:
+    """None if no box is clear."""
+    octaves, votes = [], []
+    for zoom, found in tried.items():
+        sizes = box_sizes(found.xyxy).clip(1)
+        # At the edge, the longer side says most about the whole object.
+        cut = is_cut(found.xyxy, shape[1::-1])
+        sizes[cut] = (found.xyxy[cut, 2:] - found.xyxy[cut, :2]).max(axis=1, initial=1)
+        # An object shows at several zooms. Its one vote is shared between the two that suit it.
+        off = np.log2(np.clip(BEST_SIZE / sizes, min(tried), max(tried)) / zoom)
+        say = (
+            (found.scores - _CLEAR).clip(0) ** _SURE
+            * (1 - np.abs(off)).clip(0)
+            * np.where(cut, _CUT, 1)
+        )
+        # One egg may hold several droplets, so a large object has more say than a small one.
+        votes.append((say * sizes**_LARGE)[say > 0])
+        octaves.append(np.log2(sizes[say > 0]))
+    octave, vote = np.concatenate(octaves), np.concatenate(votes)
+    if not len(vote):
+        return None
+    places = np.arange(octave.min(), octave.max() + 0.1, 0.1)
+    shares = vote * np.exp(-0.5 * ((places[:, None] - octave) / _ALIKE) ** 2)
+    return float(2 ** np.average(octave, weights=shares[shares.sum(axis=1).argmax()]))
 
 
 def in_tiles(

@@ -35,9 +35,9 @@ _SMALLER = 0.1
 
 CELL = 8
 _SCORE_FLOOR = 0.02
-_SAME_EGG = 0.5
-_WORTH_A_VOTE = 0.15
-_MOST_CANDIDATES = 3000
+_SAME_VIEW, _SAME_EGG = 0.6, 0.5
+"""The overlaps from which the boxes of two touching cells, and any two boxes, are of one egg."""
+_LOG_SIDES = (-3, 6)
 
 
 class EggnetModel:
@@ -93,32 +93,37 @@ def decode(outputs: Array, zoom: tuple[float, float], size: tuple[int, int]) -> 
     """
     if not np.isfinite(outputs).all():
         return Detections.broken()
-    cells = outputs.reshape(len(outputs), -1).T.astype(np.float64)
-    heat = (1 + np.tanh(cells[:, 0] / 2)) / 2
+    heat = np.pad((1 + np.tanh(outputs[0].astype(np.float64) / 2)) / 2, 1)
+    rows, columns = np.indices(outputs.shape[1:]) + 0.5
+    centres = CELL * (np.dstack([columns, rows]) + np.dstack(list(outputs[1:3])))
+    halves = CELL / 2 * np.exp(np.dstack(list(outputs[3:])).clip(*_LOG_SIDES))
+    boxes = np.pad(
+        np.dstack([centres - halves, centres + halves]), ((1, 1), (1, 1), (0, 0)), "edge"
+    )
+
     likely = np.flatnonzero(heat >= _SCORE_FLOOR)
-    likely = likely[np.argsort(-heat[likely], kind="stable")[:_MOST_CANDIDATES]]
-    middles = np.column_stack(np.divmod(likely, outputs.shape[2])[::-1]) + 0.5
-    centres, sides = CELL * (middles + cells[likely, 1:3]), CELL * np.exp(cells[likely, 3:])
-    boxes, heat = np.hstack([centres - sides / 2, centres + sides / 2]), heat[likely]
-    rectangles = np.hstack([boxes[:, :2], sides]).tolist()
-    kept = np.array(cv2.dnn.NMSBoxes(rectangles, heat.tolist(), 0, _SAME_EGG), dtype=np.int64)
+    about = likely[:, None] + (np.arange(-1, 2)[:, None] * heat.shape[1] + [-1, 0, 1]).ravel()
+    heat, boxes = heat.ravel(), boxes.reshape(-1, 4)
+    # A peak of heat alone would not do: two long eggs side by side have centres in touching cells.
+    votes = heat[about] * (_overlaps(boxes[likely, None], boxes[about]) > _SAME_VIEW)
+    peaks = votes.max(axis=1, initial=0) <= heat[likely]
     # The cells about a centre see the same egg, and their mean is steadier than any one of them.
-    # The many faint cells would cost most of the time here, and have almost no say.
-    voters, clear = heat >= _WORTH_A_VOTE, kept[heat[kept] >= _WORTH_A_VOTE]
-    votes = (_overlaps(boxes[clear], boxes[voters]) > 0.6) * heat[voters] ** 2
-    boxes[clear] = votes @ boxes[voters] / votes.sum(axis=1, keepdims=True)
-    return Detections((boxes[kept] / np.tile(zoom, 2)).clip(0, np.tile(size, 2)), heat[kept])
+    weights, scores = votes[peaks, :, None] ** 2, heat[likely[peaks]]
+    boxes = (weights * boxes[about[peaks]]).sum(axis=1) / weights.sum(axis=1)
+    rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).tolist()
+    kept = np.array(cv2.dnn.NMSBoxes(rectangles, scores.tolist(), 0, _SAME_EGG), dtype=np.int64)
+    return Detections((boxes[kept] / np.tile(zoom, 2)).clip(0, np.tile(size, 2)), scores[kept])
 
 
 def _overlaps(ours: Floats, theirs: Floats) -> Floats:
-    """The intersection over union of every pair."""
-    width, height = (
-        (
-            np.minimum(ours[:, end, None], theirs[:, end])
-            - np.maximum(ours[:, start, None], theirs[:, start])
-        ).clip(0)
-        for start, end in ((0, 2), (1, 3))
+    """The intersection over union of boxes, which lie along the last axis."""
+    ends = np.minimum(ours[..., 2:], theirs[..., 2:])
+    shared, *areas = (
+        sides[..., 0] * sides[..., 1]
+        for sides in (
+            (ends - np.maximum(ours[..., :2], theirs[..., :2])).clip(0),
+            *(each[..., 2:] - each[..., :2] for each in (ours, theirs)),
+        )
     )
-    areas = [(each[:, 2:] - each[:, :2]).prod(axis=1) for each in (ours, theirs)]
-    shares: Floats = width * height / (areas[0][:, None] + areas[1] - width * height)
+    shares: Floats = shared / (areas[0] + areas[1] - shared)
     return shares

@@ -1,5 +1,6 @@
 """The training of eggnet: its targets and its loss, for a whole batch at once."""
 
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -25,6 +26,10 @@ class TrainableEggnet(BaseModel):
     def __init__(self, pretrained: bool, keep_statistics: str | None, test_cfg: Any) -> None:
         super().__init__()
         self.network, self.keep_statistics = Eggnet(pretrained), keep_statistics
+        for layer in self.modules():
+            # A CPU takes eight times as long over these in bfloat16.
+            if isinstance(layer, nn.Conv2d) and layer.kernel_size == (5, 5):
+                vars(layer)["forward"] = partial(_in_float32, layer)
 
     def init_weights(self) -> None:
         """The network has drawn its own."""
@@ -47,6 +52,11 @@ class TrainableEggnet(BaseModel):
         centres = surprise * (logits.sigmoid() - heat).square() * counted
         misfit = share * generalized_box_iou_loss(cell_boxes(outputs), box)
         return {"loss_centre": centres.sum() / eggs, "loss_box": 2 * misfit.sum() / eggs}
+
+
+def _in_float32(layer: nn.Conv2d, inputs: Tensor) -> Tensor:
+    with torch.autocast("cpu", enabled=False):
+        return nn.Conv2d.forward(layer, inputs.float())
 
 
 class CellTargets(NamedTuple):
