@@ -22,7 +22,9 @@ _CLEAR = 0.4
 _NEAR_ENOUGH, _NEAREST_ZOOM = 1.15, 4
 _ALIKE = 0.4
 """In octaves: the spread of sizes that count as one."""
-_SURE, _LARGE, _CUT = 4, 1, 0.3
+_SURE = 6
+"""The power of a score in its vote, so that one clear egg outvotes the many blobs of a texture."""
+_CUT_VOTE = 0.3
 _EDGE = 0.05
 """How near to the frame a box that it cuts may end, as a share of the box's size."""
 
@@ -92,10 +94,10 @@ def _commonest_size(tried: Mapping[float, Detections], shape: Sequence[int]) -> 
         say = (
             (found.scores - _CLEAR).clip(0) ** _SURE
             * (1 - np.abs(off)).clip(0)
-            * np.where(cut, _CUT, 1)
+            * np.where(cut, _CUT_VOTE, 1)
         )
         # One egg may hold several droplets, so a large object has more say than a small one.
-        votes.append((say * sizes**_LARGE)[say > 0])
+        votes.append((say * sizes)[say > 0])
         octaves.append(np.log2(sizes[say > 0]))
     octave, vote = np.concatenate(octaves), np.concatenate(votes)
     if not len(vote):

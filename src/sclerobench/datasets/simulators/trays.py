@@ -41,7 +41,8 @@ def simulate(split: str, folder: Path, *, scenes: Mapping[str, int]) -> Dataset:
 def _saved_trays(split: str, folder: Path, seeds: range) -> Boxes:
     samples, boxes, hidden = [], [], []
     for seed in seeds:
-        image, found, covered = photograph_tray(seed)
+        # A real photograph is mostly bare, and a threshold must be chosen with that in view.
+        image, found, covered = photograph_tray(seed, bare=split != "train" and seed % 2 == 0)
         path, size = folder / f"tray{seed}.jpg", (image.shape[1], image.shape[0])
         Image.fromarray(image).save(path, quality=60 + seed % 36)
         name = path.stem
@@ -51,17 +52,20 @@ def _saved_trays(split: str, folder: Path, seeds: range) -> Boxes:
     return replace(Boxes.from_images(samples, boxes, "egg"), ignore=np.array(hidden, dtype=bool))
 
 
-def photograph_tray(seed: int) -> tuple[Array, Floats, list[bool]]:
-    """8-bit RGB, a box about the part of each egg that is in the frame, and which are hidden."""
+def photograph_tray(seed: int, *, bare: bool = False) -> tuple[Array, Floats, list[bool]]:
+    """8-bit RGB, a box about the part of each egg that is in the frame, and which are hidden.
+
+    A `bare` tray is wider, and has no eggs.
+    """
     rng = np.random.default_rng([seed, 6])
-    if rng.random() < _DISH_SHARE:
+    if rng.random() < _DISH_SHARE and not bare:
         image, boxes = photograph_dish(simulate_egg(seed), rng.choice(FOCUS_TYPES))[:2]
         return image, boxes, [False] * len(boxes)
     low, high = ((9, 24), (24, 48), (48, 160))[rng.choice(3, p=[0.1, 0.78, 0.12])]
     radius = log_uniform(rng, low, high) / 2
-    side = int(np.clip(14 * radius, 96, 300))
+    side = int(np.clip(14 * radius, 96, 300)) * (3 if bare else 1)
     scene = tray(rng, side, radius)
-    empty = rng.random() < _EMPTY_SHARE
+    empty = rng.random() < _EMPTY_SHARE or bare
     boxes, hidden = (np.empty((0, 4)), []) if empty else add_clutch(scene, rng, radius)
     add_foreground(scene, rng, radius)
     scene *= 1 + rng.uniform(0, 0.2) * mottle(rng, side, side / 2)[..., None]
