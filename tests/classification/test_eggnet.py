@@ -3,6 +3,7 @@
 import msgspec
 import numpy as np
 import pytest
+import skimage.data
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -111,8 +112,7 @@ def dish(radius, across=6, down=4, seed=0):
 def counted(image, **options):
     weights = shipped_weights(CARD)
     (found,) = eggnet.EggnetModel(CARD, weights, **options).predict([image])
-    # Under the checkpoint's threshold, which these plain drawings only just reach.
-    return found.xyxy[found.scores >= 0.35]
+    return found.xyxy[found.scores >= read_info(weights).threshold]
 
 
 @pytest.mark.parametrize("radius", [7, 16, 45, 130])
@@ -157,6 +157,16 @@ def test_eggs_are_counted_and_measured_with_an_overlay(bench, tmp_path):
     eggs = api.measure_eggs(folder, tmp_path / "out").to_frame("eggs")
     assert eggs["diameter_px"].isna().sum() == 4
     assert eggs["diameter_mm"].isna().all()
+
+
+def test_a_texture_gets_no_count(tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    Image.fromarray(skimage.data.grass()).save(folder / "grass.png")
+    result = api.measure_eggs(folder, tmp_path / "out")
+    row = result.to_frame("counts").iloc[0]
+    assert row[["count", "median_diameter_px"]].isna().all()
+    assert "unclear" in row["flags"]
+    assert result.to_frame("eggs").empty
 
 
 def test_it_learns_tiny_eggs_among_empty_images_from_nothing(tmp_path):

@@ -28,6 +28,8 @@ _ADVICE = {
     "overlays, or train it on a few that you have labelled: bench train egg-detection.",
     "no_egg": "No egg was found. If there are some, train the detector on your own labels.",
     "doubtful": "Many boxes score near the threshold, so the count is uncertain.",
+    "unclear": "More boxes score near the threshold than were counted, so no count is given. The "
+    "photograph may have no eggs. If it has, train the detector on your own labels.",
 }
 _NEAR_THRESHOLD = 0.1
 _MOST_DOUBTFUL = 0.1
@@ -57,6 +59,11 @@ class Counted(msgspec.Struct, frozen=True):
     """The boxes that score near the threshold, on either side of it."""
     mm_per_pixel: float | None
     overlay: str | None
+
+    @property
+    def is_unclear(self) -> bool:
+        """As a texture is, whose many blobs each look a little like an egg."""
+        return 0 < len(self.eggs) < self.doubtful
 
 
 def threshold_of(detector: ModelSource) -> float:
@@ -135,22 +142,26 @@ class Counts(Kind[Counted]):
             "untested": not self._is_tested,
             "no_egg": not result.eggs,
             "doubtful": result.doubtful > _MOST_DOUBTFUL * len(result.eggs),
+            "unclear": result.is_unclear,
         }
         whole = [egg.diameter for egg in result.eggs if egg.diameter is not None]
         lengths = _lengths(median(whole) if whole else None, result.mm_per_pixel)
-        yield {
-            "image": sample.file,
-            **status_cells(flag for flag, is_raised in raised.items() if is_raised),
+        numbers = {
             "count": len(result.eggs),
             "cut": len(result.eggs) - len(whole),
             **{f"median_{name}": length for name, length in lengths.items()},
+        }
+        yield {
+            "image": sample.file,
+            **status_cells(flag for flag, is_raised in raised.items() if is_raised),
+            **(dict.fromkeys(numbers) if result.is_unclear else numbers),
             "mm_per_pixel": result.mm_per_pixel,
             "overlay": result.overlay,
         }
 
 
 def _egg_rows(sample: Sample, result: Counted) -> Iterator[Row]:
-    for number, egg in enumerate(result.eggs, 1):
+    for number, egg in enumerate([] if result.is_unclear else result.eggs, 1):
         yield {
             "image": sample.file,
             "egg": number,
