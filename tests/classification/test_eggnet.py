@@ -17,7 +17,7 @@ from sclerobench.core.dataset import Dataset
 from sclerobench.core.opencv import cv2
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets.simulators.trays import photograph_tray
-from sclerobench.measure.counts import Egg
+from sclerobench.measure.counts import Egg, lowered_to_gap
 from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.zoo.backends import eggnet
 from sclerobench.zoo.backends.eggnet import CELL, decode
@@ -94,6 +94,21 @@ def test_the_diameter_of_an_oval_egg_is_the_same_however_it_lies(degrees):
     assert egg.diameter == pytest.approx(np.sqrt((6000**2 + 2000**2) / 2), rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("scores", "count"),
+    [
+        ([0.8, 0.7, 0.65, 0.55, 0.1], 4),
+        ([0.8, 0.7, 0.65, 0.55, 0.45, 0.35, 0.28], 3),
+        ([0.62, 0.55, 0.55, 0.55], 1),
+        ([0.55, 0.55], 0),
+        ([], 0),
+    ],
+)
+def test_a_weak_egg_counts_only_with_its_clutch_and_above_a_gap(scores, count):
+    scores = np.array(scores)
+    assert (scores >= lowered_to_gap(0.6, scores)).sum() == count
+
+
 def dish(radius, across=6, down=4, seed=0):
     """Shaded orange eggs on white, and their boxes."""
     places = np.indices((across, down)).reshape(2, -1).T * 2.6 + 2
@@ -112,7 +127,7 @@ def dish(radius, across=6, down=4, seed=0):
 def counted(image, **options):
     weights = shipped_weights(CARD)
     (found,) = eggnet.EggnetModel(CARD, weights, **options).predict([image])
-    return found.xyxy[found.scores >= read_info(weights).threshold]
+    return found.xyxy[found.scores >= lowered_to_gap(read_info(weights).threshold, found.scores)]
 
 
 @pytest.mark.parametrize("radius", [7, 16, 45, 130])
@@ -172,8 +187,10 @@ def test_a_texture_gets_no_count(tmp_path):
 def test_it_learns_tiny_eggs_among_empty_images_from_nothing(tmp_path):
     config, out = tmp_path / "short.py", tmp_path / "trained.safetensors"
     config.write_text(
-        f"_base_ = [{config_path(CARD, 'full').as_posix()!r}]\n"
-        "train_dataloader = dict(batch_size=2, num_workers=0)\ntrain_cfg = dict(max_iters=120)\n"
+        f"_base_ = [{config_path(CARD, 'quick').as_posix()!r}]\n"
+        "model = dict(pretrained=False, keep_statistics=None)\n"
+        "optim_wrapper = dict(paramwise_cfg=None)\n"
+        "train_dataloader = dict(batch_size=4)\ntrain_cfg = dict(max_iters=120)\n"
     )
     samples = [Sample(f"dish{n}", path=tmp_path / f"{n}.png") for n in range(30)]
     drawn = [dish(4, seed=seed) for seed in range(3)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.annotations import Sample
-from sclerobench.core.arrays import Array
+from sclerobench.core.arrays import Array, Floats
 from sclerobench.core.errors import InputError
 from sclerobench.core.images import read_image, stated_calibration
 from sclerobench.core.opencv import cv2
@@ -33,6 +33,7 @@ _ADVICE = {
 }
 _NEAR_THRESHOLD = 0.1
 _MOST_DOUBTFUL = 0.1
+_DEEPEST_GAP, _MOST_IN_GAP, _MOST_GAINED = 0.25, 0.01, 1.5
 _OVERLAY_EGG, _OVERLAY_SIDES = 48, (800, 6000)
 # Blue, green, red.
 _WHOLE, _CUT, _OUTLINE = (255, 255, 0), (0, 255, 255), (0, 0, 0)
@@ -70,6 +71,24 @@ def threshold_of(detector: ModelSource) -> float:
     return detector.info.threshold or benchmark_card("egg-detection").threshold or 0.0
 
 
+def lowered_to_gap(threshold: float, scores: Floats) -> float:
+    """For a threshold that was chosen on other kinds of egg, and may cut through this clutch.
+
+    Where most of a group of scores pass it, and a wide gap lies below the group, they all count.
+    """
+    passed = (scores >= threshold).sum()
+    for lower in np.linspace(threshold, threshold - _DEEPEST_GAP, 26).tolist():
+        if (scores >= lower).sum() > _MOST_GAINED * passed:
+            break
+        if _count_near(lower, scores) <= _MOST_IN_GAP * passed:
+            return float(lower)
+    return threshold
+
+
+def _count_near(threshold: float, scores: Floats) -> int:
+    return int((np.abs(scores - threshold) < _NEAR_THRESHOLD).sum())
+
+
 def detect(detector: Model, image: Array) -> Detections:
     """In reading order."""
     (found,) = detector.predict([image])
@@ -105,9 +124,11 @@ class Counts(Kind[Counted]):
         assert sample.path is not None
         image, threshold = read_image(sample.path), threshold_of(self.source)
         found = detect(self.loaded["detector"], image)
+        if not self._is_tested:
+            threshold = lowered_to_gap(threshold, found.scores)
         kept, cut = found.scores >= threshold, is_cut(found.xyxy, image.shape[1::-1])
         eggs = list(map(Egg, *(each[kept].tolist() for each in (found.xyxy, found.scores, cut))))
-        doubtful = int((np.abs(found.scores - threshold) < _NEAR_THRESHOLD).sum())
+        doubtful = _count_near(threshold, found.scores)
         stated = stated_calibration(sample.path)
         mm = self.pixel_sizes.get(sample.id, stated.mm_per_pixel if stated else None)
         name = f"overlays/{sample.id}.jpg" if self.pictures else None
