@@ -169,7 +169,7 @@ def _add_egg(
     shade = 1 + clutch.rim * np.minimum(depth, 1) ** rng.uniform(2, 6)
     shade += 0.5 * (upright * clutch.light).real + clutch.grain * grain[: len(z), : z.shape[1]]
     # An egg is a lens, which blurs what lies behind it.
-    egg = cv2.blur(pixels, (1 + 2 * int(radius * rng.uniform(0, 0.3)),) * 2)
+    egg: Array = cv2.blur(pixels, (1 + 2 * int(radius * rng.uniform(0, 0.3)),) * 2)
     cover = np.maximum(ramp(depth, 1 + soft, 1 - soft), clutch.clear_space)
     paint(egg, cover * (0.95 if odd else clutch.opacity), shade[..., None] * colour)
     _add_contents(egg, rng, clutch, within, colour, soft)

@@ -80,8 +80,8 @@ def _points(places: Array) -> Array:
     return np.stack([places.real, places.imag], axis=-1).astype(np.int32)
 
 
-def _scatter(rng: Generator, count: int) -> Array:
-    return np.asarray(rng.standard_normal((count, 2)) @ np.array([1, 1j]))
+def _scatter(rng: Generator, count: int | np.integer) -> Array:
+    return np.asarray(rng.standard_normal((int(count), 2)) @ np.array([1, 1j]))
 
 
 def _angle(rng: Generator) -> float:
