@@ -1,4 +1,4 @@
-# The shipped weights: from random ones, on simulated skeletons alone.
+# The start of the shipped weights: from random ones, on simulated skeletons alone.
 _base_ = "../_base_/bandnet.py"
 train_pipeline = [
     dict(type="LoadPixels", grey=True),
