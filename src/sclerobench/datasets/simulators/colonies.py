@@ -1,8 +1,8 @@
 """Simulated slices with the faults of real scans, traced as a person traces them.
 
-They add to `skeletons`: knobs with dark valleys between them, bands that fade in gradually, pinch
-out or show mostly as a change of texture, a layer of tissue, cracks, swarms of small borings, sawn
-faces and coarse scans.
+They add to `skeletons`: knobs with dark valleys between them, walls of corallites, bands that fade
+in gradually, pinch out or show mostly as a change of texture, a layer of tissue, cracks, borings,
+sawn faces and medical scans.
 """
 
 from functools import partial

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from sclerobench.core.arrays import Floats
+from sclerobench.core.arrays import Bools, Floats
 from sclerobench.measure.coral.axes import Axis, Colony, Direction, Profile
 from sclerobench.measure.coral.regions import Frame, Point
 from sclerobench.measure.coral.sequence import BandSequence, Trust, find_bands, usual_year
@@ -136,6 +136,7 @@ class Dating:
         counts = _agreed(directed, [_counted(each, kind, ages[kind]) for each in directed])
         backs = {each.axis: count for each, count in zip(directed, counts, strict=True)}
         axes = [self._growth(each, kind, backs.get(each.axis, {})) for each in found]
+        axes = [axis for axis in axes if axis.boundaries]
         if not any(counts):
             return Chronology(axes, self.collected)
         has_greys = any(np.isfinite(each.profile.grey).any() for each in found)
@@ -148,11 +149,12 @@ class Dating:
         has_greys = np.isfinite(profile.grey).any()
         points = self.frame.to_image(found.points(bands.places)).round(1).tolist()
         depths = (found.depths(bands.places) / self.frame.zoom).tolist()
+        visible = self._visible(bands)
         boundaries = [
             Boundary(
                 tuple(points[index]),
                 depths[index],
-                bool(bands.seen[index]),
+                bool(visible[index]),
                 bool(bands.dense_beyond[index]) if has_greys else None,
                 bands.certainty(None, index) if axis.direction else None,
             )
@@ -194,9 +196,12 @@ class Dating:
                 extension_px=bottom - top if is_measured else None,
                 middle=tuple(middle.round(1).tolist()),
                 density=self._density(found.profile.grey[round(ends[0]) : round(ends[1])]),
-                inferred=not bands.seen[first : last + 1].all(),
+                inferred=not self._visible(bands)[first : last + 1].all(),
                 checked=self.drawn and bool(bands.seen[bands.seen.argmax() : last + 1].all()),
             )
+
+    def _visible(self, bands: BandSequence) -> Bools:
+        return bands.seen if self.drawn else bands.seen & bands.stepped
 
     def _density(self, greys: Floats) -> float | None:
         """None where cracks or borings take up half of the way."""

@@ -216,6 +216,8 @@ class Coral(Kind[SliceGrowth]):
         # Each in one step, so that the floats are freed: they are a large slice's largest array.
         if isinstance(model, BoundaryFinder):
             strength = cv2.convertScaleAbs(model.with_faint_lines(picture), alpha=255)
+            # Noise alone gives a few weak lines, but seldom one of twice the least height.
+            strength *= strength.max() > 255 * (0.5 + model.floor)
             lines, faint = thinned(strength > 127), thinned((strength > 0) & (strength <= 127))
         else:
             strength = cv2.convertScaleAbs(np.asarray(model.predict([picture])[0]), alpha=255)

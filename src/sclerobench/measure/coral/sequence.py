@@ -29,6 +29,7 @@ _CHANGE_OF_PACE = 0.04
 """The chance, at each boundary, that the year becomes one step longer or shorter."""
 _READINGS = 200
 _HINTED, _SEEN, _CLEAR = 0.2, 0.35, 0.5
+_LEAST_STEP = 0.4
 _YEAR_SPREAD = 0.55
 """Of the logarithm of a year's length about the colony's. It counts at every boundary."""
 
@@ -54,7 +55,9 @@ class BandSequence:
     places: Floats
     """In points of the axis."""
     seen: Bools
-    """False where a boundary is inferred from its neighbours."""
+    """False where no line crosses a boundary, which is then inferred from its neighbours."""
+    stepped: Bools
+    """Whether density changes there as it should. A model also draws lines from rhythm alone."""
     dense_beyond: Bools
     ages: Floats
     """Shape (readings, boundaries): the years from the start, in each of the possible readings."""
@@ -128,13 +131,15 @@ def find_bands(profile: Profile, trust: Trust, year_px: float | None = None) -> 
     best = int(np.argmin(misfit + np.abs(np.diff(curves[:, ::4]) - usual_pace).mean(axis=1)))
     steps, dense, _ = readings[best]
     places = _STEP_PX * _centred(steps, dense, readings)
-    near_line = ndimage.maximum_filter1d(profile.line, 7)[places.round().astype(int)]
+    nearest = places.round().astype(int)
+    seen = ndimage.maximum_filter1d(profile.line, 7)[nearest] > _SEEN
+    stepped = _density_steps(profile)[nearest] * np.where(dense, 1, -1) > _LEAST_STEP
     places = np.interp(places, range(len(points)), points)
-    return BandSequence(places, near_line > _SEEN, dense, curves[:, steps], curves[best, steps])
+    return BandSequence(places, seen, stepped, dense, curves[:, steps], curves[best, steps])
 
 
-def _odds(profile: Profile, trust: Trust) -> Floats:
-    """Shape (points, 2): of a boundary with a light band beyond it, and with a dense one."""
+def _density_steps(profile: Profile) -> Floats:
+    """How steeply density rises at each point, against what is usual nearby."""
     known = np.flatnonzero(~np.isnan(profile.grey))
     step = np.zeros(len(profile.grey))
     if len(known) > 1:
@@ -145,6 +150,12 @@ def _odds(profile: Profile, trust: Trust) -> Floats:
         )
         usual = ndimage.gaussian_filter1d(np.abs(fine - broad), 120)
         step = np.clip((fine - broad) / (1.25 * usual + 1e-9 * np.abs(grey).max() + 1e-30), -2, 2)
+    return step
+
+
+def _odds(profile: Profile, trust: Trust) -> Floats:
+    """Shape (points, 2): of a boundary with a light band beyond it, and with a dense one."""
+    step = _density_steps(profile)
     shown = trust.base + trust.line * profile.line[:, None] + trust.step * np.outer(step, [-1, 1])
     odds: Floats = trust.unseen + np.exp(shown)
     # A crack, a boring or the glare of the surface may hide a boundary, and is not one.
