@@ -27,7 +27,7 @@ def measured(core, folder):
     stated = {"unit": "mm", "spacing": core.slice_mm, "axes": "ZYX"}
     tifffile.imwrite(folder / "core.tif", core.voxels, metadata=stated, **size)
     run = api.measure_coral(
-        folder / "core.tif", folder / "out", collected=core.collected, pictures=False
+        folder / "core.tif", folder / "out", collected=core.collected, core=True, pictures=False
     )
     plan = next(iter(run.run.kind.plans.values()))
     grown = plan.slice.core.slabs(core.grown, len(core.grown), plan.sides, 1)
@@ -87,8 +87,8 @@ def check_large():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cores", type=int, default=16)
-    parser.add_argument("--seed", type=int, default=4)
+    parser.add_argument("--cores", type=int, default=32)
+    parser.add_argument("--seed", type=int, default=5)
     parser.add_argument("--large", action="store_true", help="measure the large core instead")
     options = parser.parse_args()
     check_large() if options.large else check_dates(options.cores, options.seed)
