@@ -9,7 +9,7 @@ from sclerobench.core.errors import UnknownNameError
 from sclerobench.core.images import read_image
 from sclerobench.datasets.simulators import scales, transects
 from sclerobench.datasets.simulators.scale import simulate_scale
-from sclerobench.datasets.simulators.scale.growth import Growth
+from sclerobench.datasets.simulators.scale.growth import LifeHistory
 from sclerobench.datasets.simulators.scales import scale_seeds
 from sclerobench.datasets.transects import SSCD_ANGLES, cut_transect
 from sclerobench.tasks.detection.annotations import Boxes
@@ -103,7 +103,7 @@ def test_the_scale_fits_any_frame(seed, heading, width, height):
 
 
 def test_another_life_history_needs_only_its_spacings():
-    even = Growth(20, np.full(50, 18.0), river_circuli=0, river_winters=(), sea_winters=())
+    even = LifeHistory(20, np.full(50, 18.0), river_circuli=0, river_winters=(), sea_winters=())
     scale = simulate_scale(1, growth=even, magnification=1)
     assert len(scale.annuli(scale.heading)) == 0
     assert np.median(np.diff(scale.circuli(scale.heading))) == pytest.approx(18, rel=0.25)
