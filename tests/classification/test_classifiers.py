@@ -211,10 +211,8 @@ def test_a_model_may_answer_with_a_class_that_is_not_the_likeliest(fish):
 def test_each_egg_detector_takes_a_training_step(card, schedule, tmp_path):
     if not card.schedules:
         pytest.skip("it never trains")
-    from mmengine.dataset import Compose, pseudo_collate
-
     from sclerobench.datasets.simulators.eggs import simulate
-    from sclerobench.zoo.training.dataloader import records
+    from sclerobench.zoo.training.dataloader import SeededDataset, SeededSampler, loader, records
 
     config = build.read_config(config_path(card, schedule))
     build.drop_pretraining(config)
@@ -225,9 +223,10 @@ def test_each_egg_detector_takes_a_training_step(card, schedule, tmp_path):
         return
     network.init_weights()
     eggs = simulate("train", tmp_path, truth="boxes", focus=["contour"], eggs={"train": 1})
-    with build.running("mmdet", card.name):
-        example = Compose(config.train_pipeline)(records(config, eggs, ["egg"])[0])
-        batch = network.data_preprocessor(pseudo_collate([example]), True)
+    with build.running(build.scope_of(config), card.name):
+        examples = SeededDataset(records(config, eggs, ["egg"]), config.train_pipeline, ["egg"])
+        (batch,) = loader(examples, SeededSampler(1, 0), config.train_dataloader)
+        batch = network.data_preprocessor(batch, True)
         loss, _ = network.parse_losses(network(**batch, mode="loss"))
     assert 0 < loss.item() < 100
 

@@ -15,6 +15,8 @@ SPELLING = {
     "plot": "plot_dets_vs_anns",
 }
 ONLY_FLAGS = {"as_json", "every_row"}
+# In Python it belongs to `run_all`.
+ONLY_FLAGS |= {"retrain"}
 # In Python these belong to the result's `save_table` and `save_figure`.
 ONLY_FLAGS |= {"tables", "figures", "overwrite"}
 
