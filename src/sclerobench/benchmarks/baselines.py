@@ -43,6 +43,8 @@ def recorded_in_place_of(contender: Contender, evaluation: Evaluation) -> Conten
         return contender
     if contender not in card_names(ModelCard, benchmark.name):
         return contender
+    if not model_card(benchmark.name, contender).costs:
+        return contender
     files = (shipped_folder("results") / benchmark.name / card.name).glob(f"{contender}-*.json")
     runs = [run for file in sorted(files) for run in read_runs(file)]
     run = baseline_among([x for x in runs if x.model.name == contender and _suits(x, evaluation)])

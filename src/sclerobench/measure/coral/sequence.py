@@ -115,7 +115,8 @@ def find_bands(profile: Profile, trust: Trust, year_px: float | None = None) -> 
     if ndimage.label(on_line)[1] < 2:
         return None
     length = min(np.flatnonzero(on_line)[-1] + 6, len(on_line))
-    odds = _odds(profile, trust)[:length:_STEP_PX]
+    rise = _density_steps(profile)
+    odds = _odds(profile, rise, trust)[:length:_STEP_PX]
     unusual = np.log(_model()[2] / year_px) / _YEAR_SPREAD if year_px else np.zeros(1)
     readings = _drawn(
         _forward(odds[..., None] * np.exp(-(unusual**2) / 2)), np.random.default_rng(0)
@@ -133,7 +134,7 @@ def find_bands(profile: Profile, trust: Trust, year_px: float | None = None) -> 
     places = _STEP_PX * _centred(steps, dense, readings)
     nearest = places.round().astype(int)
     seen = ndimage.maximum_filter1d(profile.line, 7)[nearest] > _SEEN
-    stepped = _density_steps(profile)[nearest] * np.where(dense, 1, -1) > _LEAST_STEP
+    stepped = rise[nearest] * np.where(dense, 1, -1) > _LEAST_STEP
     places = np.interp(places, range(len(points)), points)
     return BandSequence(places, seen, stepped, dense, curves[:, steps], curves[best, steps])
 
@@ -153,9 +154,8 @@ def _density_steps(profile: Profile) -> Floats:
     return step
 
 
-def _odds(profile: Profile, trust: Trust) -> Floats:
+def _odds(profile: Profile, step: Floats, trust: Trust) -> Floats:
     """Shape (points, 2): of a boundary with a light band beyond it, and with a dense one."""
-    step = _density_steps(profile)
     shown = trust.base + trust.line * profile.line[:, None] + trust.step * np.outer(step, [-1, 1])
     odds: Floats = trust.unseen + np.exp(shown)
     # A crack, a boring or the glare of the surface may hide a boundary, and is not one.
