@@ -2,8 +2,8 @@
 
 _base_ = ["yolov3_darknet53.py"]
 
-train_dataloader = dict(batch_size=8, num_workers=1)
-train_cfg = dict(by_epoch=False, max_iters=3000, val_interval=200)
+train_dataloader = dict(batch_size=8)
+train_cfg = dict(by_epoch=False, max_iters=2600, val_interval=200)
 optim_wrapper = dict(optimizer=dict(type="Adam", lr=1e-3, fused=True))
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.02, end=100, by_epoch=False),

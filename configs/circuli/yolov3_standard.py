@@ -13,7 +13,7 @@ train_pipeline = val_pipeline = [
     dict(type="LoadAnnotations"),
     dict(type="VaryAppearance"),
     dict(type="Standardise"),
-    dict(type="RandomStripCrop", **_size, length=640, jitter=1.3, anywhere=0.25),
+    dict(type="RandomStripCrop", **_size, length=384, jitter=1.3, anywhere=0.25),
     *_pack,
 ]
 test_pipeline = [
@@ -22,3 +22,6 @@ test_pipeline = [
     dict(type="ResizeStrip", **_size),
     *_pack,
 ]
+
+train_dataloader = dict(batch_size=6)
+train_cfg = dict(max_iters=1400)

@@ -14,11 +14,12 @@ model = dict(
         pretrained=True,
     ),
     neck=dict(norm_cfg=dict(type="GN", num_groups=32)),
-    train_cfg=dict(rcnn=dict(sampler=dict(num=256))),
+    roi_head=dict(bbox_roi_extractor=dict(roi_layer=dict(sampling_ratio=2))),
+    train_cfg=dict(rpn_proposal=dict(nms_pre=1000), rcnn=dict(sampler=dict(num=128))),
     test_cfg=dict(rcnn=dict(score_thr=0.02, max_per_img=1000)),
 )
 
-_load = [dict(type="LoadShrunk", side=512), dict(type="Standardise")]
+_load = [dict(type="LoadShrunk", side=384), dict(type="Standardise")]
 val_pipeline = [dict(type="LoadAnnotations"), *_load, dict(type="PackDetInputs")]
 train_pipeline = [
     dict(type="LoadAnnotations"),
@@ -28,12 +29,12 @@ train_pipeline = [
 ]
 test_pipeline = [*_load, dict(type="PackDetInputs")]
 
-train_dataloader = dict(batch_size=2)
-train_cfg = dict(by_epoch=False, max_iters=1500, val_interval=150)
-optim_wrapper = dict(optimizer=dict(type="AdamW", lr=2e-4, weight_decay=0.05, fused=True))
+train_dataloader = dict(batch_size=1)
+train_cfg = dict(by_epoch=False, max_iters=800, val_interval=100)
+optim_wrapper = dict(optimizer=dict(type="AdamW", lr=1.5e-4, weight_decay=0.05, fused=True))
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=50, by_epoch=False),
     dict(type="CosineAnnealingLR", begin=50, eta_min_ratio=0.01, by_epoch=False),
 ]
 early_stopping = dict(patience=5)
-bfloat16 = ["backbone", "neck"]
+bfloat16 = ["backbone", "neck", "rpn_head", "roi_head.bbox_head"]

@@ -13,7 +13,7 @@ train_pipeline = val_pipeline = [
     dict(type="PackIndividuals", size=size),
 ]
 custom_hooks = [dict(type="Curriculum", share=0.3)]
-train_cfg = dict(by_epoch=False, max_iters=3000, val_interval=250)
+train_cfg = dict(by_epoch=False, max_iters=2000, val_interval=100)
 optim_wrapper = dict(optimizer=dict(type="Adam", lr=1e-4, fused=True))
 early_stopping = dict(patience=6)
 # On a CPU, depthwise convolutions are slower in bfloat16.

@@ -25,6 +25,11 @@ MODELS = {
         'model = dict(backbone="test_resnet", pretrained=False)\n' + SHORT,
     ),
     ("egg-hatch", "net"): ("finetuned", "egg-quality/convnext_quick.py", UNTRAINED + SHORT),
+    ("egg-hatch", "long"): (
+        "finetuned",
+        "egg-quality/vgg16_standard.py",
+        "model = dict(pretrained=False)\nparam_scheduler = []\n" + SHORT,
+    ),
     ("egg-hatch", "grid"): (
         "finetuned",
         "egg-quality/vgg16_full.py",

@@ -138,6 +138,15 @@ def test_the_papers_whole_grid_is_searched_on_validation_data(bench, fish, tmp_p
 
 
 @pytest.mark.usefixtures("narrow_vgg")
+def test_images_with_no_round_egg_keep_their_own_frame_in_use(bench, fish, tmp_path):
+    options = ("--data", fish, *EACH, "--keep-failed", "--out", tmp_path)
+    assert bench("train", "egg-hatch", "--model", "long", *options).status == 0
+    model = checkpoint_source(tmp_path / "long.safetensors").load()
+    assert (model.framing.subject, model.framing.size) == ("lengthwise", (64, 160))
+    assert model.outputs([np.zeros((30, 50), np.uint8)]).scores.shape == (1, 2)
+
+
+@pytest.mark.usefixtures("narrow_vgg")
 def test_frozen_layers_stay_frozen_and_their_reuse_changes_only_rounding():
     network = TimmClassifier("vgg16", 2, False, 3, hidden=8, size=(32, 32), reuse_frozen=True)
     inputs = torch.randn(3, 3, 32, 32)

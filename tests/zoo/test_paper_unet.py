@@ -6,7 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sclerobench.zoo.networks.paper_unet import OverlappingTiles, StandardiseSkeleton
+from sclerobench.catalog.lookup import model_card
+from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.devices import fuse_batch_norms
+from sclerobench.zoo.networks.paper_unet import OverlappingTiles, PaperUNet, StandardiseSkeleton
+from sclerobench.zoo.openmmlab.build import build_network, read_config
 
 
 class Copier:
@@ -24,6 +28,27 @@ def test_tiles_cover_every_pixel_and_put_it_back_in_its_place(height, width):
     torch.testing.assert_close(
         OverlappingTiles.inference(Copier(), image, []), image, atol=1e-4, rtol=0
     )
+
+
+def test_once_trained_a_network_with_batch_norms_is_the_papers():
+    torch.manual_seed(0)
+    aided, plain = (PaperUNet(False, each, widths=(4, 8, 12, 16, 20)) for each in (True, False))
+    image = torch.randn(2, 1, 32, 32)
+    aided(3 * image + 1)
+    expected = aided.eval()(image)[-1]
+    fuse_batch_norms(aided)
+    plain.load_state_dict(dict(zip(plain.state_dict(), aided.state_dict().values(), strict=True)))
+    torch.testing.assert_close(plain.eval()(image)[-1], expected)
+
+
+def test_side_outputs_draw_every_pixel_and_take_no_part_in_prediction():
+    network = build_network(read_config(config_path(model_card("coral", "unet"), "standard")))
+    image, shape = torch.randn(1, 1, 32, 48), [{"img_shape": torch.Size((32, 48))}]
+    with torch.no_grad():
+        maps, before = network.eval().backbone(image), network.encode_decode(image, shape)
+        assert [head(maps).shape for head in network.auxiliary_head] == [image.shape] * 5
+        del network.auxiliary_head
+        assert torch.equal(network.encode_decode(image, shape), before)
 
 
 def test_air_about_a_colony_does_not_change_its_greys():

@@ -9,6 +9,7 @@ import zoo_toys as toys
 from sclerobench.catalog.lookup import model_card
 from sclerobench.zoo.checkpoints import read_info, read_tensors
 from sclerobench.zoo.configs import config_path
+from sclerobench.zoo.networks.yolov3 import BatchAsMosaic, LocalContrast, RandomViewOfOval
 from sclerobench.zoo.openmmlab.build import read_config, reporting_settings
 from sclerobench.zoo.openmmlab.strips import RandomStripCrop, ResizeStrip
 from sclerobench.zoo.openmmlab.transforms import RandomCropNearObject
@@ -77,11 +78,18 @@ for _steps in (_base_.train_pipeline, _base_.val_pipeline):
 
 
 @pytest.mark.parametrize(
-    ("benchmark", "name"), [*(("circuli", name) for name in DETECTORS), ("focus", "yolov3")]
+    ("benchmark", "name", "schedule"),
+    [
+        *(("circuli", name, "quick") for name in DETECTORS),
+        ("focus", "yolov3", "quick"),
+        ("focus", "yolov3", "standard"),
+    ],
 )
-def test_each_quick_schedule_trains_and_predicts_with_no_download(cards, tmp_path, benchmark, name):
+def test_a_schedule_trains_and_predicts_with_no_download(
+    cards, tmp_path, benchmark, name, schedule
+):
     changes = "train_cfg = dict(max_iters=1)\ntrain_dataloader = dict(batch_size=2)\n"
-    card = shortened(cards, benchmark, name, "quick", changes + "param_scheduler = []")
+    card = shortened(cards, benchmark, name, schedule, changes + "param_scheduler = []")
     out = toys.train_toy(card, toys.bar_dataset(tmp_path), tmp_path)
     [found] = checkpoint_source(out).load().predict([toys.bars(0)[0]])
     assert found.xyxy.shape == (len(found.scores), 4)
@@ -124,6 +132,47 @@ def test_a_square_crop_holds_its_object(seed, x, y):
     assert piece["img"].shape == (32, 32)
     assert piece["img"][top:bottom, left:right].all()
     assert piece["img"].sum() == (right - left) * (bottom - top)
+
+
+@given(st.integers(0, 999), st.integers(4, 12), st.integers(4, 12))
+def test_a_turned_ovals_box_still_fits_it(seed, half_width, half_height):
+    np.random.seed(seed)
+    y, x = np.mgrid[:90, :120] + 0.5
+    distance = np.hypot((x - 70) / half_width, (y - 40) / half_height)
+    box = [70 - half_width, 40 - half_height, 70 + half_width, 40 + half_height]
+    view = RandomViewOfOval(64, zoom=1.25, anywhere=0)(marked(distance, [box]))
+    rows, columns = np.nonzero(view["img"] <= 1)
+    drawn = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    assert view["gt_bboxes"].numpy()[0] == pytest.approx(drawn, abs=0.8)
+
+
+@given(st.integers(1, 16))
+def test_each_box_of_a_mosaic_stays_on_its_own_piece(count):
+    import torch
+    from mmdet.structures import DetDataSample
+    from mmengine.structures import InstanceData
+
+    pieces, samples = torch.zeros(count, 3, 8, 12), []
+    for number, piece in enumerate(pieces):
+        # Every third piece is empty.
+        boxes = torch.tensor([[1.0, 2, 7, 5]] * (number % 3 > 0)).reshape(-1, 4)
+        piece[:, 2:5, 1:7] = number * len(boxes)
+        marks = InstanceData(bboxes=boxes, labels=torch.full((len(boxes),), number))
+        samples.append(DetDataSample(gt_instances=marks))
+    (mosaic,), (whole,) = BatchAsMosaic()(pieces, samples)
+    assert (mosaic.numel(), whole.img_shape) == (pieces.numel(), mosaic.shape[1:])
+    assert whole.gt_instances.labels.tolist() == [each for each in range(count) if each % 3]
+    for (left, top, right, bottom), number in zip(
+        whole.gt_instances.bboxes.int().tolist(), whole.gt_instances.labels, strict=True
+    ):
+        assert mosaic[0, top:bottom, left:right].sum() == 18 * number
+
+
+def test_a_piece_has_the_local_contrast_of_the_whole():
+    image = np.random.default_rng(0).normal(100, 20, (90, 90)) * np.linspace(0.2, 2, 90)
+    whole, piece = (LocalContrast(9, 2)({"img": x})["img"] for x in (image, image[20:70, 30:80]))
+    np.testing.assert_allclose(piece[8:-8, 8:-8], whole[28:62, 38:72], atol=1e-4)
+    assert whole[:, :30].std() == pytest.approx(whole[:, 60:].std(), abs=0.1)
 
 
 def test_a_resized_strip_says_how_to_map_boxes_back():

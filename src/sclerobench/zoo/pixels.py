@@ -40,6 +40,8 @@ def local_contrast(pixels: Array, side: int = 33, faintest: float = 5) -> Array:
 
     pixels = np.ascontiguousarray(pixels, dtype=np.float32)
     difference = pixels - cv2.blur(pixels, (side, side))
+    if pixels.ndim == 2:
+        return np.asarray(difference / np.sqrt(cv2.blur(difference**2, (side, side)) + faintest**2))
     variance = cv2.blur(np.square(difference) @ np.full(3, 1 / 3, np.float32), (side, side))
     return np.asarray(difference / np.sqrt(variance + faintest**2)[..., None])
 

@@ -103,7 +103,7 @@ def train(job: TrainingJob) -> None:
         # A finished point is kept until the end, so that an interrupted search carries on.
         trial = job.work_dir / f"point-{number}" / "weights.safetensors"
         if not trial.exists():
-            settings = choices | _pipelines(chosen)
+            settings = _settings(config, choices) | _pipelines(chosen)
             training.train(replace(job, work_dir=trial.parent, out=trial, init=start), settings)
         loss, reliability = _validate(chosen, trial, examples)
         if grid:
@@ -129,9 +129,15 @@ def _config(
             f"This checkpoint of {card.name} has a value of {foreign[0]} that its config no "
             "longer offers. Train it again."
         )
-    config.merge_from_dict(choices)
+    config.merge_from_dict(_settings(config, choices))
     build.set_class_count(config, len(classes))
     return config
+
+
+def _settings(config: Config, choices: dict[str, Any]) -> dict[str, Any]:
+    """The choices, with what else the config changes for images that show no round egg."""
+    lacks_eggs = _NO_ROUND_EGGS.items() <= choices.items()
+    return choices | (config.to_dict().get("without_round_eggs", {}) if lacks_eggs else {})
 
 
 def _pipelines(config: Config) -> dict[str, list[dict[str, Any]]]:

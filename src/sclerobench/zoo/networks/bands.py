@@ -57,8 +57,13 @@ class SoftBoundaryLoss(nn.Module):
 
     loss_name = "loss_boundary"
 
+    def __init__(self, loss_weight: float = 1) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
     def forward(self, logits: Tensor, labels: Tensor, **_: object) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(logits[:, 0], labels / _CERTAIN)
+        loss = functional.binary_cross_entropy_with_logits(logits[:, 0], labels / _CERTAIN)
+        return self.loss_weight * loss
 
 
 @TRANSFORMS.register_module()
@@ -86,11 +91,14 @@ class CropBands:
 
 @TRANSFORMS.register_module()
 class LevelBands:
-    """bandnet's two input channels."""
+    """bandnet's two input channels, or only the first: contrast with the skeleton nearby."""
+
+    def __init__(self, contrast_only: bool = False) -> None:
+        self.contrast_only = contrast_only
 
     def __call__(self, results: Results) -> Results:
-        image = results["img"]
-        return results | {"img": levelled(image, grey_levels(image))}
+        both = levelled(results["img"], grey_levels(results["img"]))
+        return results | {"img": both[..., 0].copy() if self.contrast_only else both}
 
 
 @TRANSFORMS.register_module()

@@ -13,60 +13,95 @@ import sclerobench.zoo.openmmlab  # noqa: F401  (mmseg's models cannot be import
 from sclerobench.zoo.boundaries import grey_levels
 from sclerobench.zoo.openmmlab.transforms import Results
 
-from mmseg.models import EncoderDecoder  # isort: skip
+# isort: split
+from mmseg.models import EncoderDecoder
+from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 
 _AIR_BELOW = 0.25
 """As a share of the typical grey of the skeleton."""
 
 
-def _block(inputs: int, outputs: int, dropout: float = 0) -> nn.Sequential:
+def _convolution(
+    inputs: int, outputs: int, side: int, batch_norm: bool
+) -> tuple[nn.Module, nn.Module]:
+    layer = nn.Conv2d(inputs, outputs, side, padding=(side - 1) // 2)
+    # With no normalisation, torch's default start lets the signal die out in 22 layers.
+    nn.init.kaiming_normal_(layer.weight)
+    assert layer.bias is not None
+    nn.init.zeros_(layer.bias)
+    normalised = nn.Sequential(layer, nn.BatchNorm2d(outputs)) if batch_norm else layer
+    return normalised, nn.ReLU(inplace=True)
+
+
+def _block(inputs: int, outputs: int, batch_norm: bool, dropout: float = 0) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, padding=1),
-        nn.ReLU(inplace=True),
-        nn.Conv2d(outputs, outputs, 3, padding=1),
-        nn.ReLU(inplace=True),
+        *_convolution(inputs, outputs, 3, batch_norm),
+        *_convolution(outputs, outputs, 3, batch_norm),
         nn.Dropout(dropout),
     )
 
 
-def _up_convolution(inputs: int, outputs: int) -> nn.Sequential:
+def _up_convolution(inputs: int, outputs: int, batch_norm: bool) -> nn.Sequential:
     return nn.Sequential(
         nn.Upsample(scale_factor=2),
         nn.ZeroPad2d((0, 1, 0, 1)),
-        nn.Conv2d(inputs, outputs, 2),
-        nn.ReLU(inplace=True),
+        *_convolution(inputs, outputs, 2, batch_norm),
     )
 
 
 @MODELS.register_module()
 class PaperUNet(nn.Module):
-    """mmseg's own UNet always has skips, which the paper removed to get smoother lines."""
+    """mmseg's own UNet always has skips, which the paper removed to get smoother lines.
 
-    def __init__(self, skips: bool, widths: Sequence[int] = (64, 128, 256, 512, 1024)) -> None:
+    `batch_norm` only speeds up training: in use, it is a fixed scaling of each convolution.
+    """
+
+    def __init__(
+        self,
+        skips: bool,
+        batch_norm: bool = False,
+        widths: Sequence[int] = (64, 128, 256, 512, 1024),
+    ) -> None:
         super().__init__()
         self.skips = skips
         self.down = nn.ModuleList(
-            _block(inputs, outputs, dropout=0.5 if outputs in widths[-2:] else 0)
+            _block(inputs, outputs, batch_norm, dropout=0.5 if outputs in widths[-2:] else 0)
             for inputs, outputs in pairwise([1, *widths])
         )
         steps = list(pairwise(reversed(widths)))
-        self.enlarge = nn.ModuleList(_up_convolution(coarse, fine) for coarse, fine in steps)
-        self.up = nn.ModuleList(_block(fine * (2 if skips else 1), fine) for _, fine in steps)
-        # With no normalisation, torch's default start lets the signal die out in 22 layers.
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv2d) and layer.bias is not None:
-                nn.init.kaiming_normal_(layer.weight)
-                nn.init.zeros_(layer.bias)
+        self.enlarge = nn.ModuleList(_up_convolution(*step, batch_norm) for step in steps)
+        self.up = nn.ModuleList(
+            _block(fine * (2 if skips else 1), fine, batch_norm) for _, fine in steps
+        )
 
-    def forward(self, image: Tensor) -> tuple[Tensor]:
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        """The maps of the last two blocks on the way down, and of each on the way up."""
         levels = [self.down[0](image)]
         for block in self.down[1:]:
             levels.append(block(functional.max_pool2d(levels[-1], 2)))
-        features = levels.pop()
+        maps = [levels[-2], levels.pop()]
         for enlarge, block in zip(self.enlarge, self.up, strict=True):
-            features, across = enlarge(features), levels.pop()
-            features = block(torch.cat([across, features], dim=1) if self.skips else features)
-        return (features,)
+            features, across = enlarge(maps[-1]), levels.pop()
+            maps.append(block(torch.cat([across, features], dim=1) if self.skips else features))
+        return tuple(maps)
+
+
+@MODELS.register_module()
+class SideOutput(BaseDecodeHead):
+    """For training alone: each cell of a coarse map draws its own square of pixels.
+
+    With no skips and no such heads, the deep layers take thousands of steps to notice a band.
+    """
+
+    def __init__(self, stride: int, **settings: Any) -> None:
+        super().__init__(channels=settings["in_channels"], num_classes=2, **settings)
+        self.conv_seg = nn.Sequential(
+            nn.Conv2d(self.in_channels, stride**2, 1), nn.PixelShuffle(stride)
+        )
+
+    def forward(self, maps: Sequence[Tensor]) -> Tensor:
+        logits: Tensor = self.conv_seg(maps[self.in_index])
+        return logits
 
 
 @MODELS.register_module()

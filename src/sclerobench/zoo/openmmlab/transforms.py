@@ -71,6 +71,14 @@ class VaryAppearance:
 
 
 @TRANSFORMS.register_module()
+class RandomNegative:
+    """Swaps dark and bright in half of the images. Their mean must be zero already."""
+
+    def __call__(self, results: Results) -> Results:
+        return results | {"img": -results["img"]} if np.random.rand() < 0.5 else results
+
+
+@TRANSFORMS.register_module()
 class ThreeChannels:
     """Repeat a grey image, for backbones that only take colour."""
 
