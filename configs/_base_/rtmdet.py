@@ -18,5 +18,6 @@ model = dict(
     train_cfg=dict(
         assigner=dict(type="DynamicSoftLabelAssigner"), allowed_border=-1, pos_weight=-1
     ),
-    test_cfg=dict(nms_pre=-1, min_bbox_size=0, nms=dict(type="nms", iou_threshold=0.45)),
+    # Not -1, which mmdet takes as the end of a slice, and so drops a box.
+    test_cfg=dict(nms_pre=1_000_000, min_bbox_size=0, nms=dict(type="nms", iou_threshold=0.45)),
 )

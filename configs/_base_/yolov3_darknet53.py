@@ -27,7 +27,8 @@ model = dict(
     ),
     # A transect can hold far more than mmdet's usual cap of 100 boxes.
     test_cfg=dict(
-        nms_pre=-1,
+        # Not -1, which mmdet takes as the end of a slice, and so drops a box.
+        nms_pre=1_000_000,
         min_bbox_size=0,
         conf_thr=0.01,
         score_thr=0.01,

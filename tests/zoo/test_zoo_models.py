@@ -10,7 +10,7 @@ from sclerobench.catalog.lookup import model_card
 from sclerobench.zoo.checkpoints import read_info, read_tensors
 from sclerobench.zoo.configs import config_path
 from sclerobench.zoo.networks.yolov3 import BatchAsMosaic, LocalContrast, RandomViewOfOval
-from sclerobench.zoo.openmmlab.build import read_config, reporting_settings
+from sclerobench.zoo.openmmlab.build import build_network, read_config, reporting_settings
 from sclerobench.zoo.openmmlab.strips import RandomStripCrop, ResizeStrip
 from sclerobench.zoo.openmmlab.transforms import RandomCropNearObject
 from sclerobench.zoo.sources import checkpoint_source
@@ -32,6 +32,20 @@ def test_ranked_detectors_share_a_budget_and_have_no_practical_cap():
     for key in ("train_cfg", "train_dataloader", "train_pipeline", "test_pipeline"):
         assert all(config[key] == first[key] for config in others)
     assert all(reporting_settings(config)["max_per_img"] >= 1000 for config in configs)
+
+
+@pytest.mark.parametrize("name", ["yolov3", "rtmdet"])
+def test_an_images_only_likely_box_is_reported(name):
+    import torch
+
+    head = build_network(config_of("circuli", name, "quick")).bbox_head
+    cells = [(64 // down, 64 // across) for across, down in head.prior_generator.strides]
+    # YOLOv3 gives a box, its objectness and its class together. RTMDet gives the box apart.
+    scores = [torch.full((1, 6 if name == "yolov3" else 1, *each), -20.0) for each in cells]
+    scores[-1][0, :, 0, 1] = 2
+    boxes = [] if name == "yolov3" else [[torch.ones(1, 4, *each) for each in cells]]
+    (found,) = head.predict_by_feat(scores, *boxes, batch_img_metas=[{"img_shape": (64, 64)}])
+    assert len(found) == 1
 
 
 @pytest.mark.parametrize(
