@@ -9,5 +9,5 @@ schedules:
   standard: coral/unet-skips_standard.py
   full: coral/unet-skips_full.py
 costs:
-  standard: about 1.5 hours on one CPU core
+  standard: about 1.2 hours on one CPU core
   full: about 5 hours on one CPU core

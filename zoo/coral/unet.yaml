@@ -9,5 +9,5 @@ schedules:
   standard: coral/unet_standard.py
   full: coral/unet_full.py
 costs:
-  standard: about 1.5 hours on one CPU core
+  standard: about 1 hour on one CPU core
   full: about 4.4 hours on one CPU core

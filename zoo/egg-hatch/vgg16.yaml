@@ -13,5 +13,5 @@ pretraining:
   standard: VGG16 on ImageNet
   full: VGG16 on ImageNet
 costs:
-  standard: about 1 hour on one CPU core
+  standard: about 4 minutes on one CPU core
   full: days on a CPU

@@ -13,5 +13,5 @@ pretraining:
   standard: VGG16 on ImageNet
   full: VGG16 on ImageNet
 costs:
-  standard: about 15 minutes on one CPU core
+  standard: about 5 minutes on one CPU core
   full: days on a CPU

@@ -11,5 +11,5 @@ schedules:
 pretraining:
   full: Darknet-53 on ImageNet
 costs:
-  standard: about 2 hours on one CPU core
+  standard: about 35 minutes on one CPU core
   full: days on a CPU

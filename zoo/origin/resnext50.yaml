@@ -13,5 +13,5 @@ pretraining:
   standard: ResNeXt-50 on ImageNet (a1h)
   full: ResNeXt-50 on ImageNet (V2)
 costs:
-  standard: about 25 minutes on one CPU core
+  standard: about 6 minutes on one CPU core
   full: days on a CPU

@@ -1,4 +1,4 @@
-"""The papers' models as they were really trained. That takes hours, so their records stand in."""
+"""The papers' models as they were really trained. That is slow, so their records stand in."""
 
 from sclerobench.benchmarks.contenders import Contender
 from sclerobench.benchmarks.evaluation import Evaluation
@@ -12,10 +12,11 @@ from sclerobench.core.settings import shipped_folder
 _LONGEST_FIRST = ("full", "standard")
 
 
-def cost_of(info: ModelInfo) -> str | None:
+def cost_of(run: Run) -> str | None:
     """The time that its training takes, where that is too long to do unasked."""
-    card = _card_of(info)
-    return card.costs.get(info.schedule or "") if card else None
+    card = _card_of(run.model)
+    cost = card.costs.get(run.model.schedule or "") if card else None
+    return cost and cost + " for each fold" * run.cross_validated
 
 
 def is_undertrained(info: ModelInfo) -> bool:
@@ -30,7 +31,7 @@ def baseline_among(runs: list[Run]) -> Run | None:
         run
         for schedule in _LONGEST_FIRST
         for run in runs
-        if run.model.schedule == schedule and cost_of(run.model)
+        if run.model.schedule == schedule and cost_of(run)
     ]
     papers = (run for run in long if (card := _card_of(run.model)) and card.origin == "paper")
     return next(papers, None)
@@ -51,8 +52,8 @@ def recorded_in_place_of(contender: Contender, evaluation: Evaluation) -> Conten
     if run is None:
         return contender
     notify(
-        f"{contender} on {card.name} is the record of its {run.model.schedule} schedule, which "
-        f"takes {cost_of(run.model)} to train."
+        f"{contender} on {card.name} is the record of its {run.model.schedule} schedule. "
+        f"Training it takes {cost_of(run)}."
     )
     return run
 

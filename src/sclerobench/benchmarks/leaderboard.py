@@ -125,7 +125,7 @@ def leaderboard_jobs(
     for each in read_folder(shipped_folder("results")):
         name, data = each.result.benchmark, each.result.dataset
         if name in names and (contender := contender_of(each)):
-            marks = each if cost_of(each.model) and not retrain else contender
+            marks = each if cost_of(each) and not retrain else contender
             jobs.append(Job(name, marks, data, replace(each.options(), no_cache=no_cache)))
             recorded.add((name, contender, data))
     for name in names:

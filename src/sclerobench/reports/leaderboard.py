@@ -164,9 +164,8 @@ def _baseline_blocks(table: Standings) -> Iterator[Block]:
     if baseline := baseline_among(runs):
         yield f"The baseline is {_row_name(baseline, table)}, the paper's network and recipe."
     for run in runs:
-        if cost := cost_of(run.model):
-            fold = " for each fold" * run.cross_validated
-            yield f"Training {_row_name(run, table)} takes {cost}{fold}."
+        if cost := cost_of(run):
+            yield f"Training {_row_name(run, table)} takes {cost}."
         if is_undertrained(run.model):
             yield f"{_row_name(run, table)} is undertrained, and is not its paper's result."
 
