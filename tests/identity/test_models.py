@@ -184,3 +184,11 @@ def test_with_no_validation_data_a_model_decides_at_even_odds(bench, tmp_path):
     options = ("--model", "colour-control", "--cross-validate", "--folds", 2, "--json")
     (result,) = bench("run", "reid", "--data", folders(tmp_path, 8), *options).json["results"]
     assert (result["threshold"], result["threshold_source"]) == (0, "model")
+
+
+def test_other_data_cannot_choose_the_threshold_of_a_model_that_the_run_trains(bench, tmp_path):
+    own, other = folders(tmp_path / "own", 8), folders(tmp_path / "other", 8, first=10)
+    options = ("--model", "colour-control", "--cross-validate", "--folds", 2)
+    outcome = bench("run", "reid", "--data", own, "--val-data", other, *options)
+    assert outcome.status == 2
+    assert "Leave out --val-data" in outcome.err

@@ -15,7 +15,7 @@ from sclerobench.benchmarks.results import Scored, Submission
 from sclerobench.benchmarks.score import best_threshold, score_submission
 from sclerobench.core.annotations import Sample
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError, NotOnThisDataError
+from sclerobench.core.errors import InputError, NotOnThisDataError, NoWeightsError
 from sclerobench.core.evidence import Threshold
 from sclerobench.core.files import list_files
 from sclerobench.core.names import IMAGE_SUFFIXES, sample_ids
@@ -133,8 +133,11 @@ def _validated(
             f"--val-data shares images or specimens with the test data, such as "
             f"{shared.images[0]}. A threshold must be chosen on other specimens."
         )
-    submission = submit(contender, validation, may_train=False)
-    if submission.info.weights_hash != tested.info.weights_hash:
+    try:
+        submission = submit(contender, validation, may_train=False)
+    except NoWeightsError:
+        submission = None
+    if submission is None or submission.info.weights_hash != tested.info.weights_hash:
         raise InputError(
             f"{tested.info.name} was trained for this run, and has its threshold from that "
             "training. Leave out --val-data, or give a checkpoint from `bench train` as the model."

@@ -19,6 +19,10 @@ class NotOnThisDataError(InputError):
     """A contender that has marks for other images than this data set's."""
 
 
+class NoWeightsError(InputError):
+    """A zoo model that must be trained before it can be used."""
+
+
 class TrainingFailedError(BenchError):
     """A model that is no better than the trivial answer. `bench train` exits with 1."""
 

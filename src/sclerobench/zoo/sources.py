@@ -12,7 +12,7 @@ from sclerobench.catalog.lookup import (
     model_card,
     named_module,
 )
-from sclerobench.core.errors import InputError
+from sclerobench.core.errors import InputError, NoWeightsError
 from sclerobench.core.files import existing, hash_bytes, hash_file
 from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo, code_version
@@ -42,7 +42,7 @@ def trained_source(benchmark: str, spec: str | None) -> ModelSource:
     if source := card_source(card):
         return source
     if not (weights := cached_weights(card)).exists():
-        raise InputError(
+        raise NoWeightsError(
             f"{spec} has no weights yet. Train it first: bench run {benchmark} --model {spec}"
         )
     return checkpoint_source(weights)
