@@ -14,7 +14,8 @@ from sklearn.metrics import roc_auc_score
 
 from rings import found, ring_truth, write_coco
 from sclerobench import api
-from sclerobench.reports.document import Table, formatted, to_text, wrapped
+from sclerobench.core.evidence import Estimate, Metric
+from sclerobench.reports.document import Table, formatted, interval, to_text, wrapped
 from sclerobench.reports.pictures import pictures
 
 NAMES = ["=1+1", r"\input{x} 50% & $a_b^c$ #1 ~", "[2cm] a--b", "*<b>|"]
@@ -265,3 +266,17 @@ def test_agreement_takes_a_data_frame_and_saves_its_tables(tmp_path):
     (path,) = api.agree(frame, columns=["anna", "ben"]).save_table(tmp_path / "t.csv")
 
     assert pd.read_csv(path, index_col="Metric").Value["Agreement"] == 0.8
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "shown"),
+    [
+        (-0.109, -0.0003, "-0.1090 to -0.0003"),
+        (0.00002, 0.1, "+0.00002 to +0.10000"),
+        (-0.109, 0.0003, "-0.109 to +0.000"),
+        (0.0, 0.1, "+0.000 to +0.100"),
+    ],
+)
+def test_an_interval_that_excludes_zero_is_not_rounded_to_it(low, high, shown):
+    estimate = Estimate((low + high) / 2, low, high)
+    assert interval(estimate, Metric("AUC", "higher"), signed=True) == shown

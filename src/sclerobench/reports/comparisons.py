@@ -21,6 +21,7 @@ from sclerobench.reports.document import (
     interval,
     number,
     to_text,
+    with_enough_decimals,
     with_interval,
 )
 from sclerobench.reports.results import (
@@ -36,7 +37,6 @@ from sclerobench.stats.jackknife import MIN_FOR_INTERVAL
 from sclerobench.stats.verdicts import ROUNDING, Check
 
 SUITE = "sclerobench gate"
-_MOST_DECIMALS = 8
 
 
 def comparison_blocks(comparison: Comparison, *, gate: bool = False) -> Iterator[Block]:
@@ -226,10 +226,9 @@ def _exact_enough(metric: Metric, check: Check) -> Metric:
     """With enough decimals that rounding takes no figure to the other side of the margin."""
     figures = [x for x in (check.loss, check.least_loss, check.bound) if x is not None]
     limit = check.margin + ROUNDING
-    for decimals in range(metric.decimals, _MOST_DECIMALS):
-        if all((round(x, decimals) > limit) == (x > limit) for x in figures):
-            break
-    return replace(metric, decimals=decimals)
+    return with_enough_decimals(
+        metric, lambda decimals: all((round(x, decimals) > limit) == (x > limit) for x in figures)
+    )
 
 
 def conclusion(comparison: Comparison, *, gate: bool) -> str:

@@ -8,8 +8,8 @@ import math
 import os
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -23,6 +23,7 @@ from sclerobench.datasets.table_writer import write_table
 
 UNDEFINED = "n/a"
 WIDTH = 100
+_MOST_DECIMALS = 8
 _WRAPPED_WIDTHS = (WIDTH, 60, 45, 30)
 # Underscores within a word are not markup. A mention or a link would come alive on GitHub.
 _MARKUP = re.compile(r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d)|:(?=//)|(?<=www)\.")
@@ -116,7 +117,16 @@ def number(value: float | None, metric: Metric, *, signed: bool = False) -> Numb
     return formatted(value, f"{sign}z,.{metric.decimals}f")
 
 
+def with_enough_decimals(metric: Metric, is_enough: Callable[[int], bool]) -> Metric:
+    enough = filter(is_enough, range(metric.decimals, _MOST_DECIMALS))
+    return replace(metric, decimals=next(enough, metric.decimals))
+
+
 def interval(estimate: Estimate, metric: Metric, *, signed: bool = False) -> Number:
+    if signed and estimate.low and estimate.high and estimate.low * estimate.high > 0:
+        # An interval that excludes zero must not seem to reach it.
+        nearest = min(abs(estimate.low), abs(estimate.high))
+        metric = with_enough_decimals(metric, lambda decimals: round(nearest, decimals) > 0)
     low, high = (number(end, metric, signed=signed) for end in (estimate.low, estimate.high))
     text = "" if estimate.low is None else f"{low} to {high}"
     return Number.of(text, {" low": estimate.low, " high": estimate.high})
