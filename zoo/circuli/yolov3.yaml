@@ -11,5 +11,5 @@ schedules:
 pretraining:
   full: Darknet-53 on ImageNet
 costs:
-  standard: about 1 hour on one CPU core
+  standard: about 15 minutes on one CPU core
   full: days on a CPU

@@ -13,5 +13,5 @@ pretraining:
   standard: ResNet-50 on ImageNet
   full: Faster R-CNN with ResNet-50 on COCO
 costs:
-  standard: about 2 hours on one CPU core
+  standard: about 9 minutes on one CPU core
   full: days on a CPU

@@ -13,5 +13,5 @@ pretraining:
   standard: EfficientNet-B0 on ImageNet
   full: EfficientNet-B0 on ImageNet
 costs:
-  standard: about 20 minutes on one CPU core
+  standard: about 9 minutes on one CPU core
   full: days on a CPU
