@@ -63,6 +63,13 @@ def test_the_projects_leaderboard_is_current(bench):
     assert bench("leaderboard", "--check", "--out", shipped_folder("LEADERBOARD.md")).status == 0
 
 
+def test_shipped_rows_of_one_data_set_share_its_labels():
+    runs = read_folder(shipped_folder("results"))
+    tables = {(run.result.benchmark, run.result.dataset) for run in runs}
+    labels = {(run.result.benchmark, run.result.dataset, run.provenance.truth_hash) for run in runs}
+    assert len(labels) == len(tables)
+
+
 def test_shipped_records_follow_from_their_evidence():
     for run in read_folder(shipped_folder("results")):
         again = estimate(run.evidence(), run.specimens)

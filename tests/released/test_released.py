@@ -8,6 +8,8 @@ import pytest
 
 from sclerobench import api
 from sclerobench.benchmarks.records import read_runs
+from sclerobench.core.annotations import Sample
+from sclerobench.tasks.identity.annotations import Identities, Sighting
 from sclerobench.zoo.checkpoints import read_info
 
 FIRST = Path(__file__).with_name("0.1.0")
@@ -36,6 +38,15 @@ def test_a_record_of_a_later_format_is_refused_by_name(tmp_path):
     (tmp_path / "run.json").write_text(text)
     with pytest.raises(api.BenchError, match="sclerobench-runs 99"):
         read_runs(tmp_path / "run.json")
+
+
+def test_the_same_fish_keep_the_hash_that_puts_old_and_new_records_in_one_table():
+    def hashed(**stated):
+        sightings = (Sighting("one", "clip", 3, "trout", **stated), Sighting("two"))
+        return Identities(samples=(Sample("a"), Sample("b")), sightings=sightings).fingerprint()
+
+    assert hashed() == "91eea1be345c16726ae0"
+    assert len({hashed(), hashed(side="left"), hashed(occasion="2020")}) == 3
 
 
 def test_a_split_keeps_its_specimens():

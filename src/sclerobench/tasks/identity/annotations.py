@@ -40,6 +40,10 @@ class Sighting(NamedTuple):
     occasion: str = ""
     """The capture occasion, such as a date or a survey."""
 
+    def __str__(self) -> str:
+        """Run records keep a hash of this text, so it must not change for the same labels."""
+        return repr(self).replace(", side='', occasion='')", ")")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Identities(Annotations):
