@@ -1,5 +1,5 @@
 name: simulated-trays
-version: 2
+version: 3
 title: Simulated eggs of many colours and shapes, on trays, meshes and light tables, among clutter
 kind: simulated
 licence: CC0-1.0
@@ -8,4 +8,4 @@ counts: {samples: 150, specimens: 150}
 note: Images and truth are simulated. The shipped eggnet learnt from its training split.
 simulator: trays
 options:
-  scenes: {train: 10000, val: 300, test: 150}
+  scenes: {train: 16000, val: 300, test: 150}

@@ -8,9 +8,9 @@ train_pipeline = [
     dict(type="VaryCamera", exposure=2.2, gamma=1.6, noise=12, grey=0.2, any_hue=0.7),
 ]
 train_dataloader = dict(batch_size=16)
-train_cfg = dict(by_epoch=False, max_iters=5400)
+train_cfg = dict(by_epoch=False, max_iters=16000)
 optim_wrapper = dict(optimizer=dict(lr=4e-3, weight_decay=0.05))
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=40, by_epoch=False),
-    dict(type="LinearLR", start_factor=1, end_factor=0.01, begin=3600, end=5400, by_epoch=False),
+    dict(type="LinearLR", start_factor=1, end_factor=0.01, begin=10000, end=16000, by_epoch=False),
 ]

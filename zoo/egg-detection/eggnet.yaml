@@ -1,5 +1,5 @@
 name: eggnet
-version: 3
+version: 4
 title: Centres and boxes from a mobile backbone, at the zoom that suits the eggs
 benchmark: egg-detection
 backend: eggnet

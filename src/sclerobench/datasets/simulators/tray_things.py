@@ -45,9 +45,11 @@ def paint(pixels: Array, cover: Array, colour: Array | float) -> None:
     pixels += cover[..., None] * (colour - pixels)
 
 
-def tray(rng: Generator, side: int, radius: float) -> Array:
+def tray(rng: Generator, side: int, radius: float, *, littered: bool) -> Array:
     """One to three surfaces that meet along straight or round edges, with things lying on them."""
     scene = _surface(rng, side, radius)
+    if littered:
+        scene = _littered(scene, rng, radius)
     for _ in range(rng.choice(3, p=[0.5, 0.35, 0.15])):
         region = np.zeros((side, side), np.uint8)
         centre, sides = rng.uniform(0, side, 2).tolist(), rng.uniform(0.3, 2, 2) * side
@@ -112,6 +114,37 @@ def _surface(rng: Generator, side: int, radius: float) -> Array:
         threads = ramp(nearest, thread / 2 + 0.6 / period, thread / 2 - 0.6 / period)
         paint(surface, threads, any_colour(rng, 3) ** 2)
     return surface
+
+
+def _littered(surface: Array, rng: Generator, radius: float) -> Array:
+    """Under gravel, weed or tissue: many blobs of an egg's size, but none with its smooth rim."""
+    side, size, spread = len(surface), radius * log_uniform(rng, 0.4, 2.2), rng.uniform(0.1, 0.8)
+    stretch = rng.uniform(1, 1.3) if rng.random() < 0.6 else rng.uniform(1.3, 4)
+    count = 1 + int(log_uniform(rng, 0.15, 2) * (side / size) ** 2 / np.exp(2 * spread**2))
+    corners = int(rng.integers(4, 8))
+    turns = np.arange(corners) + rng.uniform(-0.45, 0.45, (count, corners))
+    shapes = np.exp(2j * np.pi * turns / corners) * rng.uniform(0.6, 1.15, turns.shape)
+    shapes = shapes.real * stretch + 1j * shapes.imag / stretch
+    headings = rng.normal(rng.uniform(0, 7), rng.choice([0.3, 9, 9]), (count, 1))
+    sizes = size * rng.lognormal(0, spread, (count, 1))
+    shapes *= sizes * np.exp(1j * headings)
+    centres = rng.uniform(0, side, (count, 2)) @ np.array([[1], [1j]])
+    variety = log_uniform(rng, 0.05, 0.5)
+    colours = (0.1 + 0.8 * any_colour(rng, 2)) * rng.lognormal(0, variety, (count, 1))
+    colours *= rng.lognormal(0, variety * rng.random() ** 3, (count, 3))
+    light, edge = rng.uniform(0, 0.3) * direction(rng) * sizes, log_uniform(rng, 0.2, 1.5)
+    pieces = _points(centres + shapes)
+    shadows = _points(centres + shapes * rng.uniform(1, 1.25) - light)
+    facets = _points(centres + shapes * rng.uniform(0, 0.8, turns.shape) + light)
+    for colour, *outlines in zip(colours, shadows, pieces, facets, strict=True):
+        for outline, shade in zip(outlines, (edge, 1, 1 + variety * rng.normal()), strict=True):
+            cv2.fillPoly(surface, [outline], (colour * shade).tolist())
+    bends = [mottle(rng, side, size * rng.uniform(0.6, 2)) for _ in "xy"]
+    places = np.indices((side, side))[::-1] + size * rng.uniform(0, 0.3) * np.array(bends)
+    across, down = places.astype(np.float32)
+    bent = cv2.remap(surface, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    grain = sum(mottle(rng, side, feature) for feature in (2, size / 2, 2 * size))
+    return np.asarray(bent * (1 + log_uniform(rng, 0.02, 0.15) * np.asarray(grain)[..., None]))
 
 
 def _colour_chart(scene: Array, rng: Generator, place: complex, radius: float) -> None:

@@ -25,7 +25,7 @@ _SEEDS_A_SPLIT = 100_000
 _FIRST_SEED = 500_000
 """Past the seeds of the other sets' eggs, so that none of their test eggs is in a dish here."""
 _DISH_SHARE = 0.05
-_EMPTY_SHARE = 0.15
+_EMPTY_SHARE = 0.2
 _SCENES_A_JOB = 50
 
 
@@ -64,8 +64,8 @@ def photograph_tray(seed: int, *, bare: bool = False) -> tuple[Array, Floats, li
     low, high = ((9, 24), (24, 48), (48, 160))[rng.choice(3, p=[0.1, 0.78, 0.12])]
     radius = log_uniform(rng, low, high) / 2
     side = int(np.clip(14 * radius, 96, 300)) * (3 if bare else 1)
-    scene = tray(rng, side, radius)
     empty = rng.random() < _EMPTY_SHARE or bare
+    scene = tray(rng, side, radius, littered=rng.random() < (0.5 if empty else 0.1))
     boxes, hidden = (np.empty((0, 4)), []) if empty else add_clutch(scene, rng, radius)
     add_foreground(scene, rng, radius)
     scene *= 1 + rng.uniform(0, 0.2) * mottle(rng, side, side / 2)[..., None]
