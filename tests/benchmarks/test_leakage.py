@@ -30,6 +30,15 @@ def test_an_image_is_found_under_another_name_and_format(labelled, tmp_path):
     assert (leakage.status, leakage.images) == ("found", ("other_0",))
 
 
+def test_a_blank_image_in_both_sets_is_no_leak(labelled):
+    def with_blank(name, seed):
+        rings = ring_truth(1, seed=seed)["fish0_0"]
+        return labelled(name, {f"{name}_0": rings, f"{name}_90": rings[:0]})
+
+    leakage = check_recorded(with_blank("new", 1), [describe_training(with_blank("old", 2))])
+    assert (leakage.status, "no marks" in leakage.detail) == ("none", True)
+
+
 def test_specimens_are_scoped_by_data_set(labelled):
     training = labelled("esk", ring_truth(2, angles=[0]))
     test = labelled("dee", ring_truth(2, angles=[90], seed=1))

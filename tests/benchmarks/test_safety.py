@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -83,6 +84,39 @@ def test_leaving_a_specimen_out_is_audited(fish, tmp_path):
     (folder / "copy.png").write_bytes((folder / "f0.png").read_bytes())
     with pytest.raises(api.BenchError, match="leak"):
         api.train("origin", "majority", out=tmp_path / "out", leave_out=["f0"], **fish)
+
+
+@pytest.fixture
+def twins(tmp_path):
+    """Sixteen fish and no splits. Each has a mirrored copy, which passes for another fish."""
+    for number in range(16):
+        folder = tmp_path / "twins" / ("wild" if number % 2 else "farmed")
+        folder.mkdir(parents=True, exist_ok=True)
+        pixels = np.random.default_rng(number).integers(0, 255, (64, 64), dtype=np.uint8)
+        Image.fromarray(pixels).save(folder / f"f{number}.png")
+        Image.fromarray(pixels[::-1]).save(folder / f"f{number}-again.png")
+    return {"data": tmp_path / "twins", "specimen": "image"}
+
+
+def is_in_pairs(names):
+    return set(Counter(name.partition("-")[0] for name in names).values()) == {2}
+
+
+def test_the_validation_split_that_we_choose_keeps_copies_together(twins, tmp_path):
+    path = api.train("origin", "majority", out=tmp_path / "out", **twins)
+    training, validation = read_info(path).trained_on
+    assert len(training.specimens) + len(validation.specimens) == 32
+    assert is_in_pairs(training.specimens)
+    assert is_in_pairs(validation.specimens)
+
+
+def test_folds_keep_copies_together(twins, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCLEROBENCH_CACHE", str(tmp_path / "cache"))
+    assert len(api.run("origin", "majority", folds=3, **twins).by_image()) == 32
+    checkpoints = list((tmp_path / "cache").rglob("*.safetensors"))
+    assert len(checkpoints) == 3
+    for path in checkpoints:
+        assert all(is_in_pairs(part.specimens) for part in read_info(path).trained_on)
 
 
 def test_cross_validation_leaves_the_test_split_alone(fish):

@@ -174,9 +174,16 @@ def test_eggs_are_counted_and_measured_with_an_overlay(bench, tmp_path):
     assert eggs["diameter_mm"].isna().all()
 
 
-def test_a_texture_gets_no_count(tmp_path):
+def test_grass_has_no_eggs(tmp_path):
+    Image.fromarray(skimage.data.grass()).save(photograph := tmp_path / "grass.png")
+    row = api.measure_eggs(photograph, tmp_path / "out").to_frame("counts").iloc[0]
+    assert row["count"] == 0
+    assert "no_egg" in row["flags"]
+
+
+def test_many_doubtful_blobs_get_no_count(tmp_path):
     (folder := tmp_path / "photos").mkdir()
-    Image.fromarray(skimage.data.grass()).save(folder / "grass.png")
+    Image.fromarray(skimage.data.gravel()).save(folder / "gravel.png")
     result = api.measure_eggs(folder, tmp_path / "out")
     row = result.to_frame("counts").iloc[0]
     assert row[["count", "median_diameter_px"]].isna().all()

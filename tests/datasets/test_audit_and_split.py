@@ -78,6 +78,19 @@ def test_specimens_on_one_background_are_not_copies(bench, tmp_path):
     assert set(findings(bench, tmp_path, "--specimen", "image")) == {"few-specimens"}
 
 
+def test_empty_tiles_from_a_fixed_camera_are_no_leak(bench, tmp_path):
+    egg = [("egg", 10, 10, 40, 40)]
+    for seed, split in enumerate(("train", "test")):
+        labelled(tmp_path / split, f"dish{seed}_eggs.png", photograph(seed), egg)
+        labelled(tmp_path / split, f"dish{seed}_floor.png", photograph(9))
+    options = ("--specimen", "(.+)_")
+    assert set(findings(bench, tmp_path, *options)) == {"few-specimens"}
+    labelled(tmp_path / "test", "dish1_unmarked.png", photograph(0))
+    assert findings(bench, tmp_path, *options)["duplicate-images"] == [
+        "dish1_unmarked (test) and dish0_eggs (train)"
+    ]
+
+
 def test_overlapping_crops_leak_and_neighbouring_ones_do_not(bench, tmp_path):
     whole = photograph(0, (256, 900))
     for split, left in (("train", 0), ("val", 150), ("test", 406)):

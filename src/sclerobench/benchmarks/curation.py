@@ -18,7 +18,7 @@ from sclerobench.benchmarks.results import Submission
 from sclerobench.catalog.cards import DatasetCard
 from sclerobench.catalog.lookup import benchmark_card
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError, counted
+from sclerobench.core.errors import InputError
 from sclerobench.core.files import existing, require_apart, write_file
 from sclerobench.core.in_memory import DataFrame, PathLike, accepts_frames
 from sclerobench.core.join import align
@@ -27,7 +27,7 @@ from sclerobench.core.progress import notify
 from sclerobench.core.provenance import ModelInfo
 from sclerobench.datasets.audit import Audit
 from sclerobench.datasets.card_data import simulated_dataset
-from sclerobench.datasets.splits import inseparable_groups, with_splits
+from sclerobench.datasets.splits import inseparable, with_splits
 from sclerobench.datasets.table_columns import Columns
 from sclerobench.datasets.writer import require_replaceable, write_dataset
 from sclerobench.tasks.task import Reading, task_of
@@ -121,9 +121,7 @@ def split(
     require_replaceable(out, overwrite)
     if any(sample.split for sample in dataset.samples):
         notify(f"The splits that {dataset.name} had are merged and split again.")
-    groups = inseparable_groups(dataset)
-    if joined := len(set(dataset.specimens or ())) - len(set(groups or ())):
-        notify(f"Kept {counted(joined, 'specimen')} with another that shows the same pixels.")
+    groups = dataset.with_specimens_renamed(inseparable(dataset)).specimens
     dataset = with_splits(dataset, shares, seed, groups=groups)
     to = to.lower() if to else task_of(dataset.truth).split_to
     _tell(write_dataset(dataset, out, to, images=not labels_only, overwrite=overwrite))

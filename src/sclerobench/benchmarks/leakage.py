@@ -78,6 +78,9 @@ def _check(dataset: Dataset, seen: set[str], specimens: set[str], names: set[str
         if sample.id in names or not seen.isdisjoint(own)
     ]
     same_specimen = [each.id for each in samples if each.specimen in specimens]
+    backgrounds = {samples[index].id for index in dataset.truth.backgrounds}
+    if same_image and backgrounds.issuperset(same_image) and not (same_specimen or names):
+        return Leakage("none", "only images with no marks are among its training data")
     if same_image:
         detail = f"it was trained or tuned on {counted(len(same_image), 'image')} of this set"
     elif same_specimen:

@@ -1,7 +1,7 @@
 """Training a zoo model: on the user's data, on first use, or once for each fold."""
 
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -47,6 +47,7 @@ from sclerobench.core.provenance import ModelInfo, Outcome
 from sclerobench.core.settings import locked
 from sclerobench.core.workers import spread
 from sclerobench.datasets.card_data import simulation_key
+from sclerobench.datasets.splits import inseparable
 from sclerobench.tasks.task import task_of
 from sclerobench.zoo.checkpoints import read_info, write_with_info
 from sclerobench.zoo.curves import curves_of, plot_curves
@@ -188,17 +189,21 @@ def weights_for(
     has_splits = any(sample.split for sample in dataset.samples)
     dataset = _with_test_specimens(dataset, set(leave_out))
     _require_unseen(recipe, dataset)
-    dataset = task_of(dataset.truth).for_training(
-        dataset, in_fold=bool(leave_out) and not has_splits
-    )
+    joined = {} if any(each.split == "val" for each in dataset.samples) else inseparable(dataset)
+    dataset = _with_validation(dataset, joined, in_fold=bool(leave_out) and not has_splits)
     _require_no_leak(dataset)
     return _trained_on_splits(recipe, dataset)
 
 
 def cross_validate(recipe: Recipe, evaluation: Evaluation) -> Submission:
     """Mark each specimen with a model that was trained on the others."""
-    folds, dataset = folds_of(recipe.benchmark, evaluation), evaluation.dataset
-    checkpoints = list(spread(partial(_weights_of_fold, recipe, dataset), folds))
+    dataset, joined = evaluation.dataset, inseparable(evaluation.dataset)
+    grouped = replace(evaluation, dataset=dataset.with_specimens_renamed(joined))
+    folds = [
+        fold | {each for each, leader in joined.items() if leader in fold}
+        for fold in folds_of(recipe.benchmark, grouped)
+    ]
+    checkpoints = list(spread(partial(_weights_of_fold, recipe, dataset, joined), folds))
     parts = []
     for fold, (held_out, weights) in enumerate(zip(folds, checkpoints, strict=True), 1):
         source, test = checkpoint_source(weights), dataset.of_specimens(held_out)
@@ -245,10 +250,20 @@ def folds_of(benchmark: BenchmarkCard, evaluation: Evaluation) -> list[set[str]]
     return evaluation.task.folds(evaluation.dataset, min(specimens, asked or usual))
 
 
-def _weights_of_fold(recipe: Recipe, dataset: Dataset, held_out: set[str]) -> Path:
+def _weights_of_fold(
+    recipe: Recipe, dataset: Dataset, joined: Mapping[str, str], held_out: set[str]
+) -> Path:
     others = dataset.of_specimens(set(dataset.specimens or ()) - held_out)
     others = others.with_samples([msgspec.structs.replace(x, split=None) for x in others.samples])
-    return _trained_on_splits(recipe, task_of(others.truth).for_training(others, in_fold=True))
+    return _trained_on_splits(recipe, _with_validation(others, joined, in_fold=True))
+
+
+def _with_validation(dataset: Dataset, joined: Mapping[str, str], *, in_fold: bool) -> Dataset:
+    """A split that we choose must pass our own audit, so copies stay on one side of it."""
+    grouped = dataset.with_specimens_renamed(joined)
+    split = task_of(dataset.truth).for_training(grouped, in_fold=in_fold)
+    pairs = zip(split.samples, dataset.samples, strict=True)
+    return split.with_samples([msgspec.structs.replace(x, specimen=y.specimen) for x, y in pairs])
 
 
 def _with_test_specimens(dataset: Dataset, specimens: set[str]) -> Dataset:

@@ -91,6 +91,11 @@ class Annotations(ABC):
         return False
 
     @property
+    def backgrounds(self) -> frozenset[int]:
+        """The samples that show no specimen. A fixed camera repeats them, and that is no leak."""
+        return frozenset()
+
+    @property
     def has_varied_scores(self) -> bool:
         """Some labelling tools give every mark of a person's the same score."""
         return self.scores is not None and len(np.unique(self.scores)) > 1

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
+from msgspec import structs
+
 from sclerobench.core.annotations import Annotations, Sample
 from sclerobench.core.errors import InputError
 
@@ -51,6 +53,14 @@ class Dataset:
     def with_samples(self, samples: Sequence[Sample]) -> Self:
         """The same marks, with more known about each sample."""
         return replace(self, truth=replace(self.truth, samples=tuple(samples)))
+
+    def with_specimens_renamed(self, names: Mapping[str, str]) -> Self:
+        return self.with_samples(
+            [
+                structs.replace(each, specimen=names.get(each.specimen or "", each.specimen))
+                for each in self.samples
+            ]
+        )
 
     def with_notices(self, *notices: str) -> Self:
         return replace(self, truth=self.truth.with_notices(*notices))

@@ -77,7 +77,7 @@ def audit(
     # With no splits, a copy matters where it makes one specimen count as two.
     has_splits = any(sample.split for sample in samples)
     sides = [(s.split or "train") if has_splits else (s.specimen or s.id) for s in samples]
-    compared = compare_images(samples, sides)
+    compared = compare_images(dataset, sides)
     sizes = [
         _size_seen(sample) if sample.path and index not in compared.unreadable else sample.size
         for index, sample in enumerate(samples)
@@ -99,22 +99,25 @@ def audit(
     )
 
 
-def compare_images(samples: Sequence[Sample], sides: Sequence[str]) -> Compared:
+def compare_images(dataset: Dataset, sides: Sequence[str]) -> Compared:
     """Look for the same pixels on different sides, such as splits or specimens."""
     from sclerobench.datasets.duplicates import copies, fingerprints, overlaps
 
-    paths = {index: sample.path for index, sample in enumerate(samples) if sample.path}
+    paths = {index: sample.path for index, sample in enumerate(dataset.samples) if sample.path}
     results = dict(zip(paths, fingerprints(list(paths.values())), strict=True))
     prints = {index: each for index, each in results.items() if not isinstance(each, InputError)}
     rows = list(prints)
     side = np.unique([sides[row] for row in rows], return_inverse=True)[1]
     same = copies(list(prints.values()), side)
     cut = set(overlaps([paths[row] for row in rows], list(prints.values()), side)) - set(same)
-    return Compared(
-        {index: str(each) for index, each in results.items() if index not in prints},
-        [(rows[first], rows[second]) for first, second in same],
-        [(rows[first], rows[second]) for first, second in sorted(cut)],
-    )
+    backgrounds = dataset.truth.backgrounds
+
+    def of_specimens(pairs: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        placed = ((rows[first], rows[second]) for first, second in sorted(pairs))
+        return [pair for pair in placed if not backgrounds.issuperset(pair)]
+
+    unreadable = {index: str(each) for index, each in results.items() if index not in prints}
+    return Compared(unreadable, of_specimens(same), of_specimens(cut))
 
 
 def _size_seen(sample: Sample) -> tuple[int, int] | None:

@@ -8,8 +8,9 @@ import msgspec
 import numpy as np
 
 from sclerobench.core.dataset import Dataset
-from sclerobench.core.errors import InputError, counted
+from sclerobench.core.errors import InputError, counted, some_of
 from sclerobench.core.names import SPLITS
+from sclerobench.core.progress import notify
 
 
 def with_splits(
@@ -50,20 +51,27 @@ def with_splits(
     return dataset.with_samples([msgspec.structs.replace(s, split=split_of[g]) for s, g in pairs])
 
 
-def inseparable_groups(dataset: Dataset) -> list[str] | None:
-    """Each sample's specimen, with specimens merged where they share a picture or part of one."""
+def inseparable(dataset: Dataset) -> dict[str, str]:
+    """The specimens that share a picture or part of one, each with the first of its group."""
     from scipy.cluster.hierarchy import DisjointSet
 
     from sclerobench.datasets.audit import compare_images, photograph_of
 
     if (specimens := dataset.specimens) is None:
-        return None
+        return {}
     merged, first_with = DisjointSet(specimens), dict[str, str]()
-    compared = compare_images(dataset.samples, specimens)
+    compared = compare_images(dataset, specimens)
     for first, second in (*compared.copies, *compared.overlaps):
         merged.merge(specimens[first], specimens[second])
     for sample, specimen in zip(dataset.samples, specimens, strict=True):
         if photograph := photograph_of(sample):
             merged.merge(specimen, first_with.setdefault(photograph, specimen))
-    names = {each: min(subset) for subset in merged.subsets() for each in subset}
-    return [names[specimen] for specimen in specimens]
+    groups = map(sorted, merged.subsets())
+    if joined := {each: leader for leader, *others in groups for each in others}:
+        pairs = [f"{each} with {leader}" for each, leader in sorted(joined.items())]
+        notify(
+            f"Kept {counted(len(joined), 'specimen')} with another that shows the same pixels: "
+            f"{some_of(pairs, 3)}. If they are one specimen, correct --specimen, or intervals "
+            "will be too narrow."
+        )
+    return joined

@@ -98,6 +98,12 @@ class Boxes(Annotations):
         return not len(self)
 
     @property
+    def backgrounds(self) -> frozenset[int]:
+        # With no boxes at all, the images are unlabelled and not empty.
+        every = frozenset(range(0 if self.is_empty else len(self.samples)))
+        return every.difference(self.sample.tolist())
+
+    @property
     def centres(self) -> Floats:
         """Shape (n, 2), never rounded."""
         return (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2

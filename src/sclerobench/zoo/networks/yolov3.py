@@ -74,7 +74,8 @@ class BatchAsMosaic(nn.Module):
     def forward(self, pieces: Tensor, samples: list[Any]) -> tuple[Tensor, list[Any]]:
         count, _, height, width = pieces.shape
         across = max(each for each in range(1, math.isqrt(count) + 1) if count % each == 0)
-        mosaic = torch.cat([torch.cat(list(row), dim=2) for row in pieces.split(across)], dim=1)
+        rows = torch.split(pieces, across)
+        mosaic = torch.cat([torch.cat(list(row), dim=2) for row in rows], dim=1)
         for place, sample in enumerate(samples):
             boxes, (row, column) = sample.gt_instances.bboxes, divmod(place, across)
             sample.gt_instances.bboxes = boxes + boxes.new_tensor(
