@@ -59,7 +59,7 @@ def _coarser_detections(evidence):
     """They are in rank order, so metrics need only the side of the threshold that each is on."""
     row, error = (decode(evidence[name], Array) for name in ("row", "error"))
     # Only pictures need the rows that the detections had, and they need the predictions too.
-    coarser = {"row": 0 * row, "error": error.astype(np.float32).astype(float)}
+    coarser = {"row": 0 * row, "error": np.round(error * 2**12) / 2**12}
     if evidence["score"] and (threshold := evidence["threshold"]) is not None:
         score = decode(evidence["score"], Array)
         rounded = np.floor(score * 2**10) / 2**10
