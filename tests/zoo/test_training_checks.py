@@ -2,10 +2,12 @@
 
 import csv
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from msgspec import structs
+from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 
 import zoo_toys as toys
@@ -16,6 +18,7 @@ from sclerobench.tasks.detection.annotations import Boxes
 from sclerobench.tasks.detection.task import TASK
 from sclerobench.zoo import checks
 from sclerobench.zoo.checkpoints import read_info, read_tensors
+from sclerobench.zoo.classifiers.linear_head import fit_head
 from sclerobench.zoo.training.dataloader import with_few_empty
 
 EACH = ("--specimen", "image")
@@ -119,18 +122,30 @@ def test_empty_images_are_at_most_a_third_of_those_drawn():
 def test_classes_that_the_scores_know_nothing_of_seldom_pass():
     rng, truth = np.random.default_rng(0), np.arange(60) % 3
     found = [
-        checks.check_classes(rng.dirichlet(np.ones(3), 60), truth, np.arange(60)) for _ in range(30)
+        checks.check_classes(rng.dirichlet(np.ones(3), 60), truth, np.arange(60), in_folds=False)
+        for _ in range(30)
     ]
     assert sum(each.outcome != "failed" for each in found) <= 1
+
+
+def test_the_best_of_many_linear_heads_seldom_passes_on_meaningless_classes():
+    rng, fish, passed = np.random.default_rng(0), np.arange(60), 0
+    for _ in range(40):
+        examples = SimpleNamespace(truth=rng.permutation(fish % 2), specimen=fish)
+        candidates = dict(enumerate(rng.normal(size=(8, 60, 20))))
+        scores = softmax(fit_head(candidates, examples, [1]).held_out, axis=1)
+        check = checks.check_classes(scores, examples.truth, fish, in_folds=True)
+        passed += check.outcome != "failed"
+    assert passed <= 1
 
 
 def test_the_check_of_classes_gives_the_mean_auc_and_counts_fish_not_images():
     rng, truth = np.random.default_rng(0), np.arange(60) % 3
     scores = rng.dirichlet(np.ones(3), 60) / 1.4 + np.eye(3)[truth] * 0.4 / 1.4
-    check = checks.check_classes(scores, truth, np.arange(60))
+    check = checks.check_classes(scores, truth, np.arange(60), in_folds=False)
     assert check.value == pytest.approx(roc_auc_score(truth, scores, multi_class="ovr"), abs=1e-4)
     assert check.outcome == "passed"
-    assert checks.check_classes(scores, truth, specimen=truth).outcome == "unproven"
+    assert checks.check_classes(scores, truth, specimen=truth, in_folds=False).outcome == "unproven"
 
 
 def test_ages_must_beat_the_median_or_the_commonest():
@@ -140,4 +155,5 @@ def test_ages_must_beat_the_median_or_the_commonest():
     assert checks.check_estimated_ages(ages + 0.8, ages, fish).trivial == 0.8
     assert checks.check_estimated_ages(ages + 0.8, ages, fish).outcome == "failed"
     assert checks.check_counted_ages(0.9, [1] * 9 + [2]).outcome == "failed"
-    assert checks.check_counted_ages(0.95, [1] * 9 + [2]).outcome == "passed"
+    assert checks.check_counted_ages(1, [1] * 9 + [2]).outcome == "unproven"
+    assert checks.check_counted_ages(0.95, [1] * 270 + [2] * 30).outcome == "passed"

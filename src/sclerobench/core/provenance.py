@@ -58,7 +58,7 @@ class TrainingCheck(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def is_warning(self) -> bool:
         """Whether anyone who uses or scores the model must be told."""
-        return (self.outcome == "passed") == bool(self.control)
+        return self.outcome != ("failed" if self.control else "passed")
 
     def sentence(self, model: str) -> str:
         scores = (
@@ -66,17 +66,19 @@ class TrainingCheck(msgspec.Struct, frozen=True, omit_defaults=True):
             f"{self.value:.2f}, against {self.trivial:.2f} for {self.answer}."
         )
         if self.control and self.is_warning:
+            differ = "differ" if self.outcome == "passed" else "may differ"
             return (
                 f"The control '{model}' sees only {self.control}, and still beats the commonest "
-                f"class. {scores} The classes differ in how they were photographed, so any model "
-                "may learn that and fail on new images. Photograph all classes alike, or cut the "
-                "specimens out."
+                f"class. {scores} The classes {differ} in how they were photographed, so any "
+                "model may learn that and fail on new images. Photograph all classes alike, or "
+                "cut the specimens out."
             )
         if self.control:
             return f"A control that sees only {self.control} found no clear sign of the classes."
         if self.outcome == "failed":
             return (
-                f"The training of {model} failed: it is no better than the trivial answer. {scores}"
+                f"The training of {model} failed: it is no better than the trivial answer, beyond "
+                f"what chance can give. {scores}"
             )
         if self.outcome == "unproven":
             return f"It is not known whether {model} works on new specimens. {scores}"

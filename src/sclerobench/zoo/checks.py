@@ -18,7 +18,12 @@ _LEAST_GAIN = 0.1
 _GOOD = 0.8
 """A score that is no failure, even where the trivial answer is as good or the data are few."""
 _BY_CHANCE = 0.01
-"""Stricter than is usual, since the held-out scores have also chosen the model's settings."""
+_SPREADS_IN_FOLDS, _SPREADS_ON_ONE_SPLIT = 4, 3
+"""How far an AUC must lie above those of shuffled labels, in their standard deviations.
+
+The usual 2.3 is too few, since the same scores chose the best of many settings. Folds need more,
+since each one's labels have trained the others' models, which widens what chance can give.
+"""
 _SHUFFLES = 2000
 
 
@@ -31,7 +36,9 @@ def check_score(
     return TrainingCheck(outcome, metric, round(value, 4), round(trivial, 4), answer, held_out)
 
 
-def check_classes(probabilities: Floats, truth: Ints, specimen: Ints) -> TrainingCheck | None:
+def check_classes(
+    probabilities: Floats, truth: Ints, specimen: Ints, *, in_folds: bool
+) -> TrainingCheck | None:
     """The mean AUC of the classes, beside the AUCs that shuffled labels give."""
     from scipy.stats import rankdata
 
@@ -51,7 +58,9 @@ def check_classes(probabilities: Floats, truth: Ints, specimen: Ints) -> Trainin
 
     value, generator = mean_auc(truth), np.random.default_rng(0)
     shuffled = np.array([mean_auc(generator.permutation(truth)) for _ in range(_SHUFFLES)])
-    better = np.mean(shuffled >= value - 1e-9) <= _BY_CHANCE
+    better = value > 0.5 + shuffled.std() * (
+        _SPREADS_IN_FOLDS if in_folds else _SPREADS_ON_ONE_SPLIT
+    )
     outcome: Outcome = "passed" if better else "unproven" if value >= _GOOD else "failed"
     return TrainingCheck(outcome, "AUC", round(value, 4), 0.5, "always giving the commonest class")
 
@@ -72,11 +81,14 @@ def check_estimated_ages(estimates: Floats, ages: Floats, specimen: Ints) -> Tra
 
 def check_counted_ages(share_right: float, ages: Sequence[int]) -> TrainingCheck | None:
     """Held-out ages must be wrong a tenth less often than the commonest age is."""
+    from scipy.stats import binom
+
     if len(counts := Counter(ages)) < 2:
         return None
     trivial = max(counts.values()) / len(ages)
-    outcome: Outcome = (
-        "passed" if 1 - share_right <= (1 - _LEAST_GAIN) * (1 - trivial) else "failed"
-    )
+    outcome: Outcome = "failed"
+    if 1 - share_right <= (1 - _LEAST_GAIN) * (1 - trivial):
+        by_chance = binom.sf(round(share_right * len(ages)) - 1, len(ages), trivial)
+        outcome = "passed" if by_chance <= _BY_CHANCE else "unproven"
     metric, answer = "share of right ages", "always giving the commonest age"
     return TrainingCheck(outcome, metric, round(share_right, 4), round(trivial, 4), answer)

@@ -115,7 +115,8 @@ def train(job: TrainingJob) -> None:
     _, choices, trial, reliability = best
     tensors = checkpoints.read_tensors(trial)
     shutil.copyfile(curves_of(trial), curves_of(job.out))
-    write_classifier(job.out, tensors, choices, reliability, checkpoints.read_info(trial), classes)
+    info = checkpoints.read_info(trial)
+    write_classifier(job.out, tensors, choices, reliability, info, classes, in_folds=False)
 
 
 def _config(

@@ -152,8 +152,12 @@ def write_classifier(
     reliability: Reliability,
     info: ModelInfo,
     classes: Sequence[str],
+    *,
+    in_folds: bool = True,
 ) -> None:
-    check = check_classes(reliability.held_out, reliability.truth, reliability.specimen)
+    """`in_folds` is false where the held-out scores are those of one validation split."""
+    scored = reliability.held_out, reliability.truth, reliability.specimen
+    check = check_classes(*scored, in_folds=in_folds)
     info = msgspec.structs.replace(info, check=check)
     chosen = {_CHOICES: np.frombuffer(msgspec.json.encode(choices), np.uint8)}
     checkpoints.write_checkpoint(
