@@ -102,9 +102,9 @@ def test_a_blank_image_of_any_shape_has_views(shape):
 
 def test_the_median_is_cross_validated_though_one_fish_is_old(tmp_path):
     ages = [4, 4, 4, 4, 4, 4, 4, 3, 5, 14]
-    (result,) = bench.run(
-        "age", "median", data=write_archive(tmp_path, ages), specimen="image", folds=10
-    )
+    # Otoliths drawn with one age are copies of one picture, which would share a fold.
+    data = write_archive(tmp_path, ages, true_ages=range(1, 11))
+    (result,) = bench.run("age", "median", data=data, specimen="image", folds=10)
     assert result.metrics["mae"].value == pytest.approx((1 + 1 + 10) / 10)
 
 
