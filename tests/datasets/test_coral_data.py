@@ -6,7 +6,7 @@ from label_files import read_dataset
 from scipy import ndimage
 
 from sclerobench.core.errors import InputError
-from sclerobench.core.images import read_image
+from sclerobench.core.images import png_bytes, read_image
 from sclerobench.datasets.adapters import porites
 from sclerobench.datasets.simulators import colonies
 from sclerobench.datasets.simulators.skeletons import simulate, simulate_slice
@@ -28,6 +28,13 @@ def test_the_patches_become_eight_regions_of_four_colonies(shared):
 def test_a_published_split_alone_is_refused(shared):
     with pytest.raises(InputError, match="patches are missing"):
         porites.read_dataset(shared / "data" / "coral-porites" / "patches" / "val")
+
+
+def test_patches_in_a_layout_of_the_users_own_are_read_as_they_are(tmp_path):
+    for kind in ("images", "masks"):
+        (tmp_path / kind).mkdir()
+        (tmp_path / kind / "RS0116_0414_0_2_0.png").write_bytes(png_bytes(np.eye(8, dtype="u1")))
+    assert [each.size for each in read_dataset(tmp_path).samples] == [(8, 8)]
 
 
 def test_simulation_repeats_and_splits_differ(tmp_path):

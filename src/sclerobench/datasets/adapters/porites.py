@@ -39,8 +39,9 @@ class _Patch(NamedTuple):
 
 
 def recognises(path: Path) -> bool:
-    """Whether a folder holds the published patches."""
-    return any(_PATCH.fullmatch(file.stem) for file in list_files(path, {".png"}))
+    """Whether a folder holds the published patches, laid out as they were published."""
+    files = list_files(path, {".png"})
+    return any(_PATCH.fullmatch(file.stem) and _label_of(file).exists() for file in files)
 
 
 def read_dataset(path: Path) -> Dataset:
