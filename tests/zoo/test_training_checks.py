@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 from scipy.special import softmax
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 import zoo_toys as toys
 from sclerobench import api
@@ -146,6 +146,23 @@ def test_the_check_of_classes_gives_the_mean_auc_and_counts_fish_not_images():
     assert check.value == pytest.approx(roc_auc_score(truth, scores, multi_class="ovr"), abs=1e-4)
     assert check.outcome == "passed"
     assert checks.check_classes(scores, truth, specimen=truth, in_folds=False).outcome == "unproven"
+
+
+def outcome_of_pairs(matched, unmatched):
+    scores, same = np.r_[matched, unmatched], np.arange(2 * len(matched)) < len(matched)
+    f1 = max(f1_score(same, scores >= threshold) for threshold in scores)
+    by_truth = (matched, unmatched)
+    return checks.check_score("F1", f1, 2 / 3, "", held_out=True, scores_by_truth=by_truth).outcome
+
+
+def test_a_lucky_f1_on_a_few_pairs_does_not_pass():
+    rng = np.random.default_rng(0)
+    outcomes = [outcome_of_pairs(*rng.random((2, 6))) for _ in range(60)]
+    assert outcomes.count("passed") <= 1
+    assert outcomes.count("failed") >= 54
+    # Chance parts 6 pairs from 6 once in 924 times, and 3 from 3 once in 20.
+    assert outcome_of_pairs(np.arange(6) + 9, np.arange(6)) == "passed"
+    assert outcome_of_pairs(np.arange(3) + 9, np.arange(3)) == "unproven"
 
 
 def test_ages_must_beat_the_median_or_the_commonest():

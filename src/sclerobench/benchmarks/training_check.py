@@ -78,4 +78,7 @@ def _check_marks(
     if value is None or not task.trivial_answer or (metric.better, metric.high) != ("higher", 1):
         return None
     trivial = max(each or 0 for each in others)
-    return check_score(metric.title, value, trivial, task.trivial_answer, held_out=held_out)
+    answer, scores = task.trivial_answer, evidences[0].scores_by_truth()
+    return check_score(
+        metric.title, value, trivial, answer, held_out=held_out, scores_by_truth=scores
+    )

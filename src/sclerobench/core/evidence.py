@@ -92,6 +92,10 @@ class Evidence(ABC):
         """The threshold that does best on this evidence, where the task has one."""
         return None
 
+    def scores_by_truth(self) -> tuple[Array, Array] | None:
+        """The scores of the true cases and of the false ones, where the truth fixes the cases."""
+        return None
+
     def cut_at(self, floor: float) -> Self | None:
         """As if nothing under this score had been reported. None where that would mislead."""
         return None

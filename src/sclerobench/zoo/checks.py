@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sclerobench.core.arrays import Floats, Ints
+from sclerobench.core.arrays import Array, Floats, Ints
 from sclerobench.core.provenance import Outcome, TrainingCheck
 from sclerobench.stats.estimates import differences
 from sclerobench.tasks.classification.ages import AgeEvidence
@@ -28,11 +28,25 @@ _SHUFFLES = 2000
 
 
 def check_score(
-    metric: str, value: float, trivial: float, answer: str, *, held_out: bool
+    metric: str,
+    value: float,
+    trivial: float,
+    answer: str,
+    *,
+    held_out: bool,
+    scores_by_truth: tuple[Array, Array] | None,
 ) -> TrainingCheck:
     """For a metric from 0 to 1. Failing on the training data counts, but passing proves little."""
+    from scipy.stats import mannwhitneyu
+
     better = value >= min(_GOOD, trivial + _LEAST_GAIN)
     outcome: Outcome = "failed" if not better else "passed" if held_out else "unproven"
+    if better and scores_by_truth:
+        # On a few pairs, the best threshold gives even random scores a good F1.
+        true, false = scores_by_truth
+        ranks = mannwhitneyu(true, false, alternative="greater")
+        if ranks.pvalue > _BY_CHANCE:
+            outcome = "unproven" if ranks.statistic >= _GOOD * len(true) * len(false) else "failed"
     return TrainingCheck(outcome, metric, round(value, 4), round(trivial, 4), answer, held_out)
 
 

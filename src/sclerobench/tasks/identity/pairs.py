@@ -115,6 +115,10 @@ class PairEvidence(Evidence):
         scored = np.isfinite(headline.score)
         return class_metrics.best_f1_threshold(headline.score[scored], headline.same[scored])
 
+    def scores_by_truth(self) -> tuple[Array, Array]:
+        headline = self._headline()
+        return headline.score[headline.same], headline.score[~headline.same]
+
     def strata(self) -> dict[str, dict[str, Self]]:
         nothing = np.full(len(self), np.nan)
         pairs = replace(self, rank=nothing, average_precision=nothing, candidates=nothing)
