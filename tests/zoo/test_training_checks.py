@@ -148,6 +148,25 @@ def test_the_check_of_classes_gives_the_mean_auc_and_counts_fish_not_images():
     assert checks.check_classes(scores, truth, specimen=truth, in_folds=False).outcome == "unproven"
 
 
+def test_eggs_are_compared_within_their_clutch():
+    rng, clutch = np.random.default_rng(0), np.arange(200) % 4
+    hatched = (rng.random(200) < 0.2 + 0.2 * clutch).astype(int)
+
+    def check(score):
+        return checks.check_classes(np.c_[-score, score], hatched, clutch, in_folds=True)
+
+    # One order of four clutches in 24 is the right one by luck, however many eggs they hold.
+    by_clutch = clutch + rng.random(200)
+    assert roc_auc_score(hatched, by_clutch) > 0.7
+    assert check(by_clutch).outcome == "failed"
+    by_egg = hatched + rng.normal(0, 0.5, 200) - 3 * clutch
+    own = [clutch == each for each in range(4)]
+    aucs = [roc_auc_score(hatched[each], by_egg[each]) for each in own]
+    pairs = [hatched[each].sum() * (1 - hatched[each]).sum() for each in own]
+    assert check(by_egg).value == pytest.approx(np.average(aucs, weights=pairs), abs=1e-4)
+    assert check(by_egg).outcome == "passed"
+
+
 def outcome_of_pairs(matched, unmatched):
     scores, same = np.r_[matched, unmatched], np.arange(2 * len(matched)) < len(matched)
     f1 = max(f1_score(same, scores >= threshold) for threshold in scores)

@@ -6,6 +6,7 @@ checks the others, on their validation data.
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,30 +54,56 @@ def check_score(
 def check_classes(
     probabilities: Floats, truth: Ints, specimen: Ints, *, in_folds: bool
 ) -> TrainingCheck | None:
-    """The mean AUC of the classes, beside the AUCs that shuffled labels give."""
-    from scipy.stats import rankdata
+    """The mean AUC of the classes, beside the AUCs that shuffled labels give.
 
-    _, first, unit = np.unique(specimen, return_index=True, return_inverse=True)
-    if (truth[first][unit] == truth).all():
-        # The images of one fish are not separate evidence.
-        sums = np.array([np.bincount(unit, weights=column) for column in probabilities.T])
-        probabilities, truth = (sums / np.bincount(unit)).T, truth[first]
-    counts = np.bincount(truth, minlength=probabilities.shape[1])
-    if len(own := counts[counts > 0]) < 2:
+    The images of one specimen share its look and its chances of each class, so they are not
+    separate evidence against another's. They are compared within it, or specimens as wholes.
+    """
+    unit = np.unique(specimen, return_inverse=True)[1]
+    sums = np.array([np.bincount(unit, weights=column) for column in probabilities.T])
+    commonest = _class_counts(truth, unit, probabilities.shape[1]).argmax(axis=1)
+    between = _auc((sums / np.bincount(unit)).T, commonest, np.zeros_like(commonest))
+    if not (aucs := [each for each in (between, _auc(probabilities, truth, unit)) if each]):
         return None
-    ranks, rows = rankdata(probabilities, axis=0), np.arange(len(truth))
-
-    def mean_auc(labels: Ints) -> float:
-        sums = np.bincount(labels, weights=ranks[rows, labels], minlength=len(counts))[counts > 0]
-        return float(np.mean((sums - own * (own + 1) / 2) / (own * (len(truth) - own))))
-
-    value, generator = mean_auc(truth), np.random.default_rng(0)
-    shuffled = np.array([mean_auc(generator.permutation(truth)) for _ in range(_SHUFFLES)])
-    better = value > 0.5 + shuffled.std() * (
-        _SPREADS_IN_FOLDS if in_folds else _SPREADS_ON_ONE_SPLIT
-    )
+    spreads = _SPREADS_IN_FOLDS if in_folds else _SPREADS_ON_ONE_SPLIT
+    better = [each for each in aucs if each.value > 0.5 + spreads * each.spread]
+    value = min(better or aucs, key=lambda each: each.spread).value
     outcome: Outcome = "passed" if better else "unproven" if value >= _GOOD else "failed"
     return TrainingCheck(outcome, "AUC", round(value, 4), 0.5, "always giving the commonest class")
+
+
+class _Auc(NamedTuple):
+    value: float
+    spread: float
+    """The standard deviation of the AUCs that shuffled labels give."""
+
+
+def _auc(probabilities: Floats, truth: Ints, group: Ints) -> _Auc | None:
+    """From the pairs of rows that share a group. None if no such pair differs in class."""
+    from scipy.stats import rankdata
+
+    counts, sizes = _class_counts(truth, group, probabilities.shape[1]), np.bincount(group)
+    pairs = (counts * (sizes[:, None] - counts)).sum(axis=0)
+    if not pairs.any():
+        return None
+    rows = np.argsort(group, kind="stable")
+    parts = np.split(probabilities[rows], sizes.cumsum()[:-1])
+    ranks = np.concatenate([rankdata(each, axis=0) for each in parts])
+    truth, group, least = truth[rows], group[rows], (counts * (counts + 1) / 2).sum(axis=0)
+
+    def mean_auc(labels: Ints) -> float:
+        sums = np.bincount(labels, ranks[np.arange(len(labels)), labels], minlength=len(pairs))
+        return float(np.mean((sums - least)[pairs > 0] / pairs[pairs > 0]))
+
+    generator = np.random.default_rng(0)
+    orders = (np.argsort(group + generator.random(len(group))) for _ in range(_SHUFFLES))
+    return _Auc(mean_auc(truth), float(np.std([mean_auc(truth[each]) for each in orders])))
+
+
+def _class_counts(truth: Ints, group: Ints, classes: int) -> Ints:
+    counts = np.zeros((group.max() + 1, classes), np.int64)
+    np.add.at(counts, (group, truth), 1)
+    return counts
 
 
 def check_estimated_ages(estimates: Floats, ages: Floats, specimen: Ints) -> TrainingCheck:
