@@ -57,9 +57,13 @@ def _takes_hours(run):
 
 def _coarser_detections(evidence):
     """They are in rank order, so metrics need only the side of the threshold that each is on."""
-    row, error = (decode(evidence[name], Array) for name in ("row", "error"))
-    # Only pictures need the rows that the detections had, and they need the predictions too.
-    coarser = {"row": 0 * row, "error": np.round(error * 2**12) / 2**12}
+    row, match, error = (decode(evidence[name], Array) for name in ("row", "match", "error"))
+    # Only pictures need the rows of a detection and of its truth, and they need predictions too.
+    coarser = {
+        "row": 0 * row,
+        "match": np.minimum(match, 0),
+        "error": np.round(error * 2**12) / 2**12,
+    }
     if evidence["score"] and (threshold := evidence["threshold"]) is not None:
         score = decode(evidence["score"], Array)
         rounded = np.floor(score * 2**10) / 2**10
