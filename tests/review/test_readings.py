@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from sclerobench import api
+from sclerobench.datasets.simulators.scale import simulate_scale
 from sclerobench.datasets.transects import along_line, cut_along, cut_transect, strip_to_image
 from sclerobench.measure.scales.kind import Scales
 from sclerobench.tasks.task import Reading, load_dataset
@@ -29,6 +30,18 @@ def test_a_straight_line_gives_the_strip_of_its_angle(angle, x, width, length):
 def test_distances_follow_the_bends():
     places = along_line([(0, 0), (3, 4), (3, 14)], [0, 2.5, 5, 15])
     assert places.tolist() == [[0, 0], [1.5, 2], [3, 4], [3, 14]]
+
+
+@pytest.mark.parametrize("share", [0.7, 1.2], ids=["inside the scale", "past its edge"])
+def test_the_model_marks_the_circuli_on_a_readers_line(reader, share):
+    scale = simulate_scale(2288, magnification=0.6, heading=90, look="impression", winters_at_sea=1)
+    true = scale.circuli(120)
+    line = strip_to_image(scale.focus, 120, [0, share * true[-1]]).tolist()
+    first = reader("reader1")
+    marked = first.ask(f"{first.path('a')}/marks", "POST", {"line": line})
+    near = np.abs(np.subtract.outer(marked["circuli"], true[true < share * true[-1]])) < 2
+    assert min(near.any(axis=0).mean(), near.any(axis=1).mean()) > 0.9
+    assert marked["edge"] == (pytest.approx(true[-1], rel=0.03) if share > 1 else None)
 
 
 def test_only_checked_marks_are_a_persons(reader, rows):

@@ -1,14 +1,17 @@
 """The focus from the direction of the rings."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import skimage.data
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from sclerobench.core.images import read_image
 from sclerobench.core.opencv import cv2
-from sclerobench.zoo.rings.scales import find_scales
+from sclerobench.zoo.rings.first_ring import VIEW, view_of
 from sclerobench.zoo.sources import trained_source
 
 # Model-labelled from enlarged crops: the centre and the shorter radius of the innermost ring.
@@ -17,6 +20,15 @@ CHUM = {
     "uroko20181a4": (982, 627, 34),
     "uroko201822a7": (854, 495, 19),
 }
+
+
+@cache
+def orientation():
+    return trained_source("focus", None).load()
+
+
+def find_scales(image, focus=None):
+    return orientation().scales(image, focus)
 
 
 def oval_rings(centre, spacing, heading, flatness):
@@ -63,7 +75,7 @@ def test_the_ringless_field_is_where_the_rings_stop():
 
 @pytest.mark.parametrize("name", ["astronaut", "brick", "chelsea", "coins", "grass", "page"])
 def test_other_subjects_have_no_focus(name):
-    (found,) = trained_source("focus", None).load().predict([getattr(skimage.data, name)()])
+    (found,) = orientation().predict([getattr(skimage.data, name)()])
     assert found.xyxy.shape == (0, 4)
 
 
@@ -85,6 +97,45 @@ def test_the_box_holds_the_first_ring_with_a_margin(first, dark_field):
     image = (200 - 120 * np.cos(np.pi * ring) ** 4 * (np.abs(ring - 10) < 10.5)).astype(np.uint8)
     (scale,) = find_scales(255 - image if dark_field else image)
     assert 1.1 < scale.focus.radius / (8 * first) < 1.6
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_the_box_of_an_oval_ring_is_as_oblong(turns):
+    y, x = np.indices((500, 500)) - 249.5
+    ring = np.hypot(x / 1.2, y * 1.2) / 8 - 2
+    image = (200 - 120 * np.cos(np.pi * ring) ** 4 * (np.abs(ring - 10) < 10.5)).astype(np.uint8)
+    (scale,) = find_scales(np.rot90(image, turns).copy())
+    long, short = np.roll(scale.focus.half_size, turns)
+    assert long / short == pytest.approx(1.44, rel=0.15)
+
+
+def test_a_known_focus_stays_where_it_was_given():
+    image, _ = oval_rings((300, 250), 8, np.pi / 2, 0.05)
+    (scale,) = find_scales(image, (303.0, 248.0))
+    assert scale.focus.centre == (303, 248)
+
+
+def test_depth_and_exposure_do_not_move_the_box():
+    image, _ = oval_rings((300, 250), 8, np.pi / 2, 0.05)
+    (plain,), (dim,) = find_scales(image), find_scales(image.astype(np.uint16) * 12 + 500)
+    np.testing.assert_allclose(dim.focus_box, plain.focus_box, atol=0.05)
+
+
+@settings(max_examples=25)
+@given(
+    centre=st.tuples(st.floats(180, 220), st.floats(180, 220)),
+    offset=st.tuples(st.floats(-30, 30), st.floats(-30, 30)),
+    zoom=st.floats(0.6, 3),
+    degrees=st.floats(0, 360),
+)
+def test_a_spot_appears_in_the_view_where_its_axes_say(centre, offset, zoom, degrees):
+    axes = cv2.getRotationMatrix2D((0, 0), degrees, zoom)[:, :2]
+    x, y = centre + axes @ offset
+    rows, columns = np.indices((400, 400)) + 0.5
+    spot = np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (2 * (2 * zoom) ** 2))
+    view = view_of(spot, centre, axes).clip(0)
+    seen = np.add(ndimage.center_of_mass(view)[::-1], 0.5 - VIEW / 2)
+    np.testing.assert_allclose(seen, offset, atol=0.1)
 
 
 @pytest.mark.parametrize("fill", [0, 255])

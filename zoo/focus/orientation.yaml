@@ -1,8 +1,8 @@
 name: orientation
-version: 3
-title: The point that the rings and grooves spread from, with no training
+version: 4
+title: The point that the rings and grooves spread from, boxed by a small network
 benchmark: focus
 backend: orientation
 origin: ours
-# The clarity from which `bench measure scales` trusts a focus.
-threshold: 0.25
+# python scripts/pretrain_orientation.py orientation.safetensors
+weights: orientation.safetensors

@@ -1,6 +1,7 @@
 """Between a measured scale and the reading page: its marks go there, and a person's come back."""
 
 import math
+from typing import cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -153,10 +154,12 @@ def marked_along(
 ) -> tuple[Transect, Ageing]:
     """A model's marks on a reader's line. They are kept to its end unless the edge is sure."""
     from sclerobench.measure.scales import transects
-    from sclerobench.zoo.rings.scales import find_scales
+    from sclerobench.zoo.backends.orientation import Orientation
+    from sclerobench.zoo.sources import trained_source
 
     line, size = line_of(drawn), (grey.shape[1], grey.shape[0])
-    scales = find_scales(grey, line.focus)
+    finder = cast(Orientation, trained_source("focus", "orientation").load())
+    scales = finder.scales(grey, line.focus)
     if not (scales and scales[0].ridges.rings):
         return Transect(line, [], [], None), Ageing()
     scale = scales[0]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import msgspec
 import numpy as np
@@ -25,8 +25,9 @@ from sclerobench.measure.scales.figure import draw_figure
 from sclerobench.measure.scales.overlay import draw_overlay
 from sclerobench.measure.scales.reading import ADVICE, Flag, FocusSource, Reading, Transect
 from sclerobench.measure.scales.review import Review
+from sclerobench.zoo.backends.orientation import Orientation
 from sclerobench.zoo.model import ModelSource
-from sclerobench.zoo.rings.scales import CLEAR_FOCUS, Scale, find_scales
+from sclerobench.zoo.rings.scales import CLEAR_FOCUS, Scale
 from sclerobench.zoo.sources import trained_source
 
 _FINEST_USABLE_SPACING = 7
@@ -63,7 +64,8 @@ class Scales(Kind[Reading]):
     ager: Ager = field(default_factory=Ager)
 
     def models(self) -> dict[str, ModelSource]:
-        return {"model": self.source, **self.ager.models()}
+        focus_model = trained_source("focus", "orientation")
+        return {"model": self.source, "focus_model": focus_model, **self.ager.models()}
 
     def settings(self) -> dict[str, object]:
         return {
@@ -143,7 +145,8 @@ class Scales(Kind[Reading]):
         scale_id: str = "",
     ) -> Reading:
         size = (grey.shape[1], grey.shape[0])
-        scales, focus_source = _survey(grey, manual, corrected)
+        finder = cast(Orientation, self.loaded["focus_model"])
+        scales, focus_source = _survey(finder, grey, manual, corrected)
         foci = [scale.focus.centre for scale in scales]
         if refusal := _refusal(scales, size):
             return Reading(size=size, flags=[refusal[0]], failure=refusal[1], foci=foci)
@@ -195,7 +198,7 @@ def _calibrated(reading: Reading, calibration: Calibration | None) -> Reading:
 
 
 def _survey(
-    grey: Array, manual: Point | None, corrected: Sequence[Transect]
+    finder: Orientation, grey: Array, manual: Point | None, corrected: Sequence[Transect]
 ) -> tuple[list[Scale], FocusSource]:
     """Corrected marks are distances from the focus at the time, so that focus must stay."""
     if manual and not _is_within((grey.shape[1], grey.shape[0]), manual):
@@ -203,7 +206,7 @@ def _survey(
             f"the focus ({manual[0]:g}, {manual[1]:g}) lies outside the image, "
             f"which is {grey.shape[1]} by {grey.shape[0]} pixels."
         )
-    scales = find_scales(grey, manual)
+    scales = finder.scales(grey, manual)
     pinned = corrected[0].line.focus if corrected else None
     if pinned is None or (scales and math.dist(scales[0].focus.centre, pinned) < _SAME_FOCUS):
         return scales, "manual" if manual else "model"
@@ -212,7 +215,7 @@ def _survey(
             f"its marks were corrected about the focus ({pinned[0]:.1f}, {pinned[1]:.1f}). "
             "Keep that focus, or move its saved files out of the review folder."
         )
-    return find_scales(grey, pinned), "review"
+    return finder.scales(grey, pinned), "review"
 
 
 def _refusal(scales: Sequence[Scale], size: tuple[int, int]) -> tuple[Flag, str] | None:

@@ -1,4 +1,4 @@
-"""The point that the rings are concentric about, and the size of the innermost ring."""
+"""The point that the rings are concentric about."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from sclerobench.zoo.rings.ridges import (
     Ridges,
     along_rays,
     as_complex,
-    blurred,
     structure_tensor,
 )
 
@@ -21,8 +20,6 @@ _WINDOW = 26
 """Like every length in the fit, in ring spacings."""
 _WORKING_SPACINGS = (8.0, 14.0)
 _BLOCK = 2
-_MARGIN = 1.3
-"""The radius of the focus, over that of the first ring."""
 _ANGLES = np.arange(96) * 2 * np.pi / 96
 _HARMONICS = np.arange(1, 7)
 _WAVES = np.hstack([wave(np.outer(_ANGLES, _HARMONICS)) for wave in (np.cos, np.sin)])
@@ -32,10 +29,19 @@ _STIFFNESS = np.tile(np.where(_HARMONICS == 2, 0.3, _HARMONICS), 2)
 
 class Focus(NamedTuple):
     centre: Point
-    radius: float
-    """Pixels from the centre to just outside the innermost ring."""
+    half_size: tuple[float, float]
+    """Pixels across and down from the centre to just outside the innermost ring."""
     clarity: float
     """From 0 to 1: how plainly the nearest rings surround the centre, on their best side."""
+
+    @property
+    def radius(self) -> float:
+        return min(self.half_size)
+
+
+def unboxed(centre: Point, spacing: float, clarity: float) -> Focus:
+    """A focus of the usual size."""
+    return Focus(centre, (2 * spacing, 2 * spacing), clarity)
 
 
 def candidates(field: RidgeField) -> list[Point]:
@@ -72,10 +78,8 @@ def refine(grey: Array, rough: Point, ridges: Ridges, white: float) -> Focus:
     # The wide, supple fit copes with a blurred middle; the close, stiff one is the more exact.
     centre = _fit(normals, centre, unit, reach=_WINDOW, core=3, stiffness=0.002)
     centre = _fit(normals, centre, unit, reach=12, core=1, stiffness=0.05)
-    begins, clarity = _surrounding(normals, centre, unit)
-    ink = blurred(resized if ridges.bright else -resized, 0.08 * unit * _BLOCK)
-    radius = _MARGIN * _first_ring(ink, centre * _BLOCK, unit * _BLOCK, begins, clarity)
-    return Focus(tuple((corner + centre * block).tolist()), radius * spacing, clarity)
+    clarity = _clarity(normals, centre, unit)
+    return unboxed(tuple((corner + centre * block).tolist()), spacing, clarity)
 
 
 def _concentricity(normals: Array, core: float, reach: float) -> Array:
@@ -130,31 +134,11 @@ def _against_rings(normals: Array, centre: Array, slant: Array | float, radii: A
     return turned
 
 
-def _surrounding(normals: Array, centre: Array, unit: float) -> tuple[float, float]:
-    """About where ridges begin to surround the centre, and the clarity of the next few."""
-    radii = np.arange(0.5, 7, 0.1)
+def _clarity(normals: Array, centre: Array, unit: float) -> float:
+    radii = np.arange(21, 70) / 10
     # Against plain circles, which parallel lines cannot pass for.
     agreement = _against_rings(normals, centre, 0.0, radii * unit).real
     # Half the turn may lie in the ringless field.
     half_turn = cv2.blur(np.tile(agreement, (2, 1)), (1, len(_ANGLES) // 2))
     profile = half_turn[len(_ANGLES) // 2 : -len(_ANGLES) // 2].max(0)
-    usual = profile[radii < 3]
-    begins = radii[np.argmax(usual >= 0.55 * usual.max())] + 0.75
-    return float(begins), float(np.clip(profile[radii > 2].mean(), 0, 1))
-
-
-def _first_ring(ink: Array, centre: Array, unit: float, begins: float, clarity: float) -> float:
-    """The radius of the circle that has the most ink beyond that of the bare disc within it.
-
-    A faint ring may not show, so each radius is also weighed by how likely it was. The constants
-    are the best fit to the training split of `simulated-scales`.
-    """
-    radii, inside = np.geomspace(0.1, 4, 40), 4
-    seen = along_rays(ink, (centre[0], centre[1]), _ANGLES, radii * unit)
-    circles = seen.mean(axis=0) / (seen[:, radii > 1].std() + 1e-3)
-    discs = np.cumsum(circles * radii**2) / np.cumsum(radii**2)
-    contrast, radii = (circles[inside:] - discs[:-inside]).clip(0), radii[inside:]
-    # Blurred rings are finer than those that gave the spacing, and so is their focus.
-    expected = 0.56 * np.log(begins) + 0.7 * clarity - 0.57
-    weight = (contrast + 0.05) ** 1.6 * np.exp(-8.7 * (np.log(radii) - expected) ** 2)
-    return float(np.exp(np.average(np.log(radii), weights=weight)))
+    return float(np.clip(profile.mean(), 0, 1))

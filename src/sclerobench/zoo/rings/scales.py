@@ -9,9 +9,11 @@ from scipy import ndimage
 
 from sclerobench.core.arrays import Array, Bools, Floats
 from sclerobench.datasets.transects import Point
+from sclerobench.zoo.compact import Network
 from sclerobench.zoo.pixels import with_channels
 from sclerobench.zoo.rings.convergence import Convergence, convergence
-from sclerobench.zoo.rings.focus import Focus, candidates, refine
+from sclerobench.zoo.rings.first_ring import boxed
+from sclerobench.zoo.rings.focus import Focus, candidates, refine, unboxed
 from sclerobench.zoo.rings.frame import inner_frame
 from sclerobench.zoo.rings.margin import trimmed
 from sclerobench.zoo.rings.outline import DEGREES, Outline, trace_outline
@@ -54,7 +56,7 @@ class Scale:
     @property
     def focus_box(self) -> Floats:
         centre = np.array(self.focus.centre)
-        return np.concatenate([centre - self.focus.radius, centre + self.focus.radius])
+        return np.concatenate([centre - self.focus.half_size, centre + self.focus.half_size])
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
@@ -75,18 +77,21 @@ class Scale:
         return bool(distance < self.outline.reach[degree]) and other.clarity < needed
 
 
-def find_scales(image: Array, focus: Point | None = None) -> list[Scale]:
+def find_scales(
+    image: Array, focus: Point | None = None, network: Network | None = None
+) -> list[Scale]:
     """The scales in an image, largest first; or else the one about a known `focus`.
 
     Whatever lacks many fine rings that curve about one point is not a scale. A known focus always
-    gives one, which may have no rings.
+    gives one, which may have no rings. Without `orientation`'s `network`, a focus is less exact and
+    has the usual size.
     """
     grey = with_channels(image, 1)
     if min(grey.shape) < (_SMALLEST_SIDE / _MOST_ZOOM if focus else _SMALLEST_SIDE):
         return []
     scales: list[Scale] = []
     for zoom in _zooms(grey.shape):
-        search = _Search(grey, zoom)
+        search = _Search(grey, zoom, network)
         scales = (search.scale_about(focus) if focus else search.scales()) or scales
         # Shrinking may have blurred the rings away: all of them, or those that mark the focus.
         is_sharp = scales and scales[0].ridges.spacing * zoom >= _FINEST_WORKING_SPACING
@@ -106,8 +111,8 @@ def _zooms(shape: Sequence[int]) -> list[float]:
 class _Search:
     """One image, searched in a copy that is `zoom` times as large."""
 
-    def __init__(self, grey: Array, zoom: float) -> None:
-        self.grey, self.zoom = grey, zoom
+    def __init__(self, grey: Array, zoom: float, network: Network | None) -> None:
+        self.grey, self.zoom, self.network = grey, zoom, network
         black, self.white = grey_range(grey)
         self.copy = resized(grey, zoom)
         self.copy -= black
@@ -128,7 +133,9 @@ class _Search:
             if focus.clarity < _PLAIN_FOCUS and not searched[region].any():
                 scale = self._by_whole_pattern(focus, ridges, region)
             elif focus.clarity >= (CLEAR_FOCUS if scales else _PLAIN_FOCUS):
-                scale = _if_ringed(self._outlined(focus, ridges, region, grooved=False))
+                scale = _if_ringed(
+                    self._outlined(self._boxed(focus, ridges), ridges, region, grooved=False)
+                )
             else:
                 continue
             searched |= region
@@ -145,6 +152,7 @@ class _Search:
         region = self.field.region_at(known, _NEARBY_RINGS * ridges.spacing)
         unclear = region.any() and focus.clarity < _PLAIN_FOCUS
         grooved = unclear and convergence(self.field, region).is_grooved
+        focus = focus if grooved else self._boxed(focus, ridges)._replace(centre=known)
         scale = self._outlined(focus, ridges, region, grooved=bool(grooved))
         # A few cracks or edges can pass for rings along some rays, but not all across a sector.
         return [scale] if scale.outline.ringed.sum() >= 30 else []
@@ -154,7 +162,7 @@ class _Search:
         spacing = max(self.grey.shape) / 150
         everywhere = np.ones(self.field.energy.shape, dtype=bool)
         return self._outlined(
-            Focus(known, spacing, 0), Ridges(spacing, False, 0), everywhere, grooved=True
+            Focus(known, (spacing, spacing), 0), Ridges(spacing, False, 0), everywhere, grooved=True
         )
 
     def _ridges(self, point: Point, fewest: int) -> Ridges | None:
@@ -174,7 +182,9 @@ class _Search:
             ridges = self._ridges(whole.centre, _FEWEST_RINGS) or ridges
             focus = refine(self.grey, whole.centre, ridges, self.white)
             if focus.clarity < CLEAR_FOCUS or whole.distance(focus.centre) > _NEAR:
-                focus = Focus(whole.centre, 2 * ridges.spacing, 0)
+                focus = unboxed(whole.centre, ridges.spacing, 0)
+        # The network has seen no grooved scale.
+        focus = focus if whole.is_grooved else self._boxed(focus, ridges)
         scale = self._outlined(focus, ridges, region, grooved=whole.is_grooved)
         clarity = focus.clarity
         if whole.is_grooved:
@@ -183,6 +193,9 @@ class _Search:
             clarity *= 1 - scale.outline.straightness
         clarity = clarity if resolved else min(clarity, CLEAR_FOCUS) / 2
         return _if_ringed(replace(scale, focus=focus._replace(clarity=clarity)), whole)
+
+    def _boxed(self, focus: Focus, ridges: Ridges) -> Focus:
+        return boxed(self.network, self.grey, focus, ridges.spacing) if self.network else focus
 
     def _outlined(self, focus: Focus, ridges: Ridges, region: Bools, *, grooved: bool) -> Scale:
         # Between the grooves, the rings are finer than those that were measured.

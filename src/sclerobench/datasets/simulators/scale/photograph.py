@@ -27,6 +27,8 @@ from sclerobench.datasets.transects import (
 )
 
 Look = Literal["impression", "other"]
+FOCUS_MARGIN = 6
+"""Scale units between the first circulus and the box of the focus."""
 # Blur and colour fringes reach this far, so a window needs it on every side.
 _WINDOW_MARGIN = 6
 _POINTS_AT_ONCE = 50_000
@@ -67,10 +69,14 @@ class SimulatedScale:
         return len(self.growth.sea_winters)
 
     @property
+    def first_circulus(self) -> Floats:
+        """As a polygon, of shape (n, 2)."""
+        return self._curve(self.ridges.rings.radius[0])
+
+    @property
     def focus_box(self) -> Floats:
         """Left, top, right and bottom of a box that holds the first circulus, with a margin."""
-        first = self._curve(self.ridges.rings.radius[0])
-        half = np.ptp(first, axis=0) / 2 + 6 * self.magnification
+        half = np.ptp(self.first_circulus, axis=0) / 2 + FOCUS_MARGIN * self.magnification
         return np.concatenate([self.focus - half, self.focus + half])
 
     @property
@@ -104,6 +110,12 @@ class SimulatedScale:
         bands = np.array_split(across, max(1, min(height, width * height // _POINTS_AT_ONCE)))
         ink = np.vstack([self._shade(0, along, band).ink for band in bands])
         return self._expose(ink, 0, along, across, np.random.default_rng([self.seed, 1]))
+
+    def close_up(self, side: int) -> Array:
+        """A square with the focus at its middle, without the cost of the whole photograph."""
+        along = np.arange(side) + 0.5 - side / 2
+        ink = self._shade(0, along, along).ink
+        return self._expose(ink, 0, along, along, np.random.default_rng([self.seed, 3]))
 
     def transect(self, angle: float) -> LabelledStrip:
         """The strip from the focus to the border, without the cost of the whole photograph."""
