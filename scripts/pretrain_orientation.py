@@ -94,7 +94,7 @@ def main(options):
         seed=0,
         steps=options.steps,
         threshold=CLEAR_FOCUS,
-        trained_on=(TrainingData(f"the centres of {options.scales:,} scales", simulated=True),),
+        trained_on=(TrainingData(f"{options.scales:,} simulated scale centres", simulated=True),),
     )
     tensors = {name: x.cpu().numpy() for name, x in network.half().state_dict().items()}
     write_checkpoint(options.out, tensors, info, ["focus"])

@@ -63,6 +63,13 @@ def test_the_projects_leaderboard_is_current(bench):
     assert bench("leaderboard", "--check", "--out", shipped_folder("LEADERBOARD.md")).status == 0
 
 
+def test_pretrained_weights_have_no_rank_at_equal_budget():
+    page = shipped_folder("LEADERBOARD.md").read_text(encoding="utf-8")
+    rows = [line.split("|") for line in page.splitlines() if line.count("|") > 4]
+    ranks = {row[1].strip() for row in rows if row[3].strip() in ("orientation", "bandnet")}
+    assert ranks == {""}
+
+
 def test_shipped_rows_of_one_data_set_share_its_labels():
     runs = read_folder(shipped_folder("results"))
     tables = {(run.result.benchmark, run.result.dataset) for run in runs}

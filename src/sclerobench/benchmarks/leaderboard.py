@@ -188,7 +188,7 @@ def _table(runs: list[Run]) -> Standings:
         return dict(zip(among, found, strict=True))
 
     overall = places(ranked)
-    equal_budget = [x for x in ranked if groups[x][0].model.schedule in (None, "quick")]
+    equal_budget = [x for x in ranked if _is_within_quick_budget(groups[x][0])]
     ranks = overall if equal_budget == ranked else places(equal_budget)
     rows = []
     for index, (seeds, evidence) in enumerate(zip(groups, evidences, strict=True)):
@@ -201,6 +201,11 @@ def _table(runs: list[Run]) -> Standings:
     sign = -1 if columns[lead].better == "higher" else 1
     rows.sort(key=lambda row: (not _is_ranked(row.run), sign * (row.metrics[lead].value or 0)))
     return Standings(benchmark, card, columns, rows)
+
+
+def _is_within_quick_budget(run: Run) -> bool:
+    # Weights from a pretraining script name their data, but no schedule.
+    return run.model.schedule == "quick" or not (run.model.schedule or run.model.trained_on)
 
 
 def _is_ranked(each: Run) -> bool:
