@@ -11,7 +11,7 @@ from sclerobench.datasets.transects import Point
 from sclerobench.zoo.compact import Network
 from sclerobench.zoo.pixels import local_contrast
 from sclerobench.zoo.rings.focus import Focus
-from sclerobench.zoo.rings.ridges import blurred
+from sclerobench.zoo.rings.ridges import blurred, square_about
 
 VIEW = 112
 """The side of what the network sees, in its own pixels."""
@@ -24,11 +24,8 @@ _MIRRORS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
 def view_of(grey: Array, centre: Point, axes: Array) -> Array:
     """What the network sees about `centre`. `axes` turns its offsets into the image's."""
     zoom = float(np.hypot(*axes[0]))
-    half = round((VIEW * 0.71 + 4) * zoom)
-    corner = np.round(centre).astype(int) - half
-    rows, columns = (np.arange(start, start + 2 * half) for start in corner[::-1])
-    part = grey[np.ix_(rows.clip(0, len(grey) - 1), columns.clip(0, grey.shape[1] - 1))]
-    part = blurred(part.astype(np.float32), 0.4 * np.sqrt(max(zoom**2 - 1, 1e-4)))
+    part, corner = square_about(grey, centre, round((VIEW * 0.71 + 4) * zoom))
+    part = blurred(part, 0.4 * np.sqrt(max(zoom**2 - 1, 1e-4)))
     onto_part = np.column_stack([axes, centre - corner - 0.5 - axes.sum(axis=1) * (VIEW - 1) / 2])
     view = cv2.warpAffine(
         part, onto_part, (VIEW, VIEW), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP

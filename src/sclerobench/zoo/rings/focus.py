@@ -12,6 +12,7 @@ from sclerobench.zoo.rings.ridges import (
     Ridges,
     along_rays,
     as_complex,
+    square_about,
     structure_tensor,
 )
 
@@ -59,13 +60,11 @@ def refine(grey: Array, rough: Point, ridges: Ridges, white: float) -> Focus:
     """Find the focus near `rough`, at full resolution. `white` is the range of the grey values."""
     spacing = ridges.spacing
     half = round(_WINDOW * spacing)
-    corner = np.round(rough).astype(int) - half
-    rows, columns = (np.arange(start, start + 2 * half) for start in corner[::-1])
-    patch = grey.take(rows, 0, mode="clip").take(columns, 1, mode="clip").astype(np.float32) / white
+    patch, corner = square_about(grey, rough, half)
     blocks = round(_WINDOW * 2 * float(np.clip(spacing, *_WORKING_SPACINGS)) / _BLOCK)
     side = blocks * _BLOCK
     resampling = cv2.INTER_AREA if side < 2 * half else cv2.INTER_CUBIC
-    resized = cv2.resize(patch, (side, side), interpolation=resampling)
+    resized = cv2.resize(patch / white, (side, side), interpolation=resampling)
     normals = as_complex(structure_tensor(resized, _BLOCK, 2.0))
     unit, block = blocks / (2 * _WINDOW), 2 * half / blocks
     # Beyond the frame the border's pixels are repeated, and those streaks are not rings.

@@ -90,6 +90,13 @@ def pooled(values: Array, size: int) -> Array:
     return cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA) if size > 1 else whole
 
 
+def square_about(grey: Array, centre: Point, half: int) -> tuple[Array, Array]:
+    """The square in floats, and its top left corner. Beyond the frame, the border is repeated."""
+    corner = np.round(centre).astype(int) - half
+    rows, columns = (np.arange(start, start + 2 * half) for start in corner[::-1])
+    return grey.take(rows, 0, mode="clip").take(columns, 1, mode="clip").astype(np.float32), corner
+
+
 def blurred(values: Array, sigma: float) -> Array:
     return cv2.GaussianBlur(values, (0, 0), sigma)
 
