@@ -79,8 +79,14 @@ class ScaleSuggester(Suggester):
         with self._one_at_a_time:
             source, model, threshold = self._detector
             grey = self.archive.grey(image)
-            transect, ageing = marked_along(grey, drawn, model, threshold, self._ager, image.id)
+            transect, ageing = marked_along(
+                grey, drawn, self._finder, model, threshold, self._ager, image.id
+            )
         return as_marking(transect, ageing).by_model(source.info.name)
+
+    @cached_property
+    def _finder(self) -> Any:
+        return trained_source("focus", "orientation").load()
 
     @cached_property
     def _detector(self) -> tuple[ModelSource, Model, float]:

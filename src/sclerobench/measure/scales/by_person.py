@@ -1,7 +1,7 @@
 """Between a measured scale and the reading page: its marks go there, and a person's come back."""
 
 import math
-from typing import cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,6 +15,9 @@ from sclerobench.measure.scales.reading import Flag, Line, Person, Reading, Tran
 from sclerobench.tasks.detection.centres import boxes_around
 from sclerobench.tasks.series.annotations import Ageing
 from sclerobench.zoo.model import Model
+
+if TYPE_CHECKING:
+    from sclerobench.zoo.backends.orientation import Orientation
 
 BY_HAND = "read"
 """The name of a transect that a reader drew or moved."""
@@ -150,15 +153,18 @@ def _with_their_age(reading: Reading, marking: Marking) -> Reading:
 
 
 def marked_along(
-    grey: Array, drawn: Marking, model: Model, threshold: float, ager: Ager, scale_id: str
+    grey: Array,
+    drawn: Marking,
+    finder: "Orientation",
+    model: Model,
+    threshold: float,
+    ager: Ager,
+    scale_id: str,
 ) -> tuple[Transect, Ageing]:
     """A model's marks on a reader's line. They are kept to its end unless the edge is sure."""
     from sclerobench.measure.scales import transects
-    from sclerobench.zoo.backends.orientation import Orientation
-    from sclerobench.zoo.sources import trained_source
 
     line, size = line_of(drawn), (grey.shape[1], grey.shape[0])
-    finder = cast(Orientation, trained_source("focus", "orientation").load())
     scales = finder.scales(grey, line.focus)
     if not (scales and scales[0].ridges.rings):
         return Transect(line, [], [], None), Ageing()
